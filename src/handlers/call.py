@@ -1,0 +1,57 @@
+"""What a handler is given, and what it gives back."""
+
+from collections.abc import AsyncIterator, Awaitable, Callable, Mapping
+from dataclasses import dataclass
+from typing import Any
+
+from starlette.responses import Response
+
+from agent_sandbox.runtime.assembly import Runtime
+from agent_sandbox.runtime.paging import Window
+
+Json = dict[str, Any]
+
+
+@dataclass(frozen=True, slots=True, kw_only=True)
+class Call:
+    """A request that has passed the access policy and the spec."""
+
+    runtime: Runtime
+    owner: str
+    path: Mapping[str, str]
+    query: Mapping[str, Any]  # typed, with the spec's defaults; `a[]` is `a`, `a[k]` is a dict
+    headers: Mapping[str, str]  # by lower-case name
+    body: Json  # empty if there is none; a multipart file is a `FormFile`
+
+    @property
+    def window(self) -> Window:
+        return Window(self.query["limit"], self.query["order"], self.query.get("after"))
+
+
+@dataclass(frozen=True, slots=True)
+class FormFile:
+    name: str
+    data: bytes
+
+
+@dataclass(frozen=True, slots=True)
+class Frame:
+    """One server-sent event. It is named for the `type` in its data."""
+
+    data: Json
+    id: int | None = None
+
+
+@dataclass(frozen=True, slots=True)
+class Stream:
+    """Server-sent events, in batches. The server adds keep-alives, and closes `batches` early if
+    the client leaves; `on_close` runs in any case."""
+
+    batches: AsyncIterator[list[Frame]]
+    headers: Mapping[str, str] | None = None
+    on_close: Callable[[], None] | None = None
+
+
+Reply = Json | Stream | Response
+Handler = Callable[[Call], Awaitable[Reply]]
+"""A handler that is still waiting when its client leaves is cancelled."""

@@ -1,0 +1,1 @@
+"""Sessions, turns and all that they stand on. Nothing here knows the HTTP API."""

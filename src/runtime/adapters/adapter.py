@@ -1,0 +1,96 @@
+"""What the engine needs from a CLI."""
+
+from abc import ABC, abstractmethod
+from collections.abc import Awaitable, Callable, Mapping, Sequence
+from dataclasses import dataclass
+from enum import StrEnum
+from pathlib import Path
+from typing import Any, ClassVar
+
+from agent_sandbox.runtime.adapters.events import CliEvent
+from agent_sandbox.runtime.agents import Agent
+from agent_sandbox.runtime.content import FunctionResult, Message, Prompt
+from agent_sandbox.runtime.gateway.passes import Pass
+
+
+class Ability(StrEnum):
+    """What some CLIs can do and others cannot."""
+
+    EFFORT = "reasoning.effort"
+    SUMMARY = "reasoning.summary"
+    VERBOSITY = "text.verbosity"
+    STRUCTURED_OUTPUT = "text.format"
+    WEB_SEARCH = "web_search"
+    MAX_SUBAGENTS = "multi_agent.max_concurrent_subagents"
+    COMPACT = "compact"
+
+
+class HistoryMissing(Exception):
+    """The CLI has no record of the thread that it was asked to resume."""
+
+
+@dataclass(frozen=True, slots=True, kw_only=True)
+class Plan:
+    """How to run one CLI process. All but the directories can change when a thread is resumed."""
+
+    agent: Agent
+    model: str | None  # what to ask the gateway for; None is the CLI's default
+    thread_id: str | None  # None starts a new thread
+    workspace: Path
+    home: Path
+    env: Mapping[str, str]  # the environment's variables, for the agent's commands
+    skill_directories: Sequence[Path]
+    workspace_tools: bool  # False takes the shell and file tools away
+    gateway: Pass
+    emit: Callable[[CliEvent], None]
+    call_function: Callable[[str, Any], Awaitable[FunctionResult]]
+
+
+class Conversation(ABC):
+    """One live CLI process that holds one thread, and runs one turn at a time."""
+
+    thread_id: str
+
+    @property
+    @abstractmethod
+    def alive(self) -> bool: ...
+
+    @abstractmethod
+    async def run(self, prompt: Prompt) -> None:
+        """Emit a turn's events until it and its sub-agents are done, or raise `TurnFailed`."""
+
+    @abstractmethod
+    async def compact(self) -> None:
+        """Like `run`, with one `Compaction` item as the result."""
+
+    @abstractmethod
+    def steer(self, key: str, message: Message) -> None:
+        """Offer a message to the running turn.
+
+        Either `SteerTaken` is emitted before `run` ends, or the message never reaches the model.
+        """
+
+    @abstractmethod
+    async def close(self) -> None:
+        """Interrupt any turn, let the CLI save its thread, and end all that it started.
+
+        Takes a few seconds at most, even with a frozen CLI. Safe to call twice.
+        """
+
+
+class Adapter(ABC):
+    id: ClassVar[str]
+    aliases: ClassVar[frozenset[str]]  # includes the id
+    binary: ClassVar[str]
+
+    @property
+    @abstractmethod
+    def abilities(self) -> frozenset[Ability]:
+        """What it does under the features that are switched on."""
+
+    @abstractmethod
+    async def open(self, plan: Plan) -> Conversation:
+        """Start the CLI, with its MCP servers connected. Leaves no process if it is cancelled.
+
+        Raises `HistoryMissing`, or `TurnFailed` with a message that says what to do.
+        """

@@ -1,0 +1,74 @@
+"""What an agent is made of, whether it is a saved definition or given inline."""
+
+from typing import Any, ClassVar, Literal
+
+from msgspec import Struct
+
+from agent_sandbox.runtime.sealing import Sealed
+from agent_sandbox.runtime.store.table import Record
+
+JsonSchema = dict[str, Any]
+
+
+class McpTool(Struct, frozen=True, kw_only=True, tag="mcp"):
+    label: str
+    url: str
+    headers: dict[str, Sealed] = {}
+    credential_id: str | None = None
+    allowed_tools: tuple[str, ...] | None = None
+    required: bool = False
+    origin: Literal["environment", "service"] = "environment"
+
+
+class FunctionTool(Struct, frozen=True, kw_only=True, tag="function"):
+    """A tool that the API's caller runs."""
+
+    name: str
+    description: str = ""
+    parameters: JsonSchema = {}
+
+
+class WebSearchTool(Struct, frozen=True, kw_only=True, tag="web_search"):
+    mode: Literal["disabled", "cached", "live"] = "live"
+
+
+Tool = McpTool | FunctionTool | WebSearchTool
+
+
+class Agent(Struct, frozen=True, kw_only=True):
+    """`None` leaves a choice to the CLI."""
+
+    adapter: str
+    model: str  # as the caller wrote it, so it may be an adapter's name
+    name: str | None = None
+    instructions: str | None = None
+    effort: str | None = None
+    summary: str | None = None
+    verbosity: str | None = None
+    service_tier: str = "auto"
+    output_schema: JsonSchema | None = None
+    multi_agent: bool | None = None
+    max_subagents: int | None = None
+    tools: tuple[Tool, ...] = ()
+
+    @property
+    def mcp_tools(self) -> list[McpTool]:
+        return [tool for tool in self.tools if isinstance(tool, McpTool)]
+
+    @property
+    def functions(self) -> list[FunctionTool]:
+        return [tool for tool in self.tools if isinstance(tool, FunctionTool)]
+
+    @property
+    def web_search(self) -> WebSearchTool | None:
+        return next((tool for tool in self.tools if isinstance(tool, WebSearchTool)), None)
+
+
+class Definition(Record, frozen=True, kw_only=True):
+    TABLE: ClassVar = "definitions"
+    PREFIX: ClassVar = "agent_"
+    NOUN: ClassVar = "agent"
+
+    agent: Agent
+    metadata: dict[str, str] = {}
+    updated_at: float

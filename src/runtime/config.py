@@ -1,0 +1,78 @@
+"""All that the operator decides about the runtime.
+
+The settings module fills each field from `ABX_AGENTS_<FIELD>`, unless a comment names another
+source. `docs/settings.md` says what they mean.
+"""
+
+from enum import StrEnum
+from pathlib import Path
+from typing import Annotated, Literal
+
+from msgspec import Meta, Struct
+
+MIB = 1024 * 1024
+
+Count = Annotated[int, Meta(gt=0)]
+Seconds = Annotated[float, Meta(gt=0)]
+
+
+class Feature(StrEnum):
+    """A group of refusals that the operator can lift."""
+
+    FUNCTION_TOOLS = "function_tools"
+    STEERING = "steering"
+    STRUCTURED_OUTPUT = "structured_output"
+    ATTACHMENTS = "attachments"
+    MULTI_AGENT = "multi_agent"
+    HOSTED_ENVIRONMENTS = "hosted_environments"
+    HISTORY = "history"
+    AGENT_OPTIONS = "agent_options"
+    DURABLE_VAULTS = "durable_vaults"
+
+
+class Config(Struct, frozen=True, kw_only=True):
+    state_dir: Path
+    workspace: Path
+    responses_workspace: Path
+    secret_key: str | None = None
+    features: frozenset[Feature] = frozenset()
+    default: str | None = None  # or from the file that ABX_AGENTS_CONFIG names
+    traces: bool = False
+
+    model_url: str = "https://api.openai.com/v1"  # OPENAI_BASE_URL
+    model_key: str | None = None  # OPENAI_API_KEY or CODEX_API_KEY
+    model: str | None = None  # OPENAI_MODEL
+    model_retries: Annotated[int, Meta(ge=0)] = 2
+    cli_login: bool = False
+    bridge: Path | None = None
+
+    isolation: Literal["auto", "bubblewrap", "none"] = "auto"
+    readable_paths: tuple[Path, ...] = ()
+    writable_paths: tuple[Path, ...] = ()
+    passthrough_env: tuple[str, ...] = ()
+    allow_private_urls: bool = False
+    webhook_allow_http: bool = False
+
+    max_turns: Count = 8
+    max_processes: Count = 16
+    max_queued_inputs: Count = 100
+    max_streams: Count = 4096
+    max_vaults: Count = 100
+    max_file_bytes: Count = 10 * MIB
+    max_artifact_bytes: Count = 10 * MIB
+    max_upload_bytes: Count = 1024 * MIB
+    max_output_bytes: Count = 64 * MIB
+    max_line_bytes: Count = 64 * MIB
+    turn_timeout: Seconds = 1800
+    idle_timeout: Seconds = 300
+    setup_timeout: Seconds = 600
+    webhook_timeout: Seconds = 10
+    webhook_retry_delay: Seconds = 5
+
+    # The rest has no variable: it follows from how the server was started.
+    environ: dict[str, str] = {}  # the server's own, for allow lists, proxies and `*_env` keys
+    has_identities: bool = False  # a policy names owners, so each gets a root of its own
+    several_owners: bool = False
+    open_port: int | None = None  # the API's port, if it answers callers who have no token
+    private_files: tuple[Path, ...] = ()  # the policy, bridge and config files
+    server_secrets: tuple[str, ...] = ()  # the API's own tokens, for redaction

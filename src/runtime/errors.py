@@ -1,0 +1,80 @@
+"""The ways in which the runtime says no. No message ever holds a value that a caller sent."""
+
+from typing import Literal
+
+from msgspec import Struct
+
+
+class ConfigError(Exception):
+    """The operator must change something before the server can start. The message says what."""
+
+
+class Refusal(Exception):
+    """A request that is not carried out. The subclass decides the status."""
+
+    def __init__(self, code: str, message: str, param: str | None = None) -> None:
+        super().__init__(message)
+        self.code = code
+        self.message = message
+        self.param = param
+
+
+class Invalid(Refusal):
+    """The request cannot succeed as it is."""
+
+
+class NotFound(Refusal):
+    """There is no such thing here, as far as this caller may know."""
+
+    @classmethod
+    def resource(cls, noun: str, param: str | None = None) -> "NotFound":
+        return cls("resource_not_found", f"No such {noun}.", param)
+
+
+class Conflict(Refusal):
+    """The request contradicts an earlier one."""
+
+
+class TooLarge(Refusal):
+    """The request is past a size limit."""
+
+
+class Overloaded(Refusal):
+    """A limit on concurrent work is reached; the same request can succeed later."""
+
+
+class Unavailable(Refusal):
+    """The machine cannot do the work until the operator mends it."""
+
+
+FailureCode = Literal[
+    "authentication_error",
+    "connection_failed",
+    "context_length_exceeded",
+    "executor_version_incompatible",
+    "internal_error",
+    "invalid_request",
+    "max_output_tokens",
+    "rate_limit_exceeded",
+    "request_timeout",
+    "resource_not_found",
+    "sandbox_error",
+    "server_error",
+    "server_overloaded",
+    "usage_limit_exceeded",
+]
+
+
+class Failure(Struct, frozen=True):
+    """Why a turn failed. The codes are the official API's, which SDKs treat as a closed list."""
+
+    code: FailureCode
+    message: str
+
+
+class TurnFailed(Exception):
+    """Ends the running turn as failed."""
+
+    def __init__(self, code: FailureCode, message: str) -> None:
+        super().__init__(message)
+        self.failure = Failure(code, message)

@@ -1,0 +1,43 @@
+"""Cursor paging, the same for every list."""
+
+from collections.abc import Callable, Sequence
+from dataclasses import dataclass
+from typing import Generic, Literal, TypeVar
+
+from agent_sandbox.runtime.errors import Invalid
+
+T = TypeVar("T")
+
+
+@dataclass(frozen=True, slots=True)
+class Window:
+    """Which part of a list the caller wants."""
+
+    limit: int = 20
+    order: Literal["asc", "desc"] = "desc"
+    after: str | None = None
+
+
+@dataclass(frozen=True, slots=True)
+class Page(Generic[T]):
+    entries: Sequence[T]
+    has_more: bool
+
+
+def bad_cursor(param: str = "after") -> Invalid:
+    return Invalid("agents.invalid_cursor", "The cursor does not belong to this list.", param)
+
+
+def first_page(entries: Sequence[T], limit: int) -> Page[T]:
+    return Page(entries[:limit], len(entries) > limit)
+
+
+def page_of(ascending: Sequence[T], window: Window, id_of: Callable[[T], str]) -> Page[T]:
+    """Page a short list that is held in memory."""
+    entries = ascending if window.order == "asc" else ascending[::-1]
+    if window.after is not None:
+        ids = [id_of(entry) for entry in entries]
+        if window.after not in ids:
+            raise bad_cursor()
+        entries = entries[ids.index(window.after) + 1 :]
+    return first_page(entries, window.limit)

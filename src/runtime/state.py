@@ -1,0 +1,73 @@
+"""The state directory: where each thing lies in it, and who may use it."""
+
+import fcntl
+import hashlib
+from collections.abc import Iterator
+from contextlib import contextmanager
+from dataclasses import dataclass
+from pathlib import Path
+
+from agent_sandbox.runtime.errors import ConfigError
+
+
+@dataclass(frozen=True, slots=True)
+class StateDirectory:
+    root: Path
+
+    @property
+    def database(self) -> Path:
+        return self.root / "state.db"
+
+    @property
+    def secret_key(self) -> Path:
+        return self.root / "secret.key"
+
+    @property
+    def homes(self) -> Path:
+        """A private CLI home for each session."""
+        return self.root / "homes"
+
+    @property
+    def uploads(self) -> Path:
+        return self.root / "files"
+
+    @property
+    def artifacts(self) -> Path:
+        return self.root / "artifacts"
+
+    @property
+    def cache(self) -> Path:
+        """What can be made again."""
+        return self.root / "cache"
+
+    @property
+    def workspaces(self) -> Path:
+        """The only part that callers can bind."""
+        return self.root / "workspaces"
+
+    def owner_root(self, owner: str) -> Path:
+        return self.workspaces / hashlib.sha256(owner.encode()).hexdigest()[:16]
+
+    @contextmanager
+    def claimed(self) -> Iterator[None]:
+        """Make the directory if need be, and keep other servers out of it."""
+        try:
+            self.root.mkdir(mode=0o700, parents=True, exist_ok=True)
+            self.root.chmod(0o700)
+            for part in (self.homes, self.uploads, self.artifacts, self.cache, self.workspaces):
+                part.mkdir(exist_ok=True)
+            lock = (self.root / "lock").open("a")
+        except OSError as error:
+            raise ConfigError(
+                f"The state directory {self.root} cannot be used: {error.strerror}. "
+                "Set ABX_AGENTS_STATE_DIR to a directory that this user can write."
+            ) from error
+        with lock:
+            try:
+                fcntl.flock(lock, fcntl.LOCK_EX | fcntl.LOCK_NB)
+            except BlockingIOError:
+                raise ConfigError(
+                    f"Another server is using the state directory {self.root}. "
+                    "Stop it, or give this one its own ABX_AGENTS_STATE_DIR."
+                ) from None
+            yield

@@ -1,0 +1,1 @@
+"""SQLite holds all state, and all SQL is in this package."""
