@@ -82,7 +82,7 @@ class Table(Generic[R]):
     def page(
         self, window: Window, fields: Mapping[str, str] | None = None, **where: Column
     ) -> Page[R]:
-        """`fields` filters on the record itself: `{"metadata.team": "a"}`, `{"status": "ready"}`."""
+        """`fields` filters on the record itself: `{"metadata.team": "a", "status": "ready"}`."""
         tail = ""
         values: list[object] = []
         for path, value in (fields or {}).items():
