@@ -1,0 +1,106 @@
+"""/v1/vaults/{vault_id}/credentials"""
+
+import time
+from functools import partial
+
+from msgspec.structs import replace
+
+from agent_sandbox.handlers.call import Call, Json, Reply
+from agent_sandbox.handlers.vaults import filtered, memory_only, vault_of
+from agent_sandbox.handlers.wire import deleted, listing, marked, seconds
+from agent_sandbox.runtime.errors import Invalid
+from agent_sandbox.runtime.vaults import Credential, parse_expiry
+
+_TOKEN_FIELDS = {"static_bearer": "token", "mcp_oauth": "access_token"}
+
+
+async def agents_vault_credentials_create(call: Call) -> Reply:
+    auth = call.body["auth"]
+    now = time.time()
+    credential = Credential(
+        id=Credential.new_id(),
+        owner=call.owner,
+        vault_id=vault_of(call).id,
+        name=call.body["name"].strip(),
+        metadata=call.body.get("metadata") or {},
+        kind=auth["type"],
+        url=auth["mcp_server_url"],
+        token=call.runtime.sealer.seal(auth[_TOKEN_FIELDS[auth["type"]]]),
+        expires_at=_expiry(auth),
+        created_at=now,
+        updated_at=now,
+    )
+    allowed_hosts = (auth.get("networking") or {}).get("allowed_hosts", [])
+    return _wire(call, call.runtime.vaults.add_credential(credential, allowed_hosts))
+
+
+async def agents_vault_credentials_list(call: Call) -> Reply:
+    page = filtered(call, call.runtime.vaults.credentials, vault_id=vault_of(call).id)
+    return listing(page, partial(_wire, call))
+
+
+async def agents_vault_credentials_get(call: Call) -> Reply:
+    return _wire(call, _credential_of(call))
+
+
+async def agents_vault_credentials_update(call: Call) -> Reply:
+    credential = replace(_credential_of(call), updated_at=time.time())
+    if "metadata" in call.body:
+        credential = replace(credential, metadata=call.body["metadata"] or {})
+    if auth := call.body.get("auth"):
+        credential = _rotated(call, credential, auth)
+    return _wire(call, call.runtime.vaults.credentials.put(credential))
+
+
+async def agents_vault_credentials_delete(call: Call) -> Reply:
+    credential = _credential_of(call)
+    call.runtime.vaults.credentials.delete(credential)
+    return deleted(credential.id, "vault.credential.deleted", memory_only(call))
+
+
+def _credential_of(call: Call) -> Credential:
+    credentials = call.runtime.vaults.credentials
+    return credentials.get(call.owner, call.path["credential_id"], vault_id=vault_of(call).id)
+
+
+def _rotated(call: Call, credential: Credential, auth: Json) -> Credential:
+    if auth["type"] != credential.kind:
+        raise Invalid(
+            "agents.credential_type_mismatch",
+            f"This credential's type is {credential.kind}, and a type cannot be changed.",
+            "auth.type",
+        )
+    if token := auth.get(_TOKEN_FIELDS[credential.kind]):
+        # The old expiry was the old token's.
+        credential = replace(credential, token=call.runtime.sealer.seal(token), expires_at=None)
+    if "expires_at" in auth:
+        credential = replace(credential, expires_at=_expiry(auth))
+    return credential
+
+
+def _expiry(auth: Json) -> str | None:
+    text: str | None = auth.get("expires_at")
+    if text is not None:
+        parse_expiry(text)
+    return text
+
+
+def _wire(call: Call, credential: Credential) -> Json:
+    auth: Json = {"type": credential.kind, "mcp_server_url": credential.url}
+    if credential.kind == "mcp_oauth":
+        auth |= {"expires_at": credential.expires_at, "refresh": None}
+    body = {
+        "id": credential.id,
+        "object": "vault.credential",
+        "vault_id": credential.vault_id,
+        "name": credential.name,
+        "auth": auth,
+        "metadata": credential.metadata,
+        "created_at": seconds(credential.created_at),
+        "updated_at": seconds(credential.updated_at),
+    }
+    # An agent that is not isolated runs as the server's user, who can reach the server's secrets.
+    exposed = call.runtime.launcher.isolation != "bubblewrap"
+    return marked(
+        body, "local_state", memory_only(call), "secret_in_agent_env" if exposed else None
+    )

@@ -1,0 +1,93 @@
+"""Keeps URLs that callers supply from reaching this machine or its private network."""
+
+import errno
+import socket
+from contextlib import suppress
+from ipaddress import IPv4Address, IPv6Address, ip_address, ip_network
+from typing import NamedTuple
+
+from aiohttp import AddrInfoType
+from yarl import URL
+
+from agent_sandbox.runtime.config import Config
+from agent_sandbox.runtime.errors import Invalid
+
+_PRIVATE_DOMAINS = (".localhost", ".local", ".localdomain", ".internal", ".home.arpa")
+_GLOBAL_UNICAST = ip_network("2000::/3")
+_NAT64 = ip_network("64:ff9b::/96")
+# `is_global` passes these, the first on older Pythons only. Clouds serve their hosts' data there.
+_PLATFORM = (ip_network("192.0.0.0/24"), ip_network("168.63.129.16/32"))
+
+
+class Origin(NamedTuple):
+    scheme: str
+    host: str
+    port: int
+
+
+class PrivateAddress(OSError):
+    """aiohttp reports it as the `os_error` of a `ClientConnectorError`."""
+
+    def __init__(self) -> None:
+        super().__init__(
+            errno.EACCES,
+            "the host has a private or loopback address, "
+            "which only ABX_AGENTS_ALLOW_PRIVATE_URLS=1 admits",
+        )
+
+
+def public_socket(target: AddrInfoType) -> socket.socket:
+    """A `socket_factory` for aiohttp's connector, which refuses all but public addresses.
+
+    It sees the very address that is about to be dialled, so neither a literal, which skips the
+    resolver, nor a name that changes its answer gets past it.
+    """
+    family, kind, protocol, _, address = target
+    if not _is_public(ip_address(address[0])):
+        raise PrivateAddress
+    return socket.socket(family, kind, protocol)
+
+
+def is_private_host(host: str) -> bool:
+    """Whether the spelling alone gives the host away. No name is looked up."""
+    host = host.lower().rstrip(".")
+    with suppress(ValueError):
+        return not _is_public(ip_address(host))
+    with suppress(OSError, ValueError):  # 2130706433, 0x7f.1 and 0177.0.0.1 are addresses too
+        return not _is_public(IPv4Address(socket.inet_aton(host)))
+    return f".{host}".endswith(_PRIVATE_DOMAINS)
+
+
+def check_url(config: Config, url: str, param: str) -> Origin:
+    """Refuse at once a URL that could never be dialled."""
+    parts = origin(url)
+    if parts is None:
+        raise Invalid("agents.invalid_url", "The URL's host or port is not valid.", param)
+    if not config.allow_private_urls and is_private_host(parts.host):
+        raise Invalid(
+            "agents.private_url",
+            "The URL must not point to a private or loopback host. "
+            "The operator can admit it with ABX_AGENTS_ALLOW_PRIVATE_URLS=1.",
+            param,
+        )
+    return parts
+
+
+def origin(url: str) -> Origin | None:
+    """Read by the parser that the HTTP client dials with."""
+    with suppress(ValueError):
+        parsed = URL(url)
+        if parsed.raw_host and parsed.port:
+            return Origin(parsed.scheme, parsed.raw_host, parsed.port)
+    return None
+
+
+def _is_public(address: IPv4Address | IPv6Address) -> bool:
+    if isinstance(address, IPv4Address):
+        special = address.is_multicast or any(address in network for network in _PLATFORM)
+        return address.is_global and not special
+    if address in _NAT64:
+        return _is_public(IPv4Address(address.packed[-4:]))
+    if embedded := address.ipv4_mapped or address.sixtofour:
+        return _is_public(embedded)
+    return address in _GLOBAL_UNICAST and address.is_global

@@ -1,0 +1,180 @@
+"""Takes registered secrets, and tokens of well-known shapes, out of text."""
+
+import json
+import re
+from collections.abc import Iterable, Iterator
+from string import ascii_letters, ascii_uppercase, digits
+from typing import Any
+from urllib.parse import quote
+
+MASK = "[REDACTED]"
+
+_SCHEMES = frozenset({"bearer", "basic", "token"})
+
+# Variables and headers hold settings as well as secrets. Masking these would only spoil prose.
+_SETTINGS = re.compile(
+    r"production|development|disabled|localhost|127\.0\.0\.1|postgres|python3|noninteractive"
+    r"|application/json|text/event-stream|\w+\.utf-?8|/workspace",
+    re.IGNORECASE,
+)
+
+_ALNUM = ascii_letters + digits
+_BASE64 = _ALNUM + "+/="
+_BASE64URL = _ALNUM + "-_"
+
+# A token's prefixes, the alphabet of the rest, and the least length of the rest. The prefix stays
+# readable, so a stream has nothing to hold back until it has seen a whole one.
+_SHAPES = [
+    (["sk-", "sk_live_", "sk_test_", "rk_live_"], _ALNUM, 20),
+    (["sk-proj-", "sk-svcacct-", "sk-admin-", "sk-ant-", "sk-or-"], _BASE64URL, 20),
+    (["ghp_", "gho_", "ghu_", "ghs_", "ghr_", "hf_", "npm_"], _ALNUM, 30),
+    (["github_pat_", "glpat-", "xoxb-", "xoxp-", "xapp-", "AIzaSy"], _BASE64URL, 20),
+    (["AKIA"], ascii_uppercase + digits, 16),
+    (["whsec_"], _BASE64, 32),
+    (["Bearer ", "eyJhbGci", "eyJ0eXAi", "eyJraWQi"], _BASE64URL + ".", 32),
+    (
+        [f"BEGIN {kind}PRIVATE KEY-----" for kind in ("", "RSA ", "EC ", "OPENSSH ")],
+        _BASE64 + "\r\n\\",
+        48,
+    ),
+]
+_BODIES = {
+    prefix: (re.compile(f"[{re.escape(alphabet)}]*"), least)
+    for prefixes, alphabet, least in _SHAPES
+    for prefix in prefixes
+}
+_PREFIXES = sorted(_BODIES, key=len, reverse=True)
+# A prefix starts a word. Looking behind only after the literal lets `re` skip ahead quickly.
+_PREFIX = re.compile("|".join(rf"{p}(?<![A-Za-z0-9]{p})" for p in map(re.escape, _PREFIXES)))
+
+
+class Redactor:
+    def __init__(self, secrets: Iterable[str], *, shapes: bool = True) -> None:
+        self._shapes = shapes
+        forms = {form for secret in secrets for form in _forms(secret)}
+        # Longest first, or a secret inside another would leave the rest of that one readable.
+        self._secrets = sorted(forms, key=lambda form: (-len(form), form))
+
+    def redact(self, text: str) -> str:
+        for secret in self._secrets:
+            text = text.replace(secret, MASK)
+        if self._shapes and _PREFIX.search(text):
+            return _Tokens().feed(text, last=True)
+        return text
+
+    def deep(self, value: Any) -> Any:
+        """Redact every string in a JSON value, keys included."""
+        if isinstance(value, str):
+            return self.redact(value)
+        if isinstance(value, dict):
+            return {self.deep(key): self.deep(entry) for key, entry in value.items()}
+        if isinstance(value, list | tuple):
+            return [self.deep(entry) for entry in value]
+        return value
+
+    def stream(self) -> "RedactedStream":
+        return RedactedStream(self._secrets, self._shapes)
+
+
+class RedactedStream:
+    """However a text is cut into deltas, what comes out joins to `redact` of the whole."""
+
+    def __init__(self, secrets: list[str], shapes: bool) -> None:
+        self._held = dict.fromkeys(secrets, "")
+        self._tokens = _Tokens() if shapes else None
+
+    def feed(self, text: str) -> str:
+        """All that is safe to show so far."""
+        for secret, held in self._held.items():
+            if held or secret[0] in text:
+                *before, rest = (held + text).split(secret)
+                safe = _start_of_partial(rest, secret)
+                self._held[secret] = rest[safe:]
+                text = MASK.join([*before, rest[:safe]])
+        return self._tokens.feed(text, last=False) if self._tokens else text
+
+    def flush(self) -> str:
+        """End the text, and return what was held back. The stream can then take another."""
+        text = ""
+        for secret, held in self._held.items():
+            text = (held + text).replace(secret, MASK)
+            self._held[secret] = ""
+        if self._tokens:
+            text = self._tokens.feed(text, last=True)
+            self._tokens = _Tokens()
+        return text
+
+
+class _Tokens:
+    """Masks the well-known shapes."""
+
+    def __init__(self) -> None:
+        self._tail = ""  # the end of the text so far, in which a prefix may have begun
+        self._scan = 0  # no token starts before this index of the tail
+        self._done = 0  # the tail is shown or masked up to this index
+        self._open: re.Pattern[str] | None = None  # the body of a masked token that may go on
+
+    def feed(self, delta: str, *, last: bool) -> str:
+        text = self._tail + delta
+        shown = []
+        safe = len(text)
+        undecided = len(text) - len(_PREFIXES[0])
+        if self._open:
+            self._swallow(self._open, text)
+        position = self._scan
+        while prefix := _PREFIX.search(text, position):
+            body, least = _BODIES[prefix[0]]
+            end = _end_of_run(body, text, prefix.end())
+            if end - prefix.end() >= least:
+                shown += [text[self._done : prefix.end()], MASK]
+                self._done = end
+                self._swallow(body, text)
+                position = end
+            elif end == len(text) and not last:
+                safe = prefix.end()
+                undecided = min(undecided, prefix.start())
+                break
+            else:
+                position = prefix.start() + 1
+        shown.append(text[self._done : safe])
+
+        scan = max(self._scan, undecided)
+        cut = max(scan - 1, 0)  # one character more, to tell whether a word starts there
+        self._tail, self._scan, self._done = text[cut:], scan - cut, safe - cut
+        return "".join(shown)
+
+    def _swallow(self, body: re.Pattern[str], text: str) -> None:
+        self._scan = self._done = _end_of_run(body, text, self._done)
+        self._open = body if self._done == len(text) else None
+
+
+def _end_of_run(run: re.Pattern[str], text: str, start: int) -> int:
+    match = run.match(text, start)
+    return match.end() if match else start
+
+
+def _start_of_partial(text: str, secret: str) -> int:
+    """Where the end of the text begins to spell the secret, or else the text's length."""
+    start = max(len(text) - len(secret) + 1, 0)
+    while (start := text.find(secret[0], start)) >= 0:
+        if secret.startswith(text[start:]):
+            return start
+        start += 1
+    return len(text)
+
+
+def _forms(value: str) -> Iterator[str]:
+    """The spellings in which a registered value is likely to be echoed."""
+    scheme, _, token = value.strip().partition(" ")
+    if scheme.lower() not in _SCHEMES:
+        token = value
+    secret = token.strip() if _can_be_secret(token.strip()) else value.strip()
+    if _can_be_secret(secret):
+        yield secret
+        yield json.dumps(secret)[1:-1]
+        yield quote(secret, safe="", errors="replace")
+
+
+def _can_be_secret(value: str) -> bool:
+    mixed = any(map(str.isalpha, value)) and any(map(str.isdigit, value))
+    return len(value) >= (6 if mixed else 8) and not _SETTINGS.fullmatch(value)

@@ -1,0 +1,113 @@
+import json
+from itertools import pairwise
+from pathlib import Path
+from urllib.parse import quote
+
+import pytest
+from hypothesis import given, settings
+from hypothesis import strategies as st
+
+from agent_sandbox.runtime.redaction import MASK, Redactor
+
+SECRET = "Zq7-correct-horse"
+BODY = "A1B2C3D4E5" * 6
+seeded = settings(derandomize=True, deadline=None, database=None, max_examples=300)
+
+
+def streamed(redactor, deltas):
+    stream = redactor.stream()
+    return "".join(map(stream.feed, deltas)) + stream.flush()
+
+
+def cut(text, points):
+    edges = sorted({0, len(text), *(point % (len(text) + 1) for point in points)})
+    return [text[start:end] for start, end in pairwise(edges)]
+
+
+# Two letters make secrets that overlap, repeat and contain one another.
+tangled_secrets = st.lists(st.text("ab", min_size=8, max_size=12), min_size=1, max_size=4)
+FRAGMENTS = ["a", "b", "abab", " ", "-", ".", "\n", "é", "s", "k-", "sk-", "proj-", "AKIA"]
+FRAGMENTS += ["Bearer ", "whsec_", "BEGIN PRIVATE KEY-----", BODY[:9], BODY[:19], BODY]
+
+
+@seeded
+@given(tangled_secrets, st.data())
+def test_any_cut_into_deltas_gives_the_redaction_of_the_whole(secrets, data):
+    text = "".join(data.draw(st.lists(st.sampled_from(FRAGMENTS + secrets), max_size=30)))
+    points = data.draw(st.lists(st.integers(0, 500), max_size=12))
+    redactor = Redactor(secrets)
+    whole = redactor.redact(text)
+    assert not any(secret in whole for secret in secrets)
+    assert streamed(redactor, cut(text, points)) == whole
+    assert streamed(redactor, text) == whole
+
+
+@seeded
+@given(st.lists(st.text(st.characters(exclude_characters="Z-_"), max_size=8)))
+def test_ordinary_deltas_pass_at_once(deltas):
+    stream = Redactor([SECRET]).stream()
+    assert [stream.feed(delta) for delta in deltas] == deltas
+
+
+def test_text_is_held_only_while_it_could_become_a_secret():
+    stream = Redactor([SECRET]).stream()
+    deltas = ["key Zq7", "-cor", "k, a task-", "list, sk-", "learn", " and Zq"]
+    shown = ["key ", "", "Zq7-cork, a task-", "list, sk-", "", "learn and "]
+    assert [stream.feed(delta) for delta in deltas] == shown
+    assert stream.flush() == "Zq"
+    assert stream.feed("7-correct-horse") == "7-correct-horse"
+
+
+@pytest.mark.parametrize(
+    "prefix",
+    ["sk-", "sk-proj-", "sk-ant-", "ghp_", "github_pat_", "xoxb-", "AKIA", "whsec_", "Bearer "],
+)
+def test_a_token_of_a_common_shape_needs_no_registration(prefix):
+    text = f'key="{prefix}{BODY}" next'
+    assert Redactor([]).redact(text) == f'key="{prefix}{MASK}" next'
+    assert Redactor([], shapes=False).redact(text) == text
+
+
+def test_a_private_key_keeps_only_its_frame():
+    begin, end = "-----BEGIN RSA PRIVATE KEY-----", "-----END RSA PRIVATE KEY-----\nDone."
+    assert Redactor([]).redact(f"{begin}\n{BODY}\n{BODY}==\n{end}") == f"{begin}{MASK}{end}"
+
+
+def test_a_header_value_registers_its_token():
+    redactor = Redactor([f"Bearer {SECRET}"])
+    assert redactor.redact(f"{SECRET} or Bearer {SECRET}") == f"{MASK} or Bearer {MASK}"
+
+
+def test_a_secret_is_found_in_json_and_in_a_url():
+    secret = 'pa"ss/wörd+1'
+    redactor = Redactor([secret])
+    assert redactor.redact(json.dumps({"key": secret})) == f'{{"key": "{MASK}"}}'
+    assert redactor.redact(f"/?key={quote(secret, safe='')}") == f"/?key={MASK}"
+
+
+def test_a_secret_inside_another_leaves_nothing_of_either():
+    assert Redactor([SECRET, f"user:{SECRET}@db"]).redact(f"user:{SECRET}@db") == MASK
+
+
+def test_json_values_are_redacted_at_every_depth():
+    value = {SECRET: [1, None, {"note": f"is {SECRET}"}]}
+    assert Redactor([SECRET]).deep(value) == {MASK: [1, None, {"note": f"is {MASK}"}]}
+
+
+def test_settings_are_no_secrets():
+    values = ["", " ", "1", "true", "8080", "debug", "production", "application/json", "C.UTF-8"]
+    text = " ".join(values)
+    assert Redactor(values).redact(text) == text
+
+
+def test_code_and_prose_are_left_alone():
+    text = Path(json.__file__).read_text() + (
+        "The Bearer of bad news. Authorization: Bearer $TOKEN. Keys look like sk-... or ghp_xxx. "
+        "class='sk-toggleable__label-arrow-container' task-0123456789abcdef0123456789 "
+        "hf_hub_download(npm_config_user_agent_and_more_words)"
+    )
+    assert Redactor([SECRET]).redact(text) == text
+
+
+def test_an_endless_token_is_masked_once_and_never_piles_up():
+    assert streamed(Redactor([SECRET]), ["sk-", *[BODY] * 20_000, " end"]) == f"sk-{MASK} end"
