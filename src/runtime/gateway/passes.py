@@ -3,6 +3,7 @@
 from collections.abc import Awaitable, Callable, Mapping, Sequence
 from dataclasses import dataclass, field
 from typing import Any
+from urllib.parse import quote
 
 from agent_sandbox.runtime.agents import FunctionTool
 from agent_sandbox.runtime.content import FunctionResult
@@ -23,7 +24,7 @@ class Pass:
 
     token: str = field(repr=False)
     origin: str
-    model: str | None
+    model: str | None  # what the CLI asks for; None is its own default
     context_window: int | None
     functions: Sequence[FunctionTool]
     call_function: Callable[[str, Any], Awaitable[FunctionResult]]
@@ -47,4 +48,4 @@ class Pass:
         return f"{self.origin}/functions"
 
     def mcp_url(self, label: str) -> str:
-        return f"{self.origin}/mcp/{label}"
+        return f"{self.origin}/mcp/{quote(label, safe='')}"

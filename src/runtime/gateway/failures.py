@@ -1,0 +1,149 @@
+"""Finds the true cause of a failed call, and tells the CLI in a form that it does not retry."""
+
+import os
+import re
+import socket
+from typing import Any
+
+import aiohttp
+import msgspec
+from aiohttp import web
+
+from agent_sandbox.runtime.addresses import PrivateAddress
+from agent_sandbox.runtime.errors import Failure, FailureCode, TurnFailed
+
+NETWORK_ERRORS = (aiohttp.ClientError, OSError)  # a timeout is an OSError
+
+_QUOTE_LENGTH = 500
+
+# Only OpenAI has a code for this. vLLM, llama.cpp, Ollama and the relays each have a phrase.
+_CONTEXT = re.compile(
+    r"context.?(length|window|size)|maximum model length|(prompt|input) is too long"
+    r"|range of input length|input token count",
+    re.IGNORECASE,
+)
+_QUOTA = re.compile(
+    r"insufficient.(user.)?(quota|balance|credit)|usage_limit|billing_hard_limit|budget.?exceeded",
+    re.IGNORECASE,
+)
+_UNKNOWN_MODEL = re.compile(
+    r"model_not_found|(invalid|unknown|no such) model|model \S+ (not found|does not exist)",
+    re.IGNORECASE,
+)
+
+
+class Transient(TurnFailed):
+    """A failure that the same call may not meet again."""
+
+    def __init__(self, code: FailureCode, message: str, retry_after: float = 0) -> None:
+        super().__init__(code, message)
+        self.retry_after = retry_after
+
+
+def of_answer(
+    status: int, body: str, *, who: str, key_setting: str, retry_after: str = ""
+) -> TurnFailed:
+    """Read an endpoint's refusal. `body` is already redacted."""
+    said = f"(HTTP {status}){_quote(body)}"
+    wait = float(retry_after) if re.fullmatch(r"\d+(\.\d+)?", retry_after) else 0
+    if status == 401:
+        # Not quoted, because endpoints echo the two ends of the key.
+        return TurnFailed(
+            "authentication_error", f"{who} refused the key (HTTP 401). Check {key_setting}."
+        )
+    if 300 <= status < 400:
+        return TurnFailed(
+            "connection_failed",
+            f"{who} answered with a redirect (HTTP {status}), which is not followed. "
+            "Configure the URL that it leads to.",
+        )
+    if status == 402 or _QUOTA.search(body):
+        return TurnFailed("usage_limit_exceeded", f"{who} has no quota left {said}")
+    if status == 403:
+        return TurnFailed("authentication_error", f"{who} denied access {said}")
+    if status == 429:
+        return Transient("rate_limit_exceeded", f"{who} hit a rate limit {said}", wait)
+    if status == 413 or _CONTEXT.search(body):
+        return TurnFailed("context_length_exceeded", f"{who} found the input too long {said}")
+    if _UNKNOWN_MODEL.search(body):
+        return TurnFailed("resource_not_found", f"{who} does not know the model {said}")
+    if status in (404, 405):
+        return TurnFailed(
+            "resource_not_found",
+            f"{who} does not serve this model or path. Codex needs /responses, or "
+            f"ABX_AGENTS_BRIDGE for an endpoint that has only /chat/completions {said}",
+        )
+    if status in (408, 504):
+        return Transient("request_timeout", f"{who} timed out {said}", wait)
+    if status in (503, 529):
+        return Transient("server_overloaded", f"{who} is overloaded {said}", wait)
+    if status >= 500:
+        return Transient("server_error", f"{who} failed {said}", wait)
+    return TurnFailed("invalid_request", f"{who} refused the request {said}")
+
+
+def of_network(error: Exception, *, who: str) -> Transient:
+    """The error's own text is not used, as it can hold a URL with a proxy's password."""
+    match error:
+        case aiohttp.ConnectionTimeoutError():
+            reason = "connecting timed out"
+        case TimeoutError():
+            return Transient("request_timeout", f"{who} did not finish its answer in time.")
+        case aiohttp.ClientHttpProxyError():
+            reason = f"the proxy answered HTTP {error.status}"
+        case aiohttp.ClientProxyConnectionError():
+            reason = "the proxy cannot be reached"
+        case aiohttp.ClientConnectorCertificateError():
+            reason = "its TLS certificate is not trusted"
+        case aiohttp.ClientSSLError():
+            reason = "the TLS handshake failed"
+        case aiohttp.ClientConnectorDNSError() | socket.gaierror():
+            reason = "its name does not resolve"
+        case aiohttp.ClientConnectorError(os_error=PrivateAddress() as refused) | (
+            PrivateAddress() as refused
+        ):
+            reason = str(refused.strerror)
+        case aiohttp.ClientConnectorError(errno=int(number)):
+            reason = os.strerror(number).lower()
+        case aiohttp.ClientConnectorError():
+            reason = "none of its addresses answers"
+        case aiohttp.InvalidURL() | aiohttp.NonHttpUrlClientError():
+            reason = "its URL, or the proxy's, is not valid"
+        case _:
+            return Transient("connection_failed", f"{who} broke off its answer.")
+    return Transient("connection_failed", f"{who} cannot be reached: {reason}.")
+
+
+def final(failure: Failure) -> web.Response:
+    """Both CLIs give up on a 400 at once. On other statuses they retry, for up to minutes."""
+    return web.json_response({"error": final_error(failure)}, status=400)
+
+
+def final_error(failure: Failure) -> dict[str, Any]:
+    # The CLIs search an error's text to decide whether to wait and retry, to compact or to drop an
+    # image. So they get the endpoint's words only when it is the request that must change.
+    if failure.code == "context_length_exceeded":
+        return _error(failure.code, f"{failure.code}: {failure.message}")
+    if failure.code == "invalid_request":
+        return _error("invalid_prompt", failure.message)
+    return _error("invalid_prompt", f"The model call failed for good ({failure.code}).")
+
+
+def refusal(status: int, code: str, message: str) -> web.Response:
+    return web.json_response({"error": _error(code, message)}, status=status)
+
+
+def _error(code: str, message: str) -> dict[str, Any]:
+    return {"type": "invalid_request_error", "code": code, "message": message}
+
+
+def _quote(body: str) -> str:
+    try:
+        found = msgspec.json.decode(body)
+    except msgspec.DecodeError:
+        found = body
+    for key in ("error", "detail", "message"):
+        if isinstance(found, dict) and found.get(key):
+            found = found[key]
+    text = " ".join((found if isinstance(found, str) else body).split())
+    return f": {text[:_QUOTE_LENGTH]}" if text else "."

@@ -1,0 +1,129 @@
+"""The proxy in front of a session's MCP servers, which holds their credentials and allow lists."""
+
+from collections.abc import AsyncIterator, Sequence
+
+import aiohttp
+import msgspec
+from aiohttp import web
+from yarl import URL
+
+from agent_sandbox.runtime.config import MIB
+from agent_sandbox.runtime.errors import Failure
+from agent_sandbox.runtime.gateway import failures, jsonrpc, streams
+from agent_sandbox.runtime.gateway.outbound import Outbound
+from agent_sandbox.runtime.gateway.passes import Pass
+from agent_sandbox.runtime.redaction import Redactor
+
+_TO_SERVER = ("last-event-id", "mcp-", "user-agent")
+_TO_CLI = ("content-type", "mcp-")
+
+# If one of these is refused, the CLI goes on without the server's tools.
+_CONNECTING = ("initialize", "tools/list")
+
+
+async def forward(
+    request: web.BaseRequest, pass_: Pass, label: str, outbound: Outbound
+) -> web.StreamResponse:
+    upstream = pass_.mcp[label]
+    who = f"The MCP server '{label}'"
+    headers = streams.headers_named(request.headers, _TO_SERVER)
+    headers["accept"] = request.headers.get("Accept", "*/*")
+    message, body = jsonrpc.Message(), None
+    if request.method == "POST":
+        message = jsonrpc.parse(await request.read())
+        if message.method == "tools/call" and not _may_call(message, upstream.allowed_tools):
+            return jsonrpc.error(message, jsonrpc.INVALID_PARAMS, "The tool is not allowed.")
+        # Encoded afresh, so that the server cannot read a repeated key otherwise than we did.
+        body = msgspec.json.encode(message)
+        headers["content-type"] = "application/json"
+    headers |= {name.lower(): value for name, value in upstream.headers.items()}
+
+    try:
+        async with await outbound.send(
+            request.method, URL(upstream.url), headers, body, public_only=upstream.public_only
+        ) as answer:
+            failure = _failure(answer.status, message, headers, who)
+            if failure is None and answer.status >= 400:
+                return await _pass_refusal(answer, Redactor(upstream.headers.values()))
+            if failure is None:
+                if message.wants_answer:
+                    pass_.mcp_failures.pop(label, None)
+                # A GET may resume the stream of an earlier `tools/list`.
+                lists_tools = message.method == "tools/list" or request.method == "GET"
+                return await _pass_on(
+                    answer, request, upstream.allowed_tools if lists_tools else None
+                )
+    except failures.NETWORK_ERRORS as error:
+        failure = failures.of_network(error, who=who).failure
+
+    if not message.wants_answer:
+        return web.Response(status=502, text=failure.message)
+    pass_.mcp_failures[label] = failure
+    # Not the server's own status: a 401 would send the CLI looking for an OAuth login.
+    return jsonrpc.error(message, jsonrpc.INTERNAL_ERROR, failure.message)
+
+
+def _may_call(message: jsonrpc.Message, allowed: Sequence[str] | None) -> bool:
+    # Some JSON decoders, Go's among them, match keys in any letter case.
+    names = [value for key, value in (message.params or {}).items() if key.casefold() == "name"]
+    return allowed is None or (len(names) == 1 and names[0] in allowed)
+
+
+def _failure(
+    status: int, message: jsonrpc.Message, headers: dict[str, str], who: str
+) -> Failure | None:
+    """None for what is the CLI's to handle, such as the 404 of a session that has expired."""
+    if status in (401, 403):
+        return Failure("authentication_error", f"{who} refused its credentials (HTTP {status}).")
+    if 300 <= status < 400:
+        return Failure(
+            "connection_failed",
+            f"{who} answered with a redirect (HTTP {status}), which is not followed. "
+            "Use the URL that it leads to.",
+        )
+    expired = status == 404 and "mcp-session-id" in headers
+    if status >= 400 and message.method in _CONNECTING and not expired:
+        return Failure("connection_failed", f"{who} answered HTTP {status}.")
+    return None
+
+
+async def _pass_refusal(answer: aiohttp.ClientResponse, redactor: Redactor) -> web.Response:
+    body = await streams.read_some(answer.content, MIB)
+    return web.Response(
+        status=answer.status,
+        headers=streams.headers_named(answer.headers, _TO_CLI),
+        body=redactor.redact(body.decode(errors="replace")).encode(),
+    )
+
+
+async def _pass_on(
+    answer: aiohttp.ClientResponse, request: web.BaseRequest, allowed: Sequence[str] | None
+) -> web.StreamResponse:
+    reply = web.StreamResponse(
+        status=answer.status, headers=streams.headers_named(answer.headers, _TO_CLI)
+    )
+    body = answer.content.iter_any() if allowed is None else _filtered(answer, allowed)
+    await streams.copy(b"", body, request, reply)
+    return reply
+
+
+async def _filtered(answer: aiohttp.ClientResponse, allowed: Sequence[str]) -> AsyncIterator[bytes]:
+    if answer.content_type != streams.EVENT_STREAM:
+        yield _only(allowed, await streams.read_some(answer.content, streams.MAX_MESSAGE_BYTES))
+        return
+    async for fields, data in streams.events(streams.lines(answer.content)):
+        data_lines = [b"data: " + line for line in _only(allowed, data).splitlines()]
+        yield b"\n".join([*fields, *data_lines, b"\n"])
+
+
+def _only(allowed: Sequence[str], data: bytes) -> bytes:
+    """Take the other tools out of a message, if it is a list of tools."""
+    try:
+        message = msgspec.json.decode(data)
+    except (msgspec.DecodeError, UnicodeDecodeError):
+        return data
+    match message:
+        case {"result": {"tools": list(tools)}}:
+            tools[:] = [t for t in tools if isinstance(t, dict) and t.get("name") in allowed]
+            return msgspec.json.encode(message)
+    return data

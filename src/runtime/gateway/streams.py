@@ -1,0 +1,81 @@
+"""Bytes and server-sent events on their way between an upstream and a CLI."""
+
+import asyncio
+from collections.abc import AsyncIterable, AsyncIterator, Mapping
+from typing import Any
+
+import aiohttp
+import msgspec
+from aiohttp import web
+from aiohttp.http_exceptions import LineTooLong
+
+from agent_sandbox.runtime.config import MIB
+from agent_sandbox.runtime.gateway.failures import NETWORK_ERRORS
+
+EVENT_STREAM = "text/event-stream"
+MAX_MESSAGE_BYTES = 64 * MIB  # of what has to be parsed whole
+
+
+class Oversized(Exception):
+    """An upstream's message is past `MAX_MESSAGE_BYTES`."""
+
+
+def headers_named(headers: Mapping[str, str], prefixes: tuple[str, ...]) -> dict[str, str]:
+    return {
+        lower: value
+        for name, value in headers.items()
+        if (lower := name.lower()).startswith(prefixes)
+    }
+
+
+def event(value: Any) -> bytes:
+    return b"data: %b\n\n" % msgspec.json.encode(value)
+
+
+async def read_some(content: aiohttp.StreamReader, limit: int) -> bytes:
+    """The whole body, or its first `limit` bytes."""
+    try:
+        return await content.readexactly(limit)
+    except asyncio.IncompleteReadError as end:
+        return end.partial
+
+
+async def lines(content: aiohttp.StreamReader) -> AsyncIterator[bytes]:
+    """Each line without its end. The last may lack one."""
+    try:
+        while line := await content.readline(max_line_length=MAX_MESSAGE_BYTES):
+            yield line.rstrip(b"\r\n")
+    except LineTooLong:
+        raise Oversized from None
+
+
+async def events(source: AsyncIterable[bytes]) -> AsyncIterator[tuple[list[bytes], bytes]]:
+    """Group lines into events: each one's other lines, and its data."""
+    fields: list[bytes] = []
+    data: list[bytes] = []
+    async for line in source:
+        if line.startswith(b"data:"):
+            data.append(line[5:].removeprefix(b" "))
+        elif line:
+            fields.append(line)
+        elif fields or data:
+            yield fields, b"\n".join(data)
+            fields, data = [], []
+    if fields or data:
+        yield fields, b"\n".join(data)
+
+
+async def copy(
+    first: bytes, rest: AsyncIterable[bytes], request: web.BaseRequest, reply: web.StreamResponse
+) -> Exception | None:
+    """Send a body on. If the upstream breaks off, so does the reply, and the error is returned."""
+    try:
+        await reply.prepare(request)
+        await reply.write(first)
+        async for chunk in rest:
+            await reply.write(chunk)
+    except (*NETWORK_ERRORS, Oversized) as error:
+        if request.transport is not None and not request.transport.is_closing():
+            request.transport.close()
+            return error
+    return None
