@@ -1,0 +1,1 @@
+"""Starts processes for agents, confines them, and ends all that they started."""

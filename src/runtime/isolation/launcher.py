@@ -12,6 +12,8 @@ Isolation = Literal["bubblewrap", "cli_sandbox", "none"]
 
 @dataclass(frozen=True, slots=True, kw_only=True)
 class Launch:
+    """Paths are resolved ones: a symbolic link in any of them may be an agent's, and is refused."""
+
     argv: Sequence[str]
     env: Mapping[str, str]  # added to the allow-listed variables, HOME and TMPDIR
     workspace: Path
@@ -19,6 +21,16 @@ class Launch:
     cwd: Path | None = None  # the workspace, unless given
     readable: Sequence[Path] = ()  # what the program needs beyond the system's directories
     writable: Sequence[Path] = ()
+    confines_itself: bool = False  # under `cli_sandbox`, it runs nothing outside its own sandbox
+
+    @property
+    def user_home(self) -> Path:
+        """The program's HOME."""
+        return self.home / "user"
+
+    @property
+    def temp(self) -> Path:
+        return self.home / "tmp"
 
 
 class Process(ABC):
@@ -39,5 +51,12 @@ class Launcher(ABC):
     isolation: Isolation
     """With `cli_sandbox` nothing is confined here, and a CLI that has a sandbox should use it."""
 
+    hidden: Sequence[Path] = ()
+    """What such a CLI must keep its commands from reading, their own directories aside."""
+
+    notice: str | None = None
+    """A warning for the operator, if agents are less confined than they could be."""
+
     @abstractmethod
-    async def spawn(self, launch: Launch) -> Process: ...
+    async def spawn(self, launch: Launch) -> Process:
+        """Raises `TurnFailed`. A program that is not found exits with 127, as in a shell."""

@@ -1,0 +1,32 @@
+"""A launch's directories, any of which an agent may have tampered with since the last launch."""
+
+import stat
+from contextlib import suppress
+from pathlib import Path
+
+from agent_sandbox.runtime.errors import TurnFailed
+from agent_sandbox.runtime.isolation.launcher import Launch
+
+
+def prepare_directories(launch: Launch) -> None:
+    """Check the workspace, and make the private directories."""
+    if not launch.workspace.is_dir() or launch.workspace.resolve() != launch.workspace:
+        raise replaced(launch.workspace)
+    try:
+        launch.home.mkdir(mode=0o700, parents=True, exist_ok=True)
+        for private in (launch.user_home, launch.temp):
+            with suppress(FileNotFoundError):
+                if not stat.S_ISDIR(private.lstat().st_mode):
+                    private.unlink()
+            private.mkdir(mode=0o700, exist_ok=True)
+    except OSError as error:
+        raise TurnFailed(
+            "sandbox_error", f"The agent's private home could not be made: {error.strerror}."
+        ) from error
+
+
+def replaced(path: Path) -> TurnFailed:
+    return TurnFailed(
+        "sandbox_error",
+        f"{path} is gone, or a symbolic link has taken its place. Put the directory back.",
+    )

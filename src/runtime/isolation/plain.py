@@ -1,0 +1,53 @@
+"""Launching with no confinement of ours."""
+
+import os
+import sys
+from pathlib import Path
+
+from agent_sandbox.runtime.config import Config
+from agent_sandbox.runtime.errors import TurnFailed
+from agent_sandbox.runtime.isolation.directories import prepare_directories
+from agent_sandbox.runtime.isolation.launcher import Isolation, Launch, Launcher, Process
+from agent_sandbox.runtime.isolation.process import Spawner
+from agent_sandbox.runtime.isolation.protected import hidden_paths
+from agent_sandbox.runtime.isolation.variables import inherited_variables, variables_for
+from agent_sandbox.runtime.state import StateDirectory
+
+_KEEPER = Path(__file__).with_name("keeper.py")
+
+
+class PlainLauncher(Launcher):
+    isolation: Isolation = "none"
+
+    def __init__(self, config: Config, spawner: Spawner) -> None:
+        self._inherited = inherited_variables(config)
+        self._spawner = spawner
+
+    async def spawn(self, launch: Launch) -> Process:
+        prepare_directories(launch)
+        return await self._spawner.spawn(
+            [sys.executable, "-I", "-S", str(_KEEPER), str(os.getpid()), *launch.argv],
+            variables_for(launch, self._inherited, launch.temp),
+            launch.cwd or launch.workspace,
+        )
+
+
+class CliSandboxLauncher(PlainLauncher):
+    """Leaves confinement to the CLI, and with several owners starts nothing that has none."""
+
+    isolation = "cli_sandbox"
+
+    def __init__(self, config: Config, state: StateDirectory, spawner: Spawner) -> None:
+        super().__init__(config, spawner)
+        self.hidden = hidden_paths(config, state)
+        self._several_owners = config.several_owners
+
+    async def spawn(self, launch: Launch) -> Process:
+        if self._several_owners and not launch.confines_itself:
+            raise TurnFailed(
+                "sandbox_error",
+                "This server has several owners and no working bubblewrap, so it runs only Codex, "
+                "which has a sandbox of its own. For Qwen Code and setup commands, the operator "
+                "must install bubblewrap or set ABX_AGENTS_ISOLATION=none.",
+            )
+        return await super().spawn(launch)
