@@ -27,6 +27,12 @@ class Call:
     def window(self) -> Window:
         return Window(self.query["limit"], self.query["order"], self.query.get("after"))
 
+    def once(self, scope: str, action: Callable[[], tuple[str, str]]) -> str:
+        """Run `action` under the request's `Idempotency-Key`; see `Idempotency.once`."""
+        request = self.body, self.headers.get("x-abx-adapter")
+        key = self.headers.get("idempotency-key")
+        return self.runtime.idempotency.once(self.owner, scope, key, request, action)
+
 
 @dataclass(frozen=True, slots=True)
 class FormFile:

@@ -4,17 +4,53 @@ from collections.abc import AsyncIterator
 from contextlib import AsyncExitStack, asynccontextmanager, closing
 from dataclasses import dataclass
 
+from agent_sandbox.runtime.adapters.catalog import Catalog
+from agent_sandbox.runtime.agents import Definition
 from agent_sandbox.runtime.config import Config
+from agent_sandbox.runtime.engine.cli import Outfit
+from agent_sandbox.runtime.engine.engine import Engine
+from agent_sandbox.runtime.engine.homes import Homes
+from agent_sandbox.runtime.engine.ledger import Books
+from agent_sandbox.runtime.engine.secrets import Secrets
+from agent_sandbox.runtime.engine.transcript import Transcript
+from agent_sandbox.runtime.gateway.gateway import Gateway
+from agent_sandbox.runtime.idempotency import Idempotency
+from agent_sandbox.runtime.isolation.choice import choose_launcher
+from agent_sandbox.runtime.isolation.launcher import Launcher
+from agent_sandbox.runtime.journal import Journal
+from agent_sandbox.runtime.records import Records
 from agent_sandbox.runtime.sealing import Sealer, open_sealer
 from agent_sandbox.runtime.state import StateDirectory
 from agent_sandbox.runtime.store.database import Database
+from agent_sandbox.runtime.store.table import Table
+from agent_sandbox.runtime.vaults import Vaults
+from agent_sandbox.runtime.webhooks.outbox import Webhooks
+from agent_sandbox.runtime.workspaces.artifacts import Artifacts
+from agent_sandbox.runtime.workspaces.environments import Environments
+from agent_sandbox.runtime.workspaces.templates import Templates
+from agent_sandbox.runtime.workspaces.uploads import Uploads
 
 
 @dataclass(frozen=True, slots=True, kw_only=True)
 class Runtime:
     config: Config
+    state: StateDirectory
     database: Database
     sealer: Sealer
+    records: Records
+    journal: Journal
+    idempotency: Idempotency
+    definitions: Table[Definition]
+    launcher: Launcher
+    gateway: Gateway
+    catalog: Catalog
+    uploads: Uploads
+    templates: Templates
+    environments: Environments
+    artifacts: Artifacts
+    vaults: Vaults
+    webhooks: Webhooks
+    engine: Engine
 
 
 @asynccontextmanager
@@ -22,7 +58,45 @@ async def open_runtime(config: Config) -> AsyncIterator[Runtime]:
     """Start every part, and stop them in the opposite order. Raises `ConfigError`."""
     state = StateDirectory(config.state_dir)
     async with AsyncExitStack() as stack:
+        start = stack.enter_async_context
         stack.enter_context(state.claimed())
         database = stack.enter_context(closing(Database(state.database)))
         sealer = open_sealer(config.secret_key, state.secret_key, database)
-        yield Runtime(config=config, database=database, sealer=sealer)
+        records, journal = Records(database), Journal(database)
+
+        launcher = await choose_launcher(config, state)
+        catalog = Catalog(config, state, launcher)
+        gateway = await start(Gateway(config))
+
+        uploads = Uploads(config, state, database)
+        templates = Templates(config, state, database, sealer, uploads)
+        environments = await start(Environments(config, state, database, sealer, launcher, uploads))
+        artifacts = Artifacts(config, state, database)
+        vaults = Vaults(config, database, sealer)
+        webhooks = await start(Webhooks(config, database, sealer, journal))
+
+        secrets = Secrets([*config.server_secrets, *gateway.secrets], vaults, environments)
+        books = Books(database, records, journal, Transcript(records, journal), secrets)
+        outfit = Outfit(catalog, gateway, environments, Homes(state.homes), secrets)
+        engine = await start(Engine(config, books, outfit, vaults, artifacts))
+
+        yield Runtime(
+            config=config,
+            state=state,
+            database=database,
+            sealer=sealer,
+            records=records,
+            journal=journal,
+            idempotency=Idempotency(database, sealer),
+            definitions=Table(database, Definition),
+            launcher=launcher,
+            gateway=gateway,
+            catalog=catalog,
+            uploads=uploads,
+            templates=templates,
+            environments=environments,
+            artifacts=artifacts,
+            vaults=vaults,
+            webhooks=webhooks,
+            engine=engine,
+        )

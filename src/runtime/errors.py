@@ -78,3 +78,7 @@ class TurnFailed(Exception):
     def __init__(self, code: FailureCode, message: str) -> None:
         super().__init__(message)
         self.failure = Failure(code, message)
+
+
+class SessionFailed(TurnFailed):
+    """Ends the running turn as failed, for a reason that would fail the next one too."""

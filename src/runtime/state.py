@@ -36,6 +36,20 @@ class StateDirectory:
         return self.root / "artifacts"
 
     @property
+    def environments(self) -> Path:
+        """Unpacked skills, and the homes of setup commands."""
+        return self.root / "environments"
+
+    @property
+    def templates(self) -> Path:
+        return self.root / "templates"
+
+    @property
+    def unsettled(self) -> Path:
+        """Notes on files being made or removed, for the sweep after a crash."""
+        return self.root / "unsettled"
+
+    @property
     def cache(self) -> Path:
         """What can be made again."""
         return self.root / "cache"

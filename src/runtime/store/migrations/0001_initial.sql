@@ -15,10 +15,12 @@ CREATE INDEX uploads_by_owner ON uploads (owner, id, size_bytes);
 
 CREATE TABLE environments (
     id TEXT PRIMARY KEY, owner TEXT NOT NULL,
-    listed INTEGER NOT NULL, status TEXT NOT NULL, body BLOB NOT NULL
+    listed INTEGER NOT NULL, status TEXT NOT NULL, lease TEXT, request_key TEXT, body BLOB NOT NULL
 );
 CREATE INDEX environments_by_owner ON environments (owner, listed, id);
 CREATE INDEX environments_by_status ON environments (status, id);
+CREATE INDEX environments_by_lease ON environments (lease);
+CREATE INDEX environments_by_request ON environments (request_key);
 
 CREATE TABLE vaults (id TEXT PRIMARY KEY, owner TEXT NOT NULL, body BLOB NOT NULL);
 CREATE INDEX vaults_by_owner ON vaults (owner, id);
@@ -46,7 +48,7 @@ CREATE TABLE sessions (
 CREATE INDEX sessions_by_owner ON sessions (owner, purpose, id);
 CREATE INDEX sessions_by_agent ON sessions (owner, purpose, agent_id, id);
 CREATE INDEX sessions_by_environment ON sessions (environment_id, owner);
-CREATE INDEX sessions_by_status ON sessions (status, id);
+CREATE INDEX sessions_by_status ON sessions (purpose, status, id);
 
 CREATE TABLE events (
     session_id TEXT NOT NULL REFERENCES sessions ON DELETE CASCADE,
@@ -72,7 +74,7 @@ CREATE INDEX inputs_by_turn ON inputs (session_id, turn_id, id);
 CREATE TABLE items (
     id TEXT PRIMARY KEY, owner TEXT NOT NULL,
     session_id TEXT NOT NULL REFERENCES sessions ON DELETE CASCADE,
-    turn_id TEXT NOT NULL, subagent_id TEXT, body BLOB NOT NULL
+    turn_id TEXT NOT NULL, subagent_id TEXT, status TEXT NOT NULL, body BLOB NOT NULL
 );
 CREATE INDEX items_by_session ON items (session_id, subagent_id, id);
 CREATE INDEX items_by_turn ON items (turn_id, id);

@@ -1,0 +1,173 @@
+"""An agent on the wire. Definitions, sessions and responses all read theirs here."""
+
+from collections.abc import Iterator
+from typing import assert_never
+
+from msgspec.structs import replace
+
+from agent_sandbox.handlers.call import Call, Json
+from agent_sandbox.runtime.adapters.adapter import Ability, Adapter
+from agent_sandbox.runtime.agents import Agent, FunctionTool, McpTool, Tool, WebSearchTool
+from agent_sandbox.runtime.errors import Invalid
+from agent_sandbox.runtime.schemas import check_schema
+from agent_sandbox.runtime.sealing import Sealed
+
+MASK = "***"
+
+
+def read_agent(call: Call, fields: Json, base: Agent | None = None, at: str = "") -> Agent:
+    """`fields` laid over `base`. `at` is where they stand in the request, as in `agent.`."""
+    adapter = _choose_adapter(call, fields, base)
+    agent = replace(base or Agent(adapter=adapter.id, model=adapter.id), adapter=adapter.id)
+    changes: Json = {name: fields[name] for name in ("name", "instructions") if name in fields}
+    if fields.get("model"):
+        changes["model"] = fields["model"]
+    if "service_tier" in fields:
+        changes["service_tier"] = fields["service_tier"] or "auto"
+    if "reasoning" in fields:
+        reasoning = fields["reasoning"] or {}
+        changes |= {"effort": reasoning.get("effort"), "summary": reasoning.get("summary")}
+    if "text" in fields:
+        text = fields["text"] or {}
+        schema = (text.get("format") or {}).get("schema")
+        if schema is not None:
+            check_schema(schema, f"{at}text.format.schema")
+        changes |= {"verbosity": text.get("verbosity"), "output_schema": schema}
+    if "multi_agent" in fields:
+        multi_agent = fields["multi_agent"] or {}
+        changes["multi_agent"] = multi_agent.get("enabled")
+        changes["max_subagents"] = multi_agent.get("max_concurrent_subagents")
+    if "tools" in fields:
+        changes["tools"] = tuple(_read_tools(call, fields["tools"] or [], agent, f"{at}tools"))
+    agent = replace(agent, **changes)
+    for ability, param in _needs(agent):
+        if ability not in adapter.abilities:
+            message = f"The {adapter.id} adapter cannot do this. See GET /v1/agents/runtimes."
+            raise Invalid("agents.unsupported_by_adapter", message, at + param)
+    return agent
+
+
+def _choose_adapter(call: Call, fields: Json, base: Agent | None) -> Adapter:
+    catalog, model = call.runtime.catalog, fields.get("model")
+    names = (place.get(key) for place in (call.body, fields) for key in ("adapter", "runtime"))
+    explicit = call.headers.get("x-abx-adapter") or next(filter(None, names), None)
+    if base and not explicit and (model in (None, base.model) or not catalog.named(model)):
+        return catalog[base.adapter]
+    return catalog.choose(explicit, model)
+
+
+def _needs(agent: Agent) -> Iterator[tuple[Ability, str]]:
+    asked = {
+        Ability.EFFORT: agent.effort,
+        Ability.SUMMARY: agent.summary,
+        Ability.VERBOSITY: agent.verbosity not in (None, "medium"),
+        Ability.STRUCTURED_OUTPUT: agent.output_schema is not None,
+        Ability.MAX_SUBAGENTS: agent.max_subagents,
+    }
+    yield from ((ability, ability.value) for ability, value in asked.items() if value)
+    if (search := agent.web_search) and search.mode != "disabled":
+        yield Ability.WEB_SEARCH, f"tools[{agent.tools.index(search)}].type"
+
+
+def _read_tools(call: Call, tools: list[Json], base: Agent, at: str) -> Iterator[Tool]:
+    seen = set()
+    for index, tool in enumerate(tools):
+        param = f"{at}[{index}]"
+        key = {"mcp": "server_label", "function": "name"}.get(tool["type"], "type")
+        if (key, tool[key]) in seen:
+            raise Invalid(
+                "agents.duplicate_tool", "An earlier tool has this too.", f"{param}.{key}"
+            )
+        seen.add((key, tool[key]))
+        match tool["type"]:
+            case "mcp":
+                yield _read_mcp_tool(call, tool, base, param)
+            case "function":
+                parameters = tool.get("parameters") or {"type": "object", "properties": {}}
+                check_schema(parameters, f"{param}.parameters")
+                description = tool.get("description") or ""
+                yield FunctionTool(
+                    name=tool["name"], description=description, parameters=parameters
+                )
+            case _:
+                yield WebSearchTool(mode=tool.get("mode") or "live")
+
+
+def _read_mcp_tool(call: Call, tool: Json, base: Agent, param: str) -> McpTool:
+    """Responses writes a tool's transport flat."""
+    transport = tool.get("transport", tool)
+    label, url, allowed = tool["server_label"], transport["server_url"], tool.get("allowed_tools")
+    headers = dict(transport.get("headers") or {})
+    if token := transport.get("authorization"):
+        headers = {name: v for name, v in headers.items() if name.lower() != "authorization"}
+        headers["Authorization"] = token if " " in token else f"Bearer {token}"
+    # A fetched agent can be sent back, but a stored value never goes to a new address.
+    kept = next((t.headers for t in base.mcp_tools if (t.label, t.url) == (label, url)), {})
+    sealed: dict[str, Sealed] = {}
+    for name, value in headers.items():
+        if value == MASK and name not in kept:
+            message = "A masked header keeps a stored value, and this server has none. Send it."
+            at = f"{param}.transport" if "transport" in tool else param
+            raise Invalid("agents.masked_header", message, f"{at}.headers")
+        sealed[name] = kept[name] if value == MASK else call.runtime.sealer.seal(value)
+    return McpTool(
+        label=label,
+        url=url,
+        headers=sealed,
+        credential_id=tool.get("credential_id"),
+        allowed_tools=None if allowed is None else tuple(allowed),
+        required=bool(tool.get("required")),
+        origin=tool.get("connection_origin") or "environment",
+    )
+
+
+def agent_fields(agent: Agent) -> Json:
+    schema = agent.output_schema
+    format = {"type": "text"} if schema is None else {"type": "json_schema", "schema": schema}
+    return {
+        "model": agent.model,
+        "name": agent.name,
+        "instructions": agent.instructions,
+        "multi_agent": {
+            "enabled": bool(agent.multi_agent),
+            "max_concurrent_subagents": agent.max_subagents,
+        },
+        "reasoning": {"effort": agent.effort, "summary": agent.summary},
+        "service_tier": agent.service_tier,
+        "text": {"format": format, "verbosity": agent.verbosity or "medium"},
+        "tools": [_tool_object(tool) for tool in agent.tools],
+    }
+
+
+def _tool_object(tool: Tool) -> Json:
+    match tool:
+        case McpTool():
+            headers = dict.fromkeys(tool.headers, MASK)
+            return {
+                "type": "mcp",
+                "server_label": tool.label,
+                "transport": {"type": "http", "server_url": tool.url, "headers": headers},
+                "credential_id": tool.credential_id,
+                "allowed_tools": tool.allowed_tools,
+                "required": tool.required,
+                "connection_origin": tool.origin,
+                "request_metadata": {},
+            }
+        case FunctionTool():
+            return {
+                "type": "function",
+                "name": tool.name,
+                "description": tool.description,
+                "parameters": tool.parameters,
+                "defer_loading": False,
+            }
+        case WebSearchTool():
+            return {
+                "type": "web_search",
+                "mode": tool.mode,
+                "context_size": "medium",
+                "allowed_domains": None,
+                "location": None,
+            }
+        case _:
+            assert_never(tool)

@@ -1,0 +1,65 @@
+"""Saved agents: `/v1/agents`."""
+
+import time
+
+from msgspec.structs import replace
+
+from agent_sandbox.handlers.agents import agent_fields, read_agent
+from agent_sandbox.handlers.call import Call, Json
+from agent_sandbox.handlers.wire import deleted, listing, marked
+from agent_sandbox.runtime.agents import Definition
+
+
+async def agents_definitions_create(call: Call) -> Json:
+    now = time.time()
+    definition = Definition(
+        id=Definition.new_id(),
+        owner=call.owner,
+        agent=read_agent(call, call.body),
+        metadata=call.body.get("metadata") or {},
+        created_at=now,
+        updated_at=now,
+    )
+    return _definition_object(call.runtime.definitions.put(definition))
+
+
+async def agents_definitions_list(call: Call) -> Json:
+    return listing(call.runtime.definitions.page(call.window, owner=call.owner), _definition_object)
+
+
+async def agents_definitions_get(call: Call) -> Json:
+    return _definition_object(_definition(call))
+
+
+async def agents_definitions_update(call: Call) -> Json:
+    old = _definition(call)
+    new = replace(
+        old,
+        agent=read_agent(call, call.body, old.agent),
+        metadata=call.body.get("metadata", old.metadata) or {},
+        updated_at=time.time(),
+    )
+    return _definition_object(call.runtime.definitions.put(new))
+
+
+async def agents_definitions_delete(call: Call) -> Json:
+    definition = _definition(call)
+    call.runtime.definitions.delete(definition)
+    return deleted(definition.id, "agent.deleted")
+
+
+def _definition(call: Call) -> Definition:
+    return call.runtime.definitions.get(call.owner, call.path["agent_id"])
+
+
+def _definition_object(definition: Definition) -> Json:
+    body = {
+        "id": definition.id,
+        "object": "agent",
+        "created_at": int(definition.created_at),
+        "updated_at": int(definition.updated_at),
+        "metadata": definition.metadata,
+        **agent_fields(definition.agent),
+    }
+    differences = "update_in_place", "snapshot_at_session_start"
+    return marked(body, "local_state", *differences, adapter=definition.agent.adapter)

@@ -1,0 +1,83 @@
+"""What callers send into a session."""
+
+import mimetypes
+from base64 import b64decode, b64encode
+from collections.abc import Iterator
+
+from agent_sandbox.handlers.call import Call, Json
+from agent_sandbox.runtime.config import Feature
+from agent_sandbox.runtime.content import File, FunctionResult, Image, Message, Part, Prompt, Text
+from agent_sandbox.runtime.engine.engine import Cancel, Order, Resolve, Steer
+from agent_sandbox.runtime.errors import Invalid
+
+
+def read_orders(call: Call) -> list[Order]:
+    """The body's `input`, then its `events`."""
+    orders = [_read_input(call, call.body["input"], "input")] if call.body.get("input") else []
+    for index, event in enumerate(call.body.get("events") or []):
+        param = f"events[{index}]"
+        match event["type"]:
+            case "agent.session.input.message":
+                orders.append(_read_input(call, event["input"], f"{param}.input"))
+            case "agent.session.input.tool_result":
+                output = read_parts(call, event.get("output") or [], f"{param}.output")
+                error = None if event["success"] else event.get("error") or "The call failed."
+                result = FunctionResult(event["call_id"], output, error)
+                orders.append(Resolve(event["turn_id"], result, f"{param}.call_id"))
+            case _:
+                orders.append(Cancel())
+    return orders
+
+
+def _read_input(call: Call, input: str | list[Json], param: str) -> Order:
+    listed = [{"content": input}] if isinstance(input, str) else input
+    prompt = Prompt(
+        tuple(
+            Message(read_parts(call, message["content"], f"{param}[{index}].content"))
+            for index, message in enumerate(listed)
+        )
+    )
+    return Steer(prompt) if Feature.STEERING in call.runtime.config.features else prompt
+
+
+def read_parts(call: Call, content: str | list[Json], param: str) -> tuple[Part, ...]:
+    if isinstance(content, str):
+        return (Text(content),)
+    return tuple(_read_part(call, part, f"{param}[{n}]") for n, part in enumerate(content))
+
+
+def _read_part(call: Call, part: Json, param: str) -> Part:
+    if "text" in part:
+        return Text(part["text"])
+    if part.get("image_url"):
+        return Image(part["image_url"])
+    if part.get("file_id"):
+        name, data = call.runtime.uploads.read(call.owner, part["file_id"], f"{param}.file_id")
+    else:
+        name, data = "file", _decode(part["file_data"], f"{param}.file_data")
+    if part["type"] == "input_file":
+        return File(part.get("filename") or name, data)
+    media_type = mimetypes.guess_type(name)[0] or ""
+    if not media_type.startswith("image/"):
+        message = "The file's name must end as an image's does, such as in .png or .jpg."
+        raise Invalid("agents.not_an_image", message, f"{param}.file_id")
+    return Image(f"data:{media_type};base64,{b64encode(data).decode()}")
+
+
+def _decode(file_data: str, param: str) -> bytes:
+    """SDK examples send a `data:` URL, and the types say plain base64."""
+    try:
+        return b64decode(file_data.rpartition(",")[2], validate=True)
+    except ValueError:
+        raise Invalid("agents.invalid_base64", "This is not valid base64.", param) from None
+
+
+def part_objects(parts: tuple[Part, ...]) -> Iterator[Json]:
+    for part in parts:
+        match part:
+            case Text(text):
+                yield {"type": "input_text", "text": text}
+            case Image(url):
+                yield {"type": "input_image", "image_url": url}
+            case File(name):  # session items have no official part for a file
+                yield {"type": "input_text", "text": f"[Attached file: {name}]"}

@@ -1,0 +1,1 @@
+"""`/v1/agents/sessions` and what lies under it."""

@@ -1,0 +1,111 @@
+"""Sessions, turns and sub-agents on the wire."""
+
+from agent_sandbox.handlers.agents import agent_fields
+from agent_sandbox.handlers.call import Call, Json
+from agent_sandbox.handlers.environments import session_environment
+from agent_sandbox.handlers.wire import marked, seconds
+from agent_sandbox.runtime.assembly import Runtime
+from agent_sandbox.runtime.content import Usage
+from agent_sandbox.runtime.records import RequiredCall, Session, Subagent, Turn
+
+
+def session_of(call: Call) -> Session:
+    """The session that the path names."""
+    return call.runtime.records.sessions.get(call.owner, call.path["session_id"], purpose="agents")
+
+
+def exposure(runtime: Runtime, adapter: str) -> list[str | None]:
+    """The differences that say what an agent can reach and a hosted one could not."""
+    isolation = runtime.launcher.isolation
+    own_sandbox = isolation == "cli_sandbox" and runtime.catalog[adapter].has_sandbox
+    unconfined = "cli_sandbox_only" if own_sandbox else "not_isolated"
+    return [
+        None if isolation == "bubblewrap" else unconfined,
+        "cli_login_readable" if runtime.config.cli_login else None,
+    ]
+
+
+def session_object(runtime: Runtime, session: Session) -> Json:
+    state, adapter = session.state, session.agent.adapter
+    environment = runtime.environments.get(session.owner, session.environment_id)
+    body = {
+        "id": session.id,
+        "object": "agent.session",
+        "created_at": int(session.created_at),
+        "last_active_at": int(state.last_active_at),
+        "status": state.status,
+        "error": state.error,
+        "agent": {"id": session.agent_id, **agent_fields(session.agent)},
+        "environment": session_environment(environment),
+        "vault_ids": session.vault_ids,
+        "metadata": session.metadata,
+        "required_actions": [_required_action(call) for call in state.required_calls],
+        "spend_control": {"limit": None, "consumed": None},
+        "usage": usage_object(state.usage),
+    }
+    return marked(
+        body,
+        "local_process",
+        "usage_adapter_best_effort",
+        "snapshot_at_session_start" if session.from_definition else None,
+        *exposure(runtime, adapter),
+        adapter=adapter,
+    )
+
+
+def _required_action(required: RequiredCall) -> Json:
+    return {
+        "type": "function_call",
+        "turn_id": required.turn_id,
+        "call_id": required.call.call_id,
+        "name": required.call.name,
+        "arguments": required.call.arguments,
+    }
+
+
+def turn_object(turn: Turn, *differences: str | None) -> Json:
+    failure = turn.failure
+    body = {
+        "id": turn.id,
+        "object": "agent.session.turn",
+        "session_id": turn.session_id,
+        "agent_id": turn.agent_id,
+        "subagent_id": turn.subagent_id,
+        "status": turn.status,
+        "created_at": int(turn.created_at),
+        "started_at": seconds(turn.started_at),
+        "completed_at": seconds(turn.ended_at),
+        "error": failure and {"code": failure.code, "message": failure.message},
+        "usage": usage_object(turn.usage),
+    }
+    queued = "queued_not_steered" if turn.queued_behind else None
+    return marked(body, "local_process", "usage_adapter_best_effort", queued, *differences)
+
+
+def subagent_object(subagent: Subagent) -> Json:
+    prompt = subagent.prompt
+    body = {
+        "id": subagent.cli_id,
+        "object": "agent.session.subagent",
+        "session_id": subagent.session_id,
+        "parent_agent_id": subagent.parent_id,
+        "name": subagent.name,
+        "instructions": [{"type": "output_text", "text": prompt}] if prompt else None,
+        "status": "closed" if subagent.closed_at else "active",
+        "opened_at": int(subagent.created_at),
+        "closed_at": seconds(subagent.closed_at),
+        "usage": usage_object(subagent.usage),
+    }
+    return marked(body, "local_process", "ids_from_cli_only", "usage_adapter_best_effort")
+
+
+def usage_object(usage: Usage | None) -> Json | None:
+    if usage is None:
+        return None
+    return {
+        "input_tokens": usage.input_tokens,
+        "input_tokens_details": {"cached_tokens": usage.cached_tokens},
+        "output_tokens": usage.output_tokens,
+        "output_tokens_details": {"reasoning_tokens": usage.reasoning_tokens},
+        "total_tokens": usage.input_tokens + usage.output_tokens,
+    }

@@ -1,0 +1,137 @@
+"""One session's CLI process, from its start to its end."""
+
+import asyncio
+import logging
+from collections.abc import Callable
+from contextlib import AsyncExitStack
+from dataclasses import dataclass, replace
+from pathlib import Path
+from typing import Any
+
+from agent_sandbox.runtime.adapters.adapter import Conversation, HistoryMissing, Plan
+from agent_sandbox.runtime.adapters.catalog import Catalog
+from agent_sandbox.runtime.adapters.events import CliEvent
+from agent_sandbox.runtime.content import FunctionResult
+from agent_sandbox.runtime.engine.activity import Activity
+from agent_sandbox.runtime.engine.homes import Homes
+from agent_sandbox.runtime.engine.secrets import Secrets
+from agent_sandbox.runtime.errors import SessionFailed, TurnFailed
+from agent_sandbox.runtime.gateway.gateway import Gateway
+from agent_sandbox.runtime.gateway.passes import Pass
+from agent_sandbox.runtime.records import Session
+from agent_sandbox.runtime.workspaces.environments import Environments
+
+log = logging.getLogger(__name__)
+
+
+@dataclass(frozen=True, slots=True)
+class Outfit:
+    """What it takes to start a CLI."""
+
+    catalog: Catalog
+    gateway: Gateway
+    environments: Environments
+    homes: Homes
+    secrets: Secrets
+
+
+class Cli:
+    conversation: Conversation
+    gateway: Pass
+
+    def __init__(self, outfit: Outfit, session: Session, on_gone: Callable[["Cli"], None]) -> None:
+        self.session = session
+        self.activity: Activity | None = None
+        self.steerable = False
+        self.stopping = False
+        self._outfit = outfit
+        self._opened = False
+        self._settled = asyncio.Event()
+        self._error: Exception = TurnFailed("server_error", "The CLI was stopped as it started.")
+        self._life = asyncio.create_task(self._live())
+        self._life.add_done_callback(lambda _: self._settled.set())
+        self._life.add_done_callback(lambda _: on_gone(self))
+
+    def serves(self, session: Session) -> bool:
+        """A CLI takes its settings when it starts, so a changed agent needs a new one."""
+        dead = self._opened and not self.conversation.alive
+        return not (self.stopping or dead) and session.agent == self.session.agent
+
+    async def ready(self) -> None:
+        await self._settled.wait()
+        if not self._opened:
+            raise self._error
+
+    def stop(self) -> None:
+        if self.activity:
+            self.activity.abandon()
+        if not self.stopping:
+            self.stopping = True
+            self._life.cancel()
+
+    async def stopped(self) -> None:
+        self.stop()
+        await asyncio.wait([self._life])
+
+    async def _live(self) -> None:
+        try:
+            async with AsyncExitStack() as stack:
+                try:
+                    self.conversation = await self._open(stack)
+                    stack.push_async_callback(self.conversation.close)
+                    self._opened = True
+                    self._settled.set()
+                    await asyncio.Future()
+                finally:
+                    self.stopping = True  # nothing may cancel the clean-up
+        except Exception as error:
+            self._error = error
+            if self._opened:
+                log.exception("The CLI of %s did not stop cleanly", self.session.id)
+
+    async def _open(self, stack: AsyncExitStack) -> Conversation:
+        outfit, session, agent = self._outfit, self.session, self.session.agent
+        environments, adapter = outfit.environments, outfit.catalog[agent.adapter]
+        environment = environments.get(session.owner, session.environment_id)
+        try:
+            await environments.ready(environment)
+        except TurnFailed as error:
+            raise SessionFailed(error.failure.code, error.failure.message) from error
+        model = outfit.catalog.model_for(agent)
+        self.gateway = outfit.gateway.admit(
+            model=model, functions=agent.functions, call_function=self._call_function
+        )
+        stack.callback(outfit.gateway.revoke, self.gateway)
+        self.gateway.mcp = outfit.secrets.upstreams(session)
+        plan = Plan(
+            agent=agent,
+            model=model,
+            thread_id=session.thread_id,
+            workspace=Path(environment.workspace),
+            home=await stack.enter_async_context(outfit.homes.occupied(session, adapter.history)),
+            env=environments.variables(environment),
+            skill_directories=environments.skill_directories(environment),
+            workspace_tools=environment.kind != "none",
+            gateway=self.gateway,
+            emit=self._emit,
+            call_function=self._call_function,
+        )
+        try:
+            return await adapter.open(plan)
+        except HistoryMissing:
+            if session.has_history:
+                raise SessionFailed(
+                    "resource_not_found",
+                    "The CLI's record of this conversation is gone, so it cannot be continued. "
+                    "Restore the state directory from a back-up, or start a new session.",
+                ) from None
+            return await adapter.open(replace(plan, thread_id=None))
+
+    def _emit(self, event: CliEvent) -> None:
+        if self.activity:
+            self.activity.emit(event)
+
+    async def _call_function(self, name: str, arguments: Any) -> FunctionResult:
+        if self.activity is None or not self.activity.running:
+            return FunctionResult("", error="Functions can be called only during a turn.")
+        return await self.activity.call_function(name, arguments)

@@ -1,0 +1,76 @@
+"""Each session's private CLI home.
+
+Most responses are never continued, so while theirs is not in use it is only a small archive of
+the CLI's history.
+"""
+
+import asyncio
+import shutil
+import tarfile
+from collections.abc import AsyncIterator, Callable, Sequence
+from contextlib import asynccontextmanager
+from pathlib import Path
+
+from agent_sandbox.runtime.records import Session
+from agent_sandbox.runtime.workspaces.removal import remove
+
+
+class Homes:
+    def __init__(self, root: Path) -> None:
+        self._root = root
+
+    @asynccontextmanager
+    async def occupied(self, session: Session, history: Sequence[str]) -> AsyncIterator[Path]:
+        """`history` names the directories in a home that a thread is resumed from."""
+        home = self._root / session.id
+        if _archive(home).exists():
+            await _to_the_end(lambda: _unpack(home))
+        home.mkdir(mode=0o700, exist_ok=True)
+        try:
+            yield home
+        finally:
+            if session.purpose == "responses":
+                await _to_the_end(lambda: _pack(home, history))
+
+    async def remove(self, session_id: str) -> None:
+        home = self._root / session_id
+        _archive(home).unlink(missing_ok=True)
+        _draft(home).unlink(missing_ok=True)
+        await asyncio.to_thread(remove, home)
+
+
+def _archive(home: Path) -> Path:
+    """While it exists it is the truth, and the directory beside it is half made or half gone."""
+    return home.with_suffix(".tar.gz")
+
+
+def _draft(home: Path) -> Path:
+    return home.with_suffix(".draft")
+
+
+def _pack(home: Path, history: Sequence[str]) -> None:
+    with tarfile.open(_draft(home), "w:gz", compresslevel=1) as archive:
+        for name in history:
+            # The agent can write here, so a link is never followed and never kept.
+            if (home / name).exists() and (home / name).resolve() == home.resolve() / name:
+                archive.add(
+                    home / name, name, filter=lambda m: m if m.isfile() or m.isdir() else None
+                )
+    _draft(home).rename(_archive(home))
+    remove(home)
+
+
+def _unpack(home: Path) -> None:
+    remove(home)
+    home.mkdir(mode=0o700)
+    shutil.unpack_archive(_archive(home), home, "gztar")
+    _archive(home).unlink()
+
+
+async def _to_the_end(work: Callable[[], None]) -> None:
+    """A thread cannot be cancelled, so wait it out before anyone else may touch the home."""
+    thread = asyncio.ensure_future(asyncio.to_thread(work))
+    try:
+        await asyncio.shield(thread)
+    finally:
+        await asyncio.wait([thread])

@@ -1,0 +1,90 @@
+"""Which sessions have a live CLI. One stops when it is idle or crowded out, and resumes unseen."""
+
+import asyncio
+from collections.abc import AsyncIterator
+from contextlib import asynccontextmanager
+
+from agent_sandbox.runtime.config import Config
+from agent_sandbox.runtime.engine.cli import Cli, Outfit
+from agent_sandbox.runtime.records import Session
+
+IDLE_RESPONSE_CLIS = 4
+"""Most responses are never continued, so only the latest few keep their process."""
+
+
+class Pool:
+    def __init__(self, config: Config, outfit: Outfit) -> None:
+        self._config = config
+        self._outfit = outfit
+        self._live: dict[str, Cli] = {}
+        self._idle: dict[Cli, asyncio.TimerHandle] = {}  # longest idle first
+
+    def __len__(self) -> int:
+        return len(self._live)
+
+    def get(self, session_id: str) -> Cli | None:
+        return self._live.get(session_id)
+
+    def warm(self, session: Session) -> None:
+        """Start a CLI ahead of the first turn, if there is room."""
+        if session.id not in self._live and len(self._live) < self._config.max_processes:
+            self._rest(self._start(session))
+
+    @asynccontextmanager
+    async def lease(self, session: Session) -> AsyncIterator[Cli]:
+        """The session's CLI, which is stopped if the block fails or is cancelled.
+
+        There must be no more leases at once than `max_processes`.
+        """
+        cli = await self._find_room(session)
+        self._wake(cli)
+        try:
+            await cli.ready()
+            yield cli
+        except BaseException:
+            await cli.stopped()
+            raise
+        if not cli.stopping:
+            self._rest(cli)
+
+    async def stop(self, session_id: str) -> None:
+        if cli := self._live.get(session_id):
+            await cli.stopped()
+
+    async def close(self) -> None:
+        await asyncio.gather(*(cli.stopped() for cli in list(self._live.values())))
+
+    async def _find_room(self, session: Session) -> Cli:
+        while True:
+            if cli := self._live.get(session.id):
+                if cli.serves(session):
+                    return cli
+                await cli.stopped()
+            elif len(self._live) < self._config.max_processes:
+                return self._start(session)
+            else:
+                await self._least_needed().stopped()
+
+    def _least_needed(self) -> Cli:
+        """One that is stopping anyway, else the longest idle; last, one that awaits a function."""
+        stopping = [cli for cli in self._live.values() if cli.stopping]
+        return min(stopping or self._idle, key=lambda cli: cli.activity is not None)
+
+    def _start(self, session: Session) -> Cli:
+        cli = self._live[session.id] = Cli(self._outfit, session, self._forget)
+        return cli
+
+    def _rest(self, cli: Cli) -> None:
+        patience = self._config.turn_timeout if cli.activity else self._config.idle_timeout
+        self._idle[cli] = asyncio.get_running_loop().call_later(patience, cli.stop)
+        spare = [c for c in self._idle if c.session.purpose == "responses" and not c.activity]
+        for oldest in spare[:-IDLE_RESPONSE_CLIS]:
+            oldest.stop()
+
+    def _wake(self, cli: Cli) -> None:
+        if timer := self._idle.pop(cli, None):
+            timer.cancel()
+
+    def _forget(self, cli: Cli) -> None:
+        self._wake(cli)
+        del self._live[cli.session.id]

@@ -1,0 +1,61 @@
+"""The secrets that a session uses: where they go, and keeping them out of what it shows."""
+
+from collections.abc import Iterable
+from contextlib import suppress
+from typing import TypeVar
+
+from msgspec.structs import replace
+
+from agent_sandbox.runtime.content import Content, File, FunctionResult, Message, Part, Text
+from agent_sandbox.runtime.errors import Refusal
+from agent_sandbox.runtime.gateway.passes import McpUpstream
+from agent_sandbox.runtime.records import Session
+from agent_sandbox.runtime.redaction import Redactor
+from agent_sandbox.runtime.vaults import Vaults
+from agent_sandbox.runtime.workspaces.environments import Environments
+
+C = TypeVar("C", bound=Content)
+
+
+class Secrets:
+    def __init__(self, common: Iterable[str], vaults: Vaults, environments: Environments) -> None:
+        self._common = list(common)
+        self._vaults = vaults
+        self._environments = environments
+
+    def upstreams(self, session: Session) -> dict[str, McpUpstream]:
+        """The session's MCP servers, with today's credentials. Refuses if one is gone."""
+        return self._vaults.upstreams(
+            session.owner, session.vault_ids, session.agent.mcp_tools, session.credentials
+        )
+
+    def redactor(self, session: Session, *more: str) -> Redactor:
+        environment = self._environments.get(session.owner, session.environment_id)
+        secrets = [*self._common, *more, *self._environments.variables(environment).values()]
+        # Without its credentials the session runs nothing, and its turn says so.
+        with suppress(Refusal):
+            for upstream in self.upstreams(session).values():
+                secrets += upstream.headers.values()
+        return Redactor(secrets)
+
+
+def redacted(content: C, redactor: Redactor) -> C:
+    """The content as it may be stored and shown."""
+    changes: dict[str, object] = {}
+    for name in content.__struct_fields__:
+        value = getattr(content, name)
+        if isinstance(content, Message | FunctionResult) and isinstance(value, tuple):
+            changes[name] = tuple(_redacted_part(part, redactor) for part in value)
+        elif isinstance(value, str | dict | list) and name not in {"role", "phase", "action"}:
+            changes[name] = redactor.deep(value)
+    return replace(content, **changes)
+
+
+def _redacted_part(part: Part, redactor: Redactor) -> Part:
+    match part:
+        case Text(text):
+            return Text(redactor.redact(text))
+        case File(name):
+            return File(redactor.redact(name), b"")
+        case _:
+            return part

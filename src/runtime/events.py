@@ -1,0 +1,94 @@
+"""What the journal records. Session streams, Responses streams and webhooks are views of these."""
+
+from typing import Literal
+
+from msgspec import Struct
+
+from agent_sandbox.runtime.content import Tagged
+from agent_sandbox.runtime.errors import Failure
+from agent_sandbox.runtime.records import Item, SessionState, Subagent, Turn
+
+TextKind = Literal["answer", "reasoning", "command"]
+
+
+class Place(Struct, frozen=True, array_like=True):
+    """The item to which streamed text belongs."""
+
+    kind: TextKind
+    turn_id: str
+    item_id: str
+    output_index: int
+
+
+class SessionCreated(Tagged, frozen=True):
+    state: SessionState
+
+
+class SessionChanged(Tagged, frozen=True):
+    """A new status, or new required calls."""
+
+    state: SessionState
+
+
+class TurnChanged(Tagged, frozen=True):
+    """A turn was queued, started or ended. Waiting shows on the session."""
+
+    turn: Turn
+
+
+class TurnErrored(Tagged, frozen=True):
+    """Comes just before a turn ends as failed."""
+
+    failure: Failure
+
+
+class SubagentChanged(Tagged, frozen=True):
+    """A sub-agent was opened or closed."""
+
+    subagent: Subagent
+
+
+class ItemAdded(Tagged, frozen=True):
+    item: Item
+
+
+class PartAdded(Tagged, frozen=True):
+    """Answers and reasoning have one part, which this, `TextDone` and `PartDone` frame."""
+
+    place: Place
+
+
+class Delta(Tagged, frozen=True):
+    place: Place
+    text: str
+
+
+class TextDone(Tagged, frozen=True):
+    place: Place
+    text: str
+
+
+class PartDone(Tagged, frozen=True):
+    place: Place
+    text: str
+
+
+class ItemDone(Tagged, frozen=True):
+    """Every item with an output index gets one before its turn ends."""
+
+    item: Item
+
+
+Event = (
+    SessionCreated
+    | SessionChanged
+    | TurnChanged
+    | TurnErrored
+    | SubagentChanged
+    | ItemAdded
+    | PartAdded
+    | Delta
+    | TextDone
+    | PartDone
+    | ItemDone
+)

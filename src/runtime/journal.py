@@ -1,0 +1,81 @@
+"""The ordered, durable account of each session.
+
+Readers keep a cursor and read from the store, so they see only what is committed, and one that
+stalls costs no memory and delays nobody.
+"""
+
+import asyncio
+from collections.abc import AsyncGenerator, Callable, Iterator
+from functools import partial
+from typing import NamedTuple
+from weakref import WeakValueDictionary
+
+import msgspec
+
+from agent_sandbox.runtime.events import Event
+from agent_sandbox.runtime.records import Session
+from agent_sandbox.runtime.store.database import Database
+from agent_sandbox.runtime.store.event_log import EventLog
+
+BATCH = 128
+
+Observer = Callable[[Session, Event], None]
+
+_decode: Callable[[bytes], Event] = msgspec.json.Decoder(Event).decode
+
+
+class Entry(NamedTuple):
+    sequence: int
+    event: Event
+
+
+class Journal:
+    def __init__(self, database: Database) -> None:
+        self._database = database
+        self._log = EventLog(database)
+        self._observers: list[Observer] = []
+        self._news: WeakValueDictionary[str, asyncio.Event] = WeakValueDictionary()
+
+    def observe(self, observer: Observer) -> None:
+        """Observers run inside the transaction, so what they store commits with the event."""
+        self._observers.append(observer)
+
+    def append(self, session: Session, event: Event) -> None:
+        self._log.append(session.id, msgspec.json.encode(event))
+        for observer in self._observers:
+            observer(session, event)
+        self.wake(session.id)
+
+    def wake(self, session_id: str) -> None:
+        """Have the session's readers look again."""
+        if session_id in self._news:
+            self._database.after_commit(partial(self._announce, session_id))
+
+    def last_sequence(self, session_id: str) -> int:
+        """Zero only if the session is gone."""
+        return self._log.last_sequence(session_id)
+
+    def read(self, session_id: str, after: int) -> Iterator[Entry]:
+        """All that is stored now."""
+        while batch := self._batch(session_id, after):
+            yield from batch
+            after = batch[-1].sequence
+
+    async def follow(self, session_id: str, after: int) -> AsyncGenerator[list[Entry]]:
+        """What is stored and then what comes, until the session is deleted."""
+        while True:
+            # Taken before the read, so that nothing written while the reader is away is missed.
+            news = self._news.setdefault(session_id, asyncio.Event())
+            if batch := self._batch(session_id, after):
+                after = batch[-1].sequence
+                yield batch
+            elif not self.last_sequence(session_id):
+                return
+            await (asyncio.sleep(0) if len(batch) == BATCH else news.wait())
+
+    def _batch(self, session_id: str, after: int) -> list[Entry]:
+        return [Entry(n, _decode(body)) for n, body in self._log.after(session_id, after, BATCH)]
+
+    def _announce(self, session_id: str) -> None:
+        if news := self._news.pop(session_id, None):
+            news.set()

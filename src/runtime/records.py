@@ -1,0 +1,137 @@
+"""A session and what it is made of."""
+
+from typing import ClassVar, Literal
+
+from msgspec import Struct
+
+from agent_sandbox.runtime.agents import Agent
+from agent_sandbox.runtime.content import (
+    Compact,
+    Content,
+    FunctionCall,
+    FunctionResult,
+    ItemStatus,
+    Prompt,
+    Usage,
+)
+from agent_sandbox.runtime.errors import Failure
+from agent_sandbox.runtime.store.database import Database
+from agent_sandbox.runtime.store.table import Record, Table
+
+Purpose = Literal["agents", "responses", "deleted"]
+"""Which API shows a session. A deleted one is in neither while its files are being removed."""
+
+SessionStatus = Literal["idle", "in_progress", "requires_action", "failed"]
+Ending = Literal["completed", "failed", "cancelled"]
+TurnStatus = Literal["queued", "in_progress", "waiting"] | Ending
+
+
+class RequiredCall(Struct, frozen=True):
+    turn_id: str
+    call: FunctionCall
+
+
+class SessionState(Struct, frozen=True, kw_only=True):
+    """The part of a session that its turns change."""
+
+    last_active_at: float
+    status: SessionStatus = "idle"
+    required_calls: tuple[RequiredCall, ...] = ()
+    usage: Usage | None = None
+    error: str | None = None
+
+
+class Session(Record, frozen=True, kw_only=True):
+    TABLE: ClassVar = "sessions"
+    PREFIX: ClassVar = "sess_"
+    NOUN: ClassVar = "session"
+
+    purpose: Purpose
+    agent_id: str
+    agent: Agent
+    from_definition: bool = False
+    environment_id: str
+    vault_ids: tuple[str, ...] = ()
+    credentials: dict[str, str] = {}  # the credential that each MCP tool uses, by label
+    metadata: dict[str, str] = {}
+    state: SessionState
+    thread_id: str | None = None
+    has_history: bool = False  # the thread holds something that must not be lost unnoticed
+
+    @property
+    def status(self) -> SessionStatus:
+        return self.state.status
+
+
+class SessionRecord(Record, frozen=True, kw_only=True):
+    session_id: str
+
+
+class Turn(SessionRecord, frozen=True, kw_only=True):
+    TABLE: ClassVar = "turns"
+    PREFIX: ClassVar = "turn_"
+    NOUN: ClassVar = "turn"
+
+    agent_id: str
+    subagent_id: str | None = None
+    input_id: str | None = None
+    status: TurnStatus = "queued"
+    queued_behind: bool = False  # its input came while another turn was unfinished
+    started_at: float | None = None
+    ended_at: float | None = None
+    usage: Usage | None = None
+    failure: Failure | None = None
+
+    @property
+    def ended(self) -> bool:
+        return self.ended_at is not None
+
+
+class Input(SessionRecord, frozen=True, kw_only=True):
+    """Accepted from the caller and not yet given to the CLI. One that steers has no turn yet."""
+
+    TABLE: ClassVar = "inputs"
+    PREFIX: ClassVar = "input_"
+    NOUN: ClassVar = "input"
+
+    turn_id: str | None
+    work: Prompt | Compact | FunctionResult
+
+
+class Item(SessionRecord, frozen=True, kw_only=True):
+    TABLE: ClassVar = "items"
+    PREFIX: ClassVar = "item_"
+    NOUN: ClassVar = "item"
+
+    turn_id: str
+    agent_id: str
+    subagent_id: str | None = None
+    output_index: int | None = None  # None for what the caller sent
+    status: ItemStatus
+    content: Content
+
+
+class Subagent(SessionRecord, frozen=True, kw_only=True):
+    TABLE: ClassVar = "subagents"
+    PREFIX: ClassVar = "subagent_"
+    NOUN: ClassVar = "subagent"
+
+    cli_id: str  # the id that callers see, and that turns and items name
+    parent_id: str
+    name: str | None = None
+    prompt: str | None = None
+    closed_at: float | None = None
+    usage: Usage | None = None
+
+
+class Records:
+    def __init__(self, database: Database) -> None:
+        self.sessions = Table(database, Session)
+        self.turns = Table(database, Turn)
+        self.inputs = Table(database, Input)
+        self.items = Table(database, Item)
+        self.subagents = Table(database, Subagent)
+
+    def head_turn(self, session_id: str) -> Turn | None:
+        """The turn that is running or waiting, or else is next."""
+        return self.turns.find(session_id=session_id, ended=False, subagent_id=None)

@@ -1,0 +1,26 @@
+"""Each session's events, numbered from 1 without gaps."""
+
+from agent_sandbox.runtime.store.database import Database
+
+
+class EventLog:
+    def __init__(self, database: Database) -> None:
+        self._execute = database.execute
+
+    def append(self, session_id: str, body: bytes) -> None:
+        self._execute(
+            "INSERT INTO events SELECT ?, COALESCE(MAX(sequence), 0) + 1, ? "
+            "FROM events WHERE session_id = ?",
+            (session_id, body, session_id),
+        )
+
+    def last_sequence(self, session_id: str) -> int:
+        rows = self._execute("SELECT MAX(sequence) FROM events WHERE session_id = ?", (session_id,))
+        return rows[0][0] or 0
+
+    def after(self, session_id: str, sequence: int, limit: int) -> list[tuple[int, bytes]]:
+        return self._execute(
+            "SELECT sequence, body FROM events WHERE session_id = ? AND sequence > ? "
+            "ORDER BY sequence LIMIT ?",
+            (session_id, sequence, limit),
+        )
