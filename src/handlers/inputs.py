@@ -60,7 +60,7 @@ def _read_part(call: Call, part: Json, param: str) -> Part:
     media_type = mimetypes.guess_type(name)[0] or ""
     if not media_type.startswith("image/"):
         message = "The file's name must end as an image's does, such as in .png or .jpg."
-        raise Invalid("agents.not_an_image", message, f"{param}.file_id")
+        raise Invalid("agents.invalid_attachment", message, f"{param}.file_id")
     return Image(f"data:{media_type};base64,{b64encode(data).decode()}")
 
 
@@ -69,7 +69,7 @@ def _decode(file_data: str, param: str) -> bytes:
     try:
         return b64decode(file_data.rpartition(",")[2], validate=True)
     except ValueError:
-        raise Invalid("agents.invalid_base64", "This is not valid base64.", param) from None
+        raise Invalid("agents.invalid_attachment", "This is not valid base64.", param) from None
 
 
 def part_objects(parts: tuple[Part, ...]) -> Iterator[Json]:

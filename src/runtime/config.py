@@ -58,6 +58,8 @@ class Config(Struct, frozen=True, kw_only=True):
     max_queued_inputs: Count = 100
     max_streams: Count = 4096
     max_vaults: Count = 100
+    max_credentials: Count = 100
+    max_webhook_endpoints: Count = 100
     max_file_bytes: Count = 10 * MIB
     max_artifact_bytes: Count = 10 * MIB
     max_upload_bytes: Count = 1024 * MIB

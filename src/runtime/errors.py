@@ -22,6 +22,11 @@ class Refusal(Exception):
 class Invalid(Refusal):
     """The request cannot succeed as it is."""
 
+    @classmethod
+    def limit(cls, things: str, most: int, variable: str) -> "Invalid":
+        message = f"The limit of {most} {things} is reached. Delete one, or raise {variable}."
+        return cls("agents.limit_reached", message)
+
 
 class NotFound(Refusal):
     """There is no such thing here, as far as this caller may know."""

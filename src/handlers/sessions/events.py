@@ -22,6 +22,7 @@ from agent_sandbox.runtime.assembly import Runtime
 from agent_sandbox.runtime.paging import bad_cursor
 from agent_sandbox.runtime.records import Session
 
+_AT_REST = ("idle", "failed")
 _TEXT_EVENTS = {
     ("answer", events.PartAdded): "agent.session.turn.content_part.added",
     ("answer", events.Delta): "agent.session.turn.output_text.delta",
@@ -77,12 +78,8 @@ def event_stream(runtime: Runtime, session: Session, after: int, creation: bool 
                 yield frames
 
     def ends_at(sequence: int, event: events.Event) -> bool:
-        match event:
-            case events.SessionChanged(state) if state.status in ("idle", "failed"):
-                return creation or sequence == runtime.journal.last_sequence(session.id)
-            case events.SessionCreated():
-                return creation and sequence == runtime.journal.last_sequence(session.id)
-        return False
+        at_rest = isinstance(event, events.SessionChanged) and event.state.status in _AT_REST
+        return at_rest and (creation or sequence == runtime.journal.last_sequence(session.id))
 
     return Stream(batches())
 
@@ -93,16 +90,18 @@ def _event_body(runtime: Runtime, session_id: str, event: events.Event) -> Json 
         case events.Delta() | events.PartAdded() | events.TextDone() | events.PartDone():
             return _text_event(session_id, event)
         case events.SessionCreated(state) | events.SessionChanged(state):
-            session = runtime.records.sessions.find(id=session_id)
-            name = "created" if isinstance(event, events.SessionCreated) else state.status
-            return session and {
+            if (session := runtime.records.sessions.find(id=session_id)) is None:
+                return None
+            name: str = "created" if isinstance(event, events.SessionCreated) else state.status
+            return {
                 "type": f"agent.session.{name}",
                 "session": session_object(runtime, replace(session, state=state)),
             }
         case events.TurnChanged(turn):
             shown = turn_object(turn)
+            name = "created" if turn.status == "queued" else turn.status
             return {
-                "type": f"agent.session.turn.{'created' if turn.status == 'queued' else turn.status}",
+                "type": f"agent.session.turn.{name}",
                 "session_id": session_id,
                 "turn_id": turn.id,
                 "turn": shown,

@@ -26,7 +26,8 @@ async def agents_sessions_create(call: Call) -> Reply:
 def _create(call: Call) -> tuple[str, str]:
     body, runtime = call.body, call.runtime
     definition = _definition(call)
-    agent = read_agent(call, body.get("agent") or {}, definition and definition.agent, "agent.")
+    base = definition.agent if definition else None
+    agent = read_agent(call, body.get("agent") or {}, base, "agent.")
     orders = read_orders(call)
     runtime.vaults.require(call.owner, body.get("vault_ids") or [], "vault_ids")
     session = runtime.engine.create(

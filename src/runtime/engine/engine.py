@@ -140,7 +140,7 @@ class Engine:
         """Accept all the orders or none. Gives the input that each but `Cancel` became."""
         with self._books.ledger(session.id) as ledger:
             if not all(isinstance(order, Cancel) for order in orders):
-                self._books.secrets.upstreams(ledger.session)
+                self._check_credentials(ledger)
             inputs = [input for order in orders if (input := self._accept(ledger, order))]
             if ledger.session.status == "in_progress":
                 self._after_commit(partial(self._scheduler.wake, session.id))
@@ -172,6 +172,15 @@ class Engine:
                 return None
             case _:
                 assert_never(order)
+
+    def _check_credentials(self, ledger: Ledger) -> None:
+        """A credential added since the last input is taken up, and missed from then on."""
+        session = ledger.session
+        self._books.secrets.upstreams(session)
+        tools = session.agent.mcp_tools
+        bound = self._vaults.bind(session.owner, session.vault_ids, tools, session.credentials)
+        if bound != session.credentials:
+            ledger.update(credentials=bound)
 
     def _unfinished(self, ledger: Ledger) -> int:
         id = ledger.session.id
