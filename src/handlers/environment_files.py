@@ -1,0 +1,39 @@
+"""/v1/agents/environments/{environment_id}/files"""
+
+from agent_sandbox.handlers.call import Call, Json, Reply
+from agent_sandbox.handlers.environments import environment_of
+from agent_sandbox.handlers.recipes import below_workspace, new_file
+from agent_sandbox.handlers.wire import marked
+from agent_sandbox.runtime.paging import Window
+from agent_sandbox.runtime.workspaces.files import add_file, list_files, token_after
+from agent_sandbox.runtime.workspaces.paths import Parts, api_path
+from agent_sandbox.runtime.workspaces.records import Environment
+
+
+async def agents_environment_files_create(call: Call) -> Reply:
+    environment = environment_of(call)
+    file = await add_file(environment, new_file(call, call.body), call.runtime.uploads)
+    return _wire(environment, file.parts, file.size_bytes)
+
+
+async def agents_environment_files_list(call: Call) -> Reply:
+    environment = environment_of(call)
+    window = Window(call.query["limit"], call.query["order"], call.query.get("page"))
+    page = await list_files(environment, below_workspace(call.query.get("path"), "path"), window)
+    envelope = {
+        "object": "page",
+        "data": [_wire(environment, file.parts, file.status.st_size) for file in page.entries],
+        "next": token_after(page.entries[-1], window) if page.has_more else None,
+        "has_more": page.has_more,
+    }
+    return marked(envelope, "local_state")
+
+
+def _wire(environment: Environment, parts: Parts, size: int) -> Json:
+    body = {
+        "object": "agent.environment.file",
+        "environment_id": environment.id,
+        "path": api_path(parts),
+        "size_bytes": size,
+    }
+    return marked(body, "local_state", "local_workspace", "no_overwrite")

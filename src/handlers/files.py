@@ -1,0 +1,78 @@
+"""/v1/files"""
+
+import asyncio
+from pathlib import Path
+from urllib.parse import quote
+
+from starlette.responses import Response
+
+from agent_sandbox.handlers.call import Call, FormFile, Json, Reply
+from agent_sandbox.handlers.recipes import decoded, within_limit
+from agent_sandbox.handlers.wire import deleted, listing, marked, seconds
+from agent_sandbox.runtime.errors import NotFound
+from agent_sandbox.runtime.paging import Page
+from agent_sandbox.runtime.workspaces.uploads import Upload
+
+_PURPOSE = "user_data"
+
+
+async def agents_files_create(call: Call) -> Reply:
+    if isinstance(file := call.body.get("file"), FormFile):
+        name, data = file.name, within_limit(call, file.data, "file")
+    else:
+        name, data = call.body["filename"], decoded(call, call.body["data"], "data")
+    return _wire(await call.runtime.uploads.create(call.owner, name, data))
+
+
+async def agents_files_list(call: Call) -> Reply:
+    page = call.runtime.uploads.page(call.owner, call.window)
+    matches = call.query.get("purpose", _PURPOSE) == _PURPOSE
+    return listing(page if matches else Page([], False), _wire)
+
+
+async def agents_files_get(call: Call) -> Reply:
+    return _wire(_upload(call))
+
+
+async def agents_files_content(call: Call) -> Reply:
+    upload = _upload(call)
+    return await attachment(call.runtime.uploads.path(upload), upload.filename, Upload.NOUN)
+
+
+async def agents_files_delete(call: Call) -> Reply:
+    upload = _upload(call)
+    call.runtime.uploads.delete(upload)
+    return deleted(upload.id, "file")
+
+
+async def attachment(path: Path, filename: str, noun: str) -> Response:
+    """Bytes that a browser saves and never renders, under a name that is only ever a name."""
+    try:
+        data = await asyncio.to_thread(path.read_bytes)
+    except FileNotFoundError:  # deleted a moment ago
+        raise NotFound.resource(noun) from None
+    name = filename.replace("\\", "/").rpartition("/")[2][-255:] or "file"
+    quoted = quote(name)
+    parameter = f'filename="{name}"' if quoted == name else f"filename*=UTF-8''{quoted}"
+    headers = {
+        "Content-Disposition": f"attachment; {parameter}",
+        "X-Content-Type-Options": "nosniff",
+    }
+    return Response(data, headers=headers, media_type="application/octet-stream")
+
+
+def _upload(call: Call) -> Upload:
+    return call.runtime.uploads.get(call.owner, call.path["file_id"])
+
+
+def _wire(upload: Upload) -> Json:
+    body = {
+        "id": upload.id,
+        "object": "file",
+        "bytes": upload.size_bytes,
+        "created_at": seconds(upload.created_at),
+        "filename": upload.filename,
+        "purpose": _PURPOSE,
+        "status": "processed",
+    }
+    return marked(body, "local_state", "local_blob")

@@ -1,0 +1,91 @@
+"""The fields that environments and templates share, from the wire and back to it."""
+
+import binascii
+from collections.abc import Iterable
+from typing import Any
+
+from agent_sandbox.handlers.call import Call, Json
+from agent_sandbox.runtime.errors import Invalid
+from agent_sandbox.runtime.workspaces.paths import Parts, api_path, parts_of
+from agent_sandbox.runtime.workspaces.recipes import (
+    FileInfo,
+    NewFile,
+    SetupCommand,
+    Skill,
+    SkillInfo,
+)
+
+NO_PROVISIONING = {
+    "network": {"access": "enabled", "allowed_domains": []},
+    "packages": {"npm": [], "python": [], "system": []},
+}
+"""Official objects must state these, which here are always as the machine has them."""
+
+
+def recipe_fields(call: Call, source: Json, prefix: str = "") -> dict[str, Any]:
+    """The fields of a `Recipe` that `source` names. A null is an empty one."""
+    seal = call.runtime.sealer.seal
+
+    def each(name: str) -> list[tuple[Any, str]]:
+        entries = enumerate(source.get(name) or ())
+        return [(entry, f"{prefix}{name}[{index}]") for index, entry in entries]
+
+    fields = {
+        "env": {name: seal(value) for name, value in (source.get("env") or {}).items()},
+        "files": tuple(new_file(call, file, f"{at}.") for file, at in each("files")),
+        "skills": tuple(_skill(call, skill, f"{at}.") for skill, at in each("skills")),
+        "setup_commands": tuple(
+            SetupCommand(seal(step["command"]), below_workspace(step.get("cwd"), f"{at}.cwd"))
+            for step, at in each("setup_commands")
+        ),
+        "capability_directories": tuple(
+            below_workspace(path, at) for path, at in each("capability_directories")
+        ),
+    }
+    return {name: value for name, value in fields.items() if name in source}
+
+
+def new_file(call: Call, source: Json, prefix: str = "") -> NewFile:
+    parts = below_workspace(source["path"], f"{prefix}path")
+    if source.get("file_id") is not None:
+        return NewFile(param=prefix, parts=parts, file_id=source["file_id"])
+    return NewFile(param=prefix, parts=parts, data=decoded(call, source["data"], f"{prefix}data"))
+
+
+def below_workspace(path: str | None, param: str) -> Parts:
+    parts = parts_of(path or ".")
+    if parts is None:
+        raise Invalid("agents.path_refused", "The path must lie in /workspace.", param)
+    return parts
+
+
+def decoded(call: Call, text: str, param: str) -> bytes:
+    """Line breaks are let through, since the `base64` command writes them."""
+    try:
+        data = binascii.a2b_base64(text.replace("\n", "").replace("\r", ""), strict_mode=True)
+    except ValueError:
+        raise Invalid("agents.invalid_base64", "The data is not standard base64.", param) from None
+    return within_limit(call, data, param)
+
+
+def within_limit(call: Call, data: bytes, param: str) -> bytes:
+    limit = call.runtime.config.max_file_bytes
+    if len(data) > limit:
+        message = f"A file can have at most {limit} bytes (ABX_AGENTS_MAX_FILE_BYTES)."
+        raise Invalid("agents.file_too_large", message, param)
+    return data
+
+
+def wire_file(file: FileInfo) -> Json:
+    source = {"type": "file_id", "file_id": file.file_id} if file.file_id else {"type": "inline"}
+    return {**source, "path": api_path(file.parts), "size_bytes": file.size_bytes}
+
+
+def wire_skills(skills: Iterable[SkillInfo]) -> list[Json]:
+    return [{"type": "inline", "name": s.name, "description": s.description} for s in skills]
+
+
+def _skill(call: Call, source: Json, prefix: str) -> Skill:
+    archive = decoded(call, source["source"]["data"], f"{prefix}source.data")
+    info = SkillInfo(source["name"], source["description"])
+    return Skill(param=prefix, info=info, archive=archive)

@@ -1,0 +1,53 @@
+"""/v1/agents/environments/templates"""
+
+from agent_sandbox.handlers.call import Call, Json, Reply
+from agent_sandbox.handlers.recipes import NO_PROVISIONING, recipe_fields, wire_file, wire_skills
+from agent_sandbox.handlers.wire import deleted, listing, marked, seconds
+from agent_sandbox.runtime.workspaces.paths import api_path
+from agent_sandbox.runtime.workspaces.recipes import Recipe
+from agent_sandbox.runtime.workspaces.templates import Template
+
+_ID = "environment_template_id"
+
+
+async def agents_environment_templates_create(call: Call) -> Reply:
+    recipe = Recipe(**recipe_fields(call, call.body))
+    return _wire(await call.runtime.templates.create(call.owner, call.body.get("name"), recipe))
+
+
+async def agents_environment_templates_list(call: Call) -> Reply:
+    return listing(call.runtime.templates.page(call.owner, call.window), _wire)
+
+
+async def agents_environment_templates_get(call: Call) -> Reply:
+    return _wire(call.runtime.templates.get(call.owner, call.path[_ID]))
+
+
+async def agents_environment_templates_update(call: Call) -> Reply:
+    changes = recipe_fields(call, call.body)
+    if "name" in call.body:
+        changes["name"] = call.body["name"]
+    return _wire(await call.runtime.templates.update(call.owner, call.path[_ID], changes))
+
+
+async def agents_environment_templates_delete(call: Call) -> Reply:
+    await call.runtime.templates.delete(call.owner, call.path[_ID])
+    return deleted(call.path[_ID], "agent.environment.template.deleted")
+
+
+def _wire(template: Template) -> Json:
+    body = {
+        "id": template.id,
+        "object": "agent.environment.template",
+        "name": template.name,
+        "created_at": seconds(template.created_at),
+        "updated_at": seconds(template.updated_at),
+        "files": list(map(wire_file, template.files)),
+        "skills": wire_skills(template.skills),
+        "capability_directories": list(map(api_path, template.capability_directories)),
+        "plugins": [],
+        **NO_PROVISIONING,
+    }
+    applies_more = template.has_setup or template.skills or template.capability_directories
+    only = None if applies_more else "applies_env_and_files_only"
+    return marked(body, "local_state", "not_hosted_template", only)

@@ -1,0 +1,91 @@
+"""What a caller wants put into an environment, directly or by a template."""
+
+from collections.abc import Sequence
+
+from msgspec import Struct
+
+from agent_sandbox.runtime.errors import Invalid
+from agent_sandbox.runtime.sealing import Sealed
+from agent_sandbox.runtime.workspaces.paths import MAX_DEPTH, Parts
+
+_MAX_NAME_BYTES = 255
+
+
+class NewFile(Struct, frozen=True, kw_only=True):
+    param: str  # where it stood in its request, such as `files[2].`, for refusals
+    parts: Parts
+    data: bytes = b""
+    file_id: str | None = None  # an upload, whose bytes take the place of `data`
+
+
+class FileInfo(Struct, frozen=True, kw_only=True):
+    """What can be told of a file whose content is never returned."""
+
+    id: str
+    parts: Parts
+    size_bytes: int
+    file_id: str | None
+
+
+class SkillInfo(Struct, frozen=True):
+    name: str
+    description: str
+
+
+class Skill(Struct, frozen=True, kw_only=True):
+    param: str
+    info: SkillInfo
+    archive: bytes
+
+
+class SetupCommand(Struct, frozen=True):
+    command: Sealed
+    cwd: Parts
+
+
+class Recipe(Struct, frozen=True, kw_only=True):
+    env: dict[str, Sealed] = {}
+    files: tuple[NewFile, ...] = ()
+    skills: tuple[Skill, ...] = ()
+    setup_commands: tuple[SetupCommand, ...] = ()
+    capability_directories: tuple[Parts, ...] = ()
+
+    def over(self, base: "Recipe") -> "Recipe":
+        """Add this to a template's recipe, replacing what has the same name or path."""
+        paths = {file.parts for file in self.files}
+        names = {skill.info.name for skill in self.skills}
+        directories = base.capability_directories + self.capability_directories
+        return Recipe(
+            env=base.env | self.env,
+            files=(*(file for file in base.files if file.parts not in paths), *self.files),
+            skills=(*(one for one in base.skills if one.info.name not in names), *self.skills),
+            setup_commands=base.setup_commands + self.setup_commands,
+            capability_directories=tuple(dict.fromkeys(directories)),
+        )
+
+
+def refusal(code: str, message: str, entry: NewFile | Skill, field: str) -> Invalid:
+    """Blames a field of the entry, or the template's id if that is what brought the entry in."""
+    return Invalid(code, message, entry.param + field if _is_prefix(entry.param) else entry.param)
+
+
+def _is_prefix(param: str) -> bool:
+    return not param or param.endswith(".")
+
+
+def check_paths(files: Sequence[NewFile]) -> None:
+    """Refuse files that no directory could hold side by side."""
+    seen: dict[Parts, NewFile] = {}
+    directories: set[Parts] = set()
+    for file in files:
+        longest = max(len(name.encode()) for name in file.parts)
+        if len(file.parts) > MAX_DEPTH or longest > _MAX_NAME_BYTES:
+            message = f"A path has at most {MAX_DEPTH} names of {_MAX_NAME_BYTES} bytes each."
+            raise refusal("agents.path_refused", message, file, "path")
+        above = {file.parts[:depth] for depth in range(1, len(file.parts))}
+        twin = seen.setdefault(file.parts, file)
+        differs = (twin.data, twin.file_id) != (file.data, file.file_id)
+        if differs or file.parts in directories or not above.isdisjoint(seen):
+            message = "An earlier file of this request or its template is in the way of this one."
+            raise refusal("agents.file_exists", message, file, "path")
+        directories |= above

@@ -1,0 +1,85 @@
+"""The record of an environment, and what a request for one says."""
+
+from collections.abc import Mapping
+from contextlib import suppress
+from dataclasses import dataclass, field
+from pathlib import Path
+from typing import ClassVar, Literal
+
+from msgspec.structs import replace
+
+from agent_sandbox.runtime.sealing import Sealed
+from agent_sandbox.runtime.store.database import Database
+from agent_sandbox.runtime.store.table import Column, Record, Table
+from agent_sandbox.runtime.workspaces.paths import MOUNT, Parts
+from agent_sandbox.runtime.workspaces.recipes import FileInfo, Recipe, SkillInfo
+from agent_sandbox.runtime.workspaces.tree import is_directory
+from agent_sandbox.runtime.workspaces.writing import Addition
+
+Kind = Literal["bound", "hosted", "none"]
+"""A directory that the caller named, a fresh one, or a fresh one with no tools to work in it."""
+
+Status = Literal["pending", "ready", "failed"]
+
+
+@dataclass(frozen=True, slots=True, kw_only=True)
+class Order:
+    owner: str
+    kind: Kind
+    converted: bool = False
+    directory: str = str(MOUNT)
+    recipe: Recipe = field(default_factory=Recipe)
+    vault_ids: tuple[str, ...] = ()
+
+
+class Environment(Record, frozen=True, kw_only=True):
+    TABLE: ClassVar = "environments"
+    PREFIX: ClassVar = "env_"
+    NOUN: ClassVar = "environment"
+
+    kind: Kind
+    converted: bool = False  # asked for as hosted, and shown as self-hosted
+    workspace: str  # the host path, with its links resolved
+    directory: str = str(MOUNT)  # as the caller named it
+    lease: str | None = None  # the directory of our making that holds the workspace
+    listed: bool = False  # made on its own, so it outlives its sessions
+    default: bool = False  # shared by the sessions that name none
+    status: Status = "ready"
+    error: str | None = None
+    env: dict[str, Sealed] = {}
+    files: tuple[FileInfo, ...] = ()
+    skills: tuple[SkillInfo, ...] = ()
+    capability_directories: tuple[Parts, ...] = ()
+    has_setup: bool = False
+    vault_ids: tuple[str, ...] = ()
+    request_key: str | None = None  # fingerprints of the Idempotency-Key and of the body
+    request_body: str | None = None
+
+    def workspace_fault(self) -> str | None:
+        """Why nothing can be done in the workspace. A missing default one is simply made."""
+        if self.default and not is_directory(self.workspace):
+            with suppress(OSError):
+                Addition(self.workspace).make_workspace()
+        if is_directory(self.workspace):
+            return None
+        return "The workspace directory was removed, or replaced by a symbolic link."
+
+
+class EnvironmentTable(Table[Environment]):
+    """Stores workspaces in the state directory by relative path, so that it can be moved."""
+
+    def __init__(self, database: Database, workspaces: Path) -> None:
+        super().__init__(database, Environment)
+        self._workspaces = f"{workspaces}/"
+
+    def put(self, record: Environment) -> Environment:
+        super().put(replace(record, workspace=record.workspace.removeprefix(self._workspaces)))
+        return record
+
+    def _select(self, where: Mapping[str, Column], tail: str, *values: object) -> list[Environment]:
+        return [
+            record
+            if record.workspace.startswith("/")
+            else replace(record, workspace=self._workspaces + record.workspace)
+            for record in super()._select(where, tail, *values)
+        ]

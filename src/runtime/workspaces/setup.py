@@ -1,0 +1,95 @@
+"""Runs an environment's setup commands, confined as its agent will be."""
+
+import asyncio
+import shutil
+from collections.abc import Mapping, Sequence
+from contextlib import suppress
+from pathlib import Path
+
+from agent_sandbox.runtime.config import Config
+from agent_sandbox.runtime.errors import TurnFailed
+from agent_sandbox.runtime.isolation.launcher import Launch, Launcher
+from agent_sandbox.runtime.redaction import Redactor
+from agent_sandbox.runtime.sealing import Sealer
+from agent_sandbox.runtime.workspaces.recipes import SetupCommand
+from agent_sandbox.runtime.workspaces.tree import is_directory
+
+_TAIL_BYTES = 64 * 1024
+_SHOWN_CHARACTERS = 2000
+_DRAIN_SECONDS = 1
+
+
+class Setup:
+    def __init__(self, config: Config, sealer: Sealer, launcher: Launcher) -> None:
+        self._config = config
+        self._sealer = sealer
+        self._launcher = launcher
+        self._slots = asyncio.Semaphore(config.max_turns)
+        self._shell = shutil.which("bash", path="/bin:/usr/bin") or "/bin/sh"
+
+    async def run(
+        self, commands: Sequence[SetupCommand], workspace: Path, home: Path, env: Mapping[str, str]
+    ) -> str | None:
+        """Run the commands in order until one fails, and say why it did."""
+        scripts = [self._sealer.unseal(command.command) for command in commands]
+        # A shell quotes the line that it cannot parse, and commands are as secret as variables.
+        lines = [line for script in scripts for line in script.splitlines()]
+        known = [*self._config.server_secrets, self._config.model_key or ""]
+        redactor = Redactor([*known, *env.values(), *lines])
+        async with self._slots:
+            deadline = asyncio.get_running_loop().time() + self._config.setup_timeout
+            for index, (command, script) in enumerate(zip(commands, scripts, strict=True)):
+                step = f"setup_commands[{index}]"
+                if not is_directory(workspace, command.cwd):
+                    return f"The cwd of {step} is missing, or is behind a symbolic link."
+                # Any user of the machine can read arguments, so the command goes in a file.
+                path = home / f"setup-{index}.sh"
+                launch = Launch(
+                    argv=[self._shell, str(path)],
+                    env=env,
+                    workspace=workspace,
+                    home=home,
+                    cwd=workspace.joinpath(*command.cwd),
+                )
+                output = bytearray()
+                try:
+                    home.mkdir(mode=0o700, parents=True, exist_ok=True)
+                    with path.open("x", encoding="utf-8") as file:
+                        file.write(script)
+                    status = await self._execute(launch, deadline, output)
+                except (OSError, TurnFailed) as error:
+                    return redactor.redact(f"{step} could not be started: {error}")
+                if status != 0:
+                    tail = redactor.redact(output.decode(errors="replace")).strip()
+                    said = f" Its output ends:\n{tail[-_SHOWN_CHARACTERS:]}" if tail else ""
+                    return f"{step} {self._outcome(status)}.{said}"
+        return None
+
+    async def _execute(self, launch: Launch, deadline: float, output: bytearray) -> int | None:
+        """The exit status, or `None` past the deadline. Nothing that it started is left."""
+        process = await self._launcher.spawn(launch)
+        reading = asyncio.gather(
+            *(_tail(pipe, output) for pipe in (process.stdout, process.stderr))
+        )
+        try:
+            process.stdin.close()
+            async with asyncio.timeout_at(deadline):
+                return await process.wait()
+        except TimeoutError:
+            return None
+        finally:
+            await process.stop()
+            with suppress(TimeoutError):
+                await asyncio.wait_for(reading, _DRAIN_SECONDS)
+
+    def _outcome(self, status: int | None) -> str:
+        if status is None:
+            seconds = self._config.setup_timeout
+            return f"was stopped when setup had taken {seconds:g} s (ABX_AGENTS_SETUP_TIMEOUT)"
+        return f"exited with status {status}"
+
+
+async def _tail(pipe: asyncio.StreamReader, output: bytearray) -> None:
+    while chunk := await pipe.read(_TAIL_BYTES):
+        output += chunk
+        del output[:-_TAIL_BYTES]

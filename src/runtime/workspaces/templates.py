@@ -1,0 +1,112 @@
+"""Saved recipes for environments."""
+
+import asyncio
+import secrets
+import time
+from collections import defaultdict
+from collections.abc import Mapping
+from typing import Any, ClassVar
+
+from msgspec import msgpack
+from msgspec.structs import replace
+
+from agent_sandbox.runtime.config import Config
+from agent_sandbox.runtime.paging import Page, Window
+from agent_sandbox.runtime.state import StateDirectory
+from agent_sandbox.runtime.store.database import Database
+from agent_sandbox.runtime.store.table import Record, Table
+from agent_sandbox.runtime.workspaces.paths import Parts
+from agent_sandbox.runtime.workspaces.recipes import FileInfo, Recipe, SkillInfo, check_paths
+from agent_sandbox.runtime.workspaces.shelf import Shelf
+from agent_sandbox.runtime.workspaces.skills import check_skills
+from agent_sandbox.runtime.workspaces.threads import run_to_end
+from agent_sandbox.runtime.workspaces.uploads import Uploads
+
+
+class Template(Record, frozen=True, kw_only=True):
+    """What callers may see. The recipe, which can be large, lies in a file of its own."""
+
+    TABLE: ClassVar = "templates"
+    PREFIX: ClassVar = "envtmpl_"
+    NOUN: ClassVar = "environment template"
+
+    name: str | None = None
+    updated_at: float = 0
+    recipe_file: str = ""
+    files: tuple[FileInfo, ...] = ()
+    skills: tuple[SkillInfo, ...] = ()
+    capability_directories: tuple[Parts, ...] = ()
+    has_setup: bool = False
+
+
+class Templates:
+    def __init__(
+        self, config: Config, state: StateDirectory, database: Database, uploads: Uploads
+    ) -> None:
+        self._config = config
+        self._uploads = uploads
+        self._table = Table(database, Template)
+        self._shelf = Shelf(state.templates, state, database, self._is_current)
+        self._changing: defaultdict[str, asyncio.Lock] = defaultdict(asyncio.Lock)
+
+    async def create(self, owner: str, name: str | None, recipe: Recipe) -> Template:
+        return await self._save(Template(id=Template.new_id(), owner=owner, name=name), recipe)
+
+    async def update(self, owner: str, id: str, changes: Mapping[str, Any]) -> Template:
+        """`changes` holds a new `name`, and replacements for fields of the recipe."""
+        async with self._changing[owner]:
+            template = self.get(owner, id)
+            fields = dict(changes)
+            renamed = replace(template, name=fields.pop("name", template.name))
+            with self._shelf.changing(template.recipe_file):
+                recipe = replace(await asyncio.to_thread(self._load, template), **fields)
+                return await self._save(renamed, recipe, files_changed="files" in fields)
+
+    async def delete(self, owner: str, id: str) -> None:
+        async with self._changing[owner]:
+            template = self.get(owner, id)
+            with self._shelf.changing(template.recipe_file):
+                self._table.delete(template)
+
+    def get(self, owner: str, id: str, param: str | None = None) -> Template:
+        return self._table.get(owner, id, param)
+
+    def page(self, owner: str, window: Window) -> Page[Template]:
+        return self._table.page(window, owner=owner)
+
+    def recipe(self, template: Template, param: str) -> Recipe:
+        """Whatever is refused of it is blamed on `param`, which named the template."""
+        recipe = self._load(template)
+        return replace(
+            recipe,
+            files=tuple(replace(file, param=param) for file in recipe.files),
+            skills=tuple(replace(skill, param=param) for skill in recipe.skills),
+        )
+
+    def _load(self, template: Template) -> Recipe:
+        return msgpack.decode((self._shelf.root / template.recipe_file).read_bytes(), type=Recipe)
+
+    async def _save(
+        self, template: Template, recipe: Recipe, *, files_changed: bool = True
+    ) -> Template:
+        files = template.files
+        if files_changed:
+            check_paths(recipe.files)
+            files = tuple(self._uploads.describe(template.owner, file) for file in recipe.files)
+        await asyncio.to_thread(check_skills, recipe.skills, self._config.max_file_bytes)
+        saved = replace(
+            template,
+            updated_at=time.time() if template.recipe_file else template.created_at,
+            recipe_file=f"{template.id}.{secrets.token_hex(8)}",
+            files=files,
+            skills=tuple(skill.info for skill in recipe.skills),
+            capability_directories=recipe.capability_directories,
+            has_setup=bool(recipe.setup_commands),
+        )
+        with self._shelf.changing(saved.recipe_file) as path:
+            await run_to_end(lambda: path.write_bytes(msgpack.encode(recipe)))
+            return self._table.put(saved)
+
+    def _is_current(self, recipe_file: str) -> bool:
+        template = self._table.find(id=recipe_file.partition(".")[0])
+        return template is not None and template.recipe_file == recipe_file

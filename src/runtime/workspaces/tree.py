@@ -1,0 +1,124 @@
+"""Reads a directory tree that an agent can change at any moment.
+
+Every step is taken from a directory descriptor with `O_NOFOLLOW`, so no symbolic link leads
+anywhere, and nothing waits on a FIFO. Failures are `OSError`s; `ELOOP` stands for a link.
+"""
+
+import errno
+import os
+import stat
+from collections.abc import Iterator
+from contextlib import contextmanager, suppress
+from dataclasses import dataclass
+from pathlib import Path
+from typing import BinaryIO
+
+from agent_sandbox.runtime.workspaces.paths import MAX_DEPTH, Parts, is_control_directory
+
+# With O_PATH, passing through a directory takes no right to list it.
+_PASS = getattr(os, "O_PATH", os.O_RDONLY) | os.O_DIRECTORY | os.O_NOFOLLOW
+_LIST = os.O_RDONLY | os.O_DIRECTORY | os.O_NOFOLLOW
+_READ = os.O_RDONLY | os.O_NOFOLLOW | os.O_NONBLOCK | os.O_NOCTTY
+
+
+@dataclass(frozen=True, slots=True)
+class Entry:
+    """A regular file."""
+
+    parts: Parts
+    status: os.stat_result
+
+
+@contextmanager
+def opened(root: str | Path, parts: Parts = ()) -> Iterator[int]:
+    """A descriptor for a directory. `root` is resolved already, so a link in it is foul too."""
+    directory = os.open("/", _PASS)
+    try:
+        for name in (*Path(root).parts[1:], *parts):
+            parent, directory = directory, _step(directory, name)
+            os.close(parent)
+        yield directory
+    finally:
+        os.close(directory)
+
+
+def _step(directory: int, name: str) -> int:
+    try:
+        return os.open(name, _PASS, dir_fd=directory)
+    except NotADirectoryError:
+        _mode(directory, name)
+        raise
+
+
+def _mode(directory: int, name: str) -> int:
+    mode = os.lstat(name, dir_fd=directory).st_mode
+    if stat.S_ISLNK(mode):
+        raise OSError(errno.ELOOP, os.strerror(errno.ELOOP))
+    return mode
+
+
+def is_directory(root: str | Path, parts: Parts = ()) -> bool:
+    with suppress(OSError), opened(root, parts):
+        return True
+    return False
+
+
+@contextmanager
+def listable(directory: int, name: str = ".") -> Iterator[int]:
+    descriptor = os.open(name, _LIST, dir_fd=directory)
+    try:
+        yield descriptor
+    finally:
+        os.close(descriptor)
+
+
+def read_file(root: str, parts: Parts, limit: int) -> bytes | None:
+    """`None` if what is there is no regular file, or has more than `limit` bytes."""
+    with opened(root, parts[:-1]) as directory:
+        if not stat.S_ISREG(_mode(directory, parts[-1])):
+            return None
+        with _open_file(directory, parts[-1]) as file:
+            status = os.fstat(file.fileno())
+            fits = stat.S_ISREG(status.st_mode) and status.st_size <= limit
+            return file.read(status.st_size) if fits else None
+
+
+def _open_file(directory: int, name: str) -> BinaryIO:
+    return open(name, "rb", opener=lambda path, _: os.open(path, _READ, dir_fd=directory))
+
+
+def walk(
+    root: str,
+    start: Parts = (),
+    *,
+    descending: bool = False,
+    after: Parts | None = None,
+    depth: int = MAX_DEPTH,
+) -> Iterator[Entry]:
+    """The regular files below `start` in the order of their parts, outside control directories.
+
+    Only those that follow `after` are given, and a directory that holds none of them is not read.
+    """
+
+    def is_ahead(parts: Parts) -> bool:
+        return after is None or (parts < after if descending else parts > after)
+
+    def visit(parent: int, name: str, above: Parts) -> Iterator[Entry]:
+        with listable(parent, name) as directory:
+            for child in sorted(os.listdir(directory), reverse=descending):  # noqa: PTH208
+                parts = (*above, child)
+                if not is_ahead(parts) and parts != (after or ())[: len(parts)]:
+                    continue
+                # What has just gone, or is closed to us, is not there to list.
+                with suppress(FileNotFoundError, NotADirectoryError, PermissionError):
+                    status = os.lstat(child, dir_fd=directory)
+                    if stat.S_ISREG(status.st_mode) and is_ahead(parts):
+                        yield Entry(parts, status)
+                    elif stat.S_ISDIR(status.st_mode) and may_enter(parts):
+                        yield from visit(directory, child, parts)
+
+    def may_enter(parts: Parts) -> bool:
+        return len(parts) < depth and not is_control_directory(parts[-1])
+
+    with opened(root, start) as top:
+        yield from visit(top, ".", start)

@@ -1,0 +1,106 @@
+"""Adds a caller's files to a workspace: all of them or none, and never over what is there."""
+
+import errno
+import os
+import secrets
+from collections.abc import Callable, Iterator, Sequence
+from contextlib import contextmanager, suppress
+from pathlib import Path
+
+from agent_sandbox.runtime.errors import Refusal
+from agent_sandbox.runtime.store.database import StorageError
+from agent_sandbox.runtime.workspaces.paths import Parts
+from agent_sandbox.runtime.workspaces.recipes import NewFile, refusal
+from agent_sandbox.runtime.workspaces.tree import opened, read_file
+
+_IN_THE_WAY = (
+    "agents.file_exists",
+    "Something else is already at this path, and it is never overwritten. Choose another path.",
+)
+_CLOSED = ("agents.path_refused", "The server's user may not write at this path.")
+_REFUSALS: dict[int | None, tuple[str, str]] = {
+    errno.EEXIST: _IN_THE_WAY,
+    errno.ENOTDIR: ("agents.file_exists", "A file stands where this path needs a directory."),
+    errno.ELOOP: ("agents.path_refused", "The path leads through a symbolic link."),
+    errno.ENAMETOOLONG: ("agents.path_refused", "A name is too long for this file system."),
+    errno.EACCES: _CLOSED,
+    errno.EPERM: _CLOSED,
+    errno.EROFS: _CLOSED,
+}
+
+
+class Addition:
+    """What one request adds to the disk. It remembers enough to take exactly that back."""
+
+    def __init__(self, workspace: str) -> None:
+        self._workspace = workspace
+        self._root = Path(workspace).parts[1:]
+        self._made: list[tuple[Parts, Callable[..., None]]] = []
+
+    def make_workspace(self) -> None:
+        self._make_directories(self._root)
+
+    def add(self, files: Sequence[NewFile], content: Callable[[NewFile], bytes]) -> None:
+        """Nothing is written before every file is known to fit. Content is held one at a time."""
+        missing = [file for file in files if not self._holds(file, content(file))]
+        for file in missing:
+            data = content(file)
+            with _blaming(file):
+                try:
+                    self._write((*self._root, *file.parts), data)
+                except FileExistsError:
+                    if not self._holds(file, data):
+                        raise
+
+    def undo(self) -> None:
+        while self._made:
+            parts, unmake = self._made.pop()
+            with suppress(OSError), opened("/", parts[:-1]) as directory:
+                unmake(parts[-1], dir_fd=directory)
+
+    def _holds(self, file: NewFile, data: bytes) -> bool:
+        """False if the path is free. Refuses if anything but these bytes is there."""
+        with _blaming(file), suppress(FileNotFoundError):
+            if read_file(self._workspace, file.parts, len(data)) != data:
+                raise refusal(*_IN_THE_WAY, file, "path")
+            return True
+        return False
+
+    def _make_directories(self, parts: Parts) -> None:
+        with suppress(FileNotFoundError), opened("/", parts):
+            return
+        self._make_directories(parts[:-1])
+        with opened("/", parts[:-1]) as parent, suppress(FileExistsError):
+            os.mkdir(parts[-1], dir_fd=parent)
+            self._made.append((parts, os.rmdir))
+
+    def _write(self, parts: Parts, data: bytes) -> None:
+        # A link never replaces anything, and shows a running agent the whole file or none of it.
+        self._make_directories(parts[:-1])
+        draft = f".upload-{secrets.token_hex(8)}"
+        flags = os.O_WRONLY | os.O_CREAT | os.O_EXCL | os.O_NOFOLLOW
+        with opened("/", parts[:-1]) as parent:
+            descriptor = os.open(draft, flags, 0o666, dir_fd=parent)
+            try:
+                with os.fdopen(descriptor, "wb") as file:
+                    file.write(data)
+                os.link(
+                    draft, parts[-1], src_dir_fd=parent, dst_dir_fd=parent, follow_symlinks=False
+                )
+                self._made.append((parts, os.unlink))
+            finally:
+                os.unlink(draft, dir_fd=parent)
+
+
+@contextmanager
+def _blaming(file: NewFile) -> Iterator[None]:
+    try:
+        yield
+    except OSError as error:
+        raise _refusal_for(error, file) from error
+
+
+def _refusal_for(error: OSError, file: NewFile) -> Refusal:
+    if error.errno in _REFUSALS:
+        return refusal(*_REFUSALS[error.errno], file, "path")
+    return StorageError(OSError(error.strerror))
