@@ -19,7 +19,7 @@ def toolchain_paths(variables: Mapping[str, str]) -> list[Path]:
     directories += [hop.parent for link in links for hop in _hops(Path(link))]
     paths = [path for directory in directories for path in _installation(directory)]
     paths += [Path(variables[name]) for name in _HOME_VARIABLES if name in variables]
-    return [path for path in dict.fromkeys(paths) if _is_usable(path)]
+    return [path for path in dict.fromkeys(paths) if is_present(path)]
 
 
 def _hops(link: Path) -> Iterator[Path]:
@@ -38,7 +38,7 @@ def _installation(directory: Path) -> list[Path]:
     return [directory]
 
 
-def _is_usable(path: Path) -> bool:
+def is_present(path: Path) -> bool:
     try:
         return path.is_absolute() and ".." not in path.parts and path.exists()
     except PermissionError:  # another user's PATH, as `su` leaves it

@@ -1,0 +1,116 @@
+"""Launching inside bubblewrap."""
+
+import os
+from collections.abc import Iterator
+from contextlib import ExitStack
+from pathlib import Path
+
+from agent_sandbox.runtime.config import Config
+from agent_sandbox.runtime.errors import TurnFailed
+from agent_sandbox.runtime.isolation.directories import prepare_directories, replaced
+from agent_sandbox.runtime.isolation.launcher import Isolation, Launch, Launcher, Process
+from agent_sandbox.runtime.isolation.process import Spawner
+from agent_sandbox.runtime.isolation.variables import inherited_variables, variables_for
+from agent_sandbox.runtime.isolation.view import Access, Layout, View
+from agent_sandbox.runtime.state import StateDirectory
+
+_TMP = Path("/tmp")
+_WORKSPACE = Path("/workspace")
+
+_CONFINEMENT = (
+    *("--unshare-user", "--unshare-pid", "--unshare-ipc", "--unshare-uts", "--unshare-cgroup-try"),
+    *("--cap-drop", "ALL", "--die-with-parent", "--new-session", "--as-pid-1"),
+)
+
+# bubblewrap does not wait for its own init, but does for this one, and the kernel ends a PID
+# namespace's other processes before its init. A waiting shell reaps orphans too.
+_INIT = ("/bin/sh", "-c", '"$@"; exit', "sh")
+
+
+class BubblewrapLauncher(Launcher):
+    isolation: Isolation = "bubblewrap"
+
+    def __init__(self, bwrap: str, config: Config, state: StateDirectory, spawner: Spawner) -> None:
+        self._bwrap = bwrap
+        self._inherited = inherited_variables(config)
+        self._view = View(config, state, self._inherited)
+        self._spawner = spawner
+
+    async def spawn(self, launch: Launch) -> Process:
+        prepare_directories(launch)
+        layout = self._view.layout(launch)
+        # Mount points must not be made in a directory that the agent controls, so /tmp is the
+        # launch's own directory only if nothing else lies beneath it.
+        temp = _TMP if _is_vacant(_TMP, layout) else launch.temp
+        variables = variables_for(launch, self._inherited, temp)
+        with _Descriptors() as descriptors:
+            try:
+                options = [*_CONFINEMENT, *_mounts(launch, layout, descriptors)]
+                # Not in bubblewrap's own environment, where LD_PRELOAD would act outside the
+                # sandbox, and not on its command line, which every user can read.
+                for name, value in variables.items():
+                    options += ["--setenv", name, value]
+                argv = [self._bwrap, "--args", descriptors.hold(options), *_INIT, *launch.argv]
+            except OSError as error:
+                raise TurnFailed(
+                    "sandbox_error", f"The sandbox could not be laid out: {error}."
+                ) from error
+            return await self._spawner.spawn(argv, {}, Path("/"), descriptors.numbers)
+
+
+def _is_vacant(directory: Path, layout: Layout) -> bool:
+    return not any(path.parts[:2] == directory.parts for path in layout)
+
+
+def _mounts(launch: Launch, layout: Layout, descriptors: "_Descriptors") -> Iterator[str]:
+    yield from ("--proc", "/proc", "--dev", "/dev", "--chdir", str(launch.cwd or launch.workspace))
+    if _is_vacant(_TMP, layout):
+        yield from ("--bind-fd", descriptors.pin(launch.temp), str(_TMP))
+    else:
+        yield from ("--tmpfs", str(_TMP))
+    if _is_vacant(_WORKSPACE, layout):
+        yield from ("--bind-fd", descriptors.pin(launch.workspace), str(_WORKSPACE))
+    # Root needs no capability to change the kernel's settings through /proc.
+    sealed = ["/", "/proc"] if os.geteuid() == 0 else ["/"]
+    for path, entry in layout.items():
+        match entry:
+            case Path():
+                yield from ("--symlink", str(entry), str(path))
+            case Access.SYSTEM:
+                yield from ("--ro-bind-try", str(path), str(path))
+            case Access.READ:
+                yield from ("--ro-bind-fd", descriptors.pin(path), str(path))
+            case Access.WRITE:
+                yield from ("--bind-fd", descriptors.pin(path), str(path))
+            case Access.HIDDEN if path.is_dir():
+                yield from ("--tmpfs", str(path))
+                sealed.append(str(path))
+            case Access.HIDDEN:
+                yield from ("--ro-bind", os.devnull, str(path))
+    for directory in sealed:
+        yield from ("--remount-ro", directory)
+
+
+class _Descriptors(ExitStack):
+    """What bubblewrap inherits. It closes each after use, so the agent gets none."""
+
+    def __init__(self) -> None:
+        super().__init__()
+        self.numbers: list[int] = []
+
+    def pin(self, path: Path) -> str:
+        """Hold what is at `path` now, so that swapping it after the check achieves nothing."""
+        number = self._own(os.open(path, os.O_PATH))
+        if Path("/proc/self/fd", str(number)).readlink() != path:
+            raise replaced(path)
+        return str(number)
+
+    def hold(self, options: list[str]) -> str:
+        number = self._own(os.memfd_create("options"))
+        os.pwrite(number, b"".join(os.fsencode(option) + b"\0" for option in options), 0)
+        return str(number)
+
+    def _own(self, number: int) -> int:
+        self.callback(os.close, number)
+        self.numbers.append(number)
+        return number
