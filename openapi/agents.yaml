@@ -1,0 +1,4466 @@
+openapi: 3.1.0
+info:
+  title: Agent Sandbox Server
+  version: 0.1.0
+  summary: A self-hosted OpenAI Agents API and Responses API, run by the Codex and Qwen Code CLIs.
+  description: |
+    Point an OpenAI SDK's `base_url` at `http://127.0.0.1:9000/v1`. Every operation is a local
+    process or local state; none runs at OpenAI. Clients never send a model key.
+
+    ## Markers
+    Every answer, errors included, has the header `X-Agent-Sandbox-Local: 1`. Every object has
+    `x_agent_sandbox`, whose `differences` say where that object departs from the hosted API.
+
+    ## Refusals
+    Nothing is accepted and ignored. What the server will not do is a 400 whose `param` names the
+    field, or a 404; both carry `x-should-retry: false`. Null, and a value that asks for nothing,
+    pass. The one exception is the Responses parameters marked `x-ignored`.
+
+    A rule that the request alone decides is a schema with an `x-refusal`. A rule that needs state
+    is in its operation's `x-rules`. Each has an example request, in which `$name` stands for
+    something that must exist first.
+
+    ## Features
+    A rule with `lifted_by` holds until the operator turns that switch on, and one with `only_with`
+    holds only then. `/openapi.json` on a running server has just the rules in force there.
+
+    ## Ownership
+    Every resource belongs to the identity that created it. Another owner's id gets the same answer
+    as an id that does not exist.
+
+    ## Other paths
+    Any other path under `/v1` is a 404 `agents.not_implemented_locally`. That includes the SDK's
+    automations, memory stores, history stores and outcome evaluations. While the `agents` group is
+    off (`ABX_SERVER_ENABLED_GROUPS`), every `/v1` operation is a 404 `endpoint_disabled`.
+servers:
+  - {url: 'http://127.0.0.1:9000', description: The default address.}
+security: [{bearer: []}, {accessToken: []}]
+tags:
+  - {name: Sessions, description: 'A conversation with one CLI, in one environment.'}
+  - {name: Events, description: 'Send input to a session, and watch what it does.'}
+  - {name: Turns, description: 'One run of the agent, and the items that it produced.'}
+  - {name: Agents, description: 'Saved definitions, and the CLIs that run them.'}
+  - {name: Environments, description: A working directory and the files in it.}
+  - {name: Templates, description: Variables and files to apply to new environments.}
+  - {name: Files, description: Uploads that other requests name by id.}
+  - {name: Vaults, description: Write-only credentials for MCP servers.}
+  - {name: Artifacts, description: Snapshots of the files that a turn wrote.}
+  - {name: Subagents, description: Agents that the CLI started during a turn.}
+  - {name: Responses, description: 'One CLI turn, in the shape of the Responses API.'}
+  - {name: Models, description: What a request may name as its model.}
+  - {name: Webhooks, description: 'Signed calls to your server when a session changes.'}
+  - {name: Not available, description: Hosted operations with no local counterpart.}
+  - {name: System, description: 'Health, access, metrics and documentation.'}
+
+x-unknown-route:
+  status: 404
+  code: agents.not_implemented_locally
+  message: This server has no local counterpart of that route.
+  examples:
+    - {method: GET, path: /v1/agents/automations}
+    - {method: POST, path: /v1/agents/automations}
+    - {method: POST, path: /v1/agents/automations/auto_1/pause}
+    - {method: GET, path: /v1/agents/memory_stores}
+    - {method: POST, path: /v1/agents/memory_stores}
+    - {method: GET, path: /v1/agents/history_stores}
+    - {method: GET, path: /v1/agents/sessions/sess_1/outcomes/outcome_1/evaluations}
+    - {method: POST, path: /v1/chat/completions}
+
+paths:
+  /v1/agents/sessions:
+    get:
+      operationId: agents_sessions_list
+      tags: [Sessions]
+      summary: List sessions
+      parameters:
+        - $ref: '#/components/parameters/Limit'
+        - $ref: '#/components/parameters/Order'
+        - $ref: '#/components/parameters/After'
+        - $ref: '#/components/parameters/MetadataFilter'
+        - {name: agent_id, in: query, description: Only sessions of this agent., schema: {type: string}}
+        - name: fleet_id
+          in: query
+          description: Always refused.
+          schema:
+            type: string
+            not: {}
+            x-refusal:
+              code: agents.unsupported_parameter
+              message: This server has no fleets.
+              example: {operation: agents_sessions_list, param: fleet_id, query: {fleet_id: fleet_1}}
+      x-rules: [{$ref: '#/components/x-rules/BadCursor'}]
+      responses:
+        '200':
+          description: A page of sessions.
+          content: {application/json: {schema: {$ref: '#/components/schemas/SessionList'}}}
+        4XX: {$ref: '#/components/responses/Refused'}
+        5XX: {$ref: '#/components/responses/Failed'}
+    post:
+      operationId: agents_sessions_create
+      tags: [Sessions]
+      summary: Create a session
+      description: |
+        The adapter is the first of these that is given: `X-ABX-Adapter`, or `adapter` or `runtime`
+        at the top level or in `agent`; a `model` that is an adapter's name; the operator's default;
+        `codex`. A missing CLI or model key fails the first turn, with a message that says what to do.
+      parameters: [{$ref: '#/components/parameters/Adapter'}, {$ref: '#/components/parameters/IdempotencyKey'}]
+      requestBody:
+        content:
+          application/json:
+            schema: {$ref: '#/components/schemas/SessionCreate'}
+            example: {agent: {model: codex}}
+      x-rules:
+        - $ref: '#/components/x-rules/KeyReused'
+        - status: 404
+          code: resource_not_found
+          param: agent_id
+          description: There is no such definition.
+          example: {body: {agent_id: agent_unknown}}
+        - status: 404
+          code: resource_not_found
+          param: environment.id
+          description: There is no such environment.
+          example: {body: {environment: {type: self_hosted, id: env_unknown}}}
+        - $ref: '#/components/x-rules/UnknownVaultIds'
+        - $ref: '#/components/x-rules/UnknownTemplateId'
+        - $ref: '#/components/x-rules/WorkspaceRefused'
+        - $ref: '#/components/x-rules/EnvironmentFileExists'
+        - $ref: '#/components/x-rules/EnvironmentFileUnknown'
+        - $ref: '#/components/x-rules/EnvironmentFileTooLarge'
+        - $ref: '#/components/x-rules/InvalidSkill'
+        - status: 400
+          code: agents.unsupported_by_adapter
+          param: agent.reasoning.effort
+          lifted_by: agent_options
+          description: Qwen Code takes no reasoning effort.
+          example: {body: {agent: {model: qwen, reasoning: {effort: high}}}}
+        - status: 400
+          code: agents.unsupported_by_adapter
+          param: agent.text.verbosity
+          only_with: agent_options
+          description: The chosen CLI lacks the ability. `GET /v1/agents/runtimes` lists what each has.
+          example: {body: {agent: {model: qwen, text: {verbosity: low}}}}
+        - $ref: '#/components/x-rules/InlineToolTwice'
+        - status: 400
+          code: agents.invalid_schema
+          param: agent.text.format.schema
+          only_with: structured_output
+          description: A JSON Schema is malformed, or has a `$ref` that leaves the schema.
+          example: {body: {agent: {text: {format: {type: json_schema, schema: {type: 7}}}}}}
+        - status: 400
+          code: agents.credential_ambiguous
+          param: agent.tools[0].credential_id
+          description: Two credentials match an MCP tool's scheme, host and port, and it names neither.
+          example:
+            body:
+              vault_ids: [$ambiguous_vault_id]
+              agent: {tools: [{type: mcp, server_label: docs, transport: {type: http, server_url: $mcp_url}}]}
+        - status: 400
+          code: agents.credential_mismatch
+          param: agent.tools[0].credential_id
+          description: The credential is in none of the session's vaults, or is for another server.
+          example:
+            body:
+              vault_ids: [$vault_id]
+              agent:
+                tools:
+                  - {type: mcp, server_label: docs, credential_id: cred_unknown, transport: {type: http, server_url: $mcp_url}}
+      responses:
+        '200':
+          description: The session. With `stream`, its events until it is next idle.
+          content:
+            application/json: {schema: {$ref: '#/components/schemas/Session'}}
+            text/event-stream: {schema: {$ref: '#/components/schemas/SessionEventFrame'}}
+          links:
+            get: {operationId: agents_sessions_get, parameters: {session_id: '$response.body#/id'}}
+            update: {operationId: agents_sessions_update, parameters: {session_id: '$response.body#/id'}}
+            delete: {operationId: agents_sessions_delete, parameters: {session_id: '$response.body#/id'}}
+            send: {operationId: agents_sessions_events_create, parameters: {session_id: '$response.body#/id'}}
+            watch: {operationId: agents_sessions_events_stream, parameters: {session_id: '$response.body#/id'}}
+            items: {operationId: agents_sessions_items_list, parameters: {session_id: '$response.body#/id'}}
+            turns: {operationId: agents_sessions_turns_list, parameters: {session_id: '$response.body#/id'}}
+        4XX: {$ref: '#/components/responses/Refused'}
+        5XX: {$ref: '#/components/responses/Failed'}
+
+  /v1/agents/sessions/{session_id}:
+    parameters: [{$ref: '#/components/parameters/SessionId'}]
+    get:
+      operationId: agents_sessions_get
+      tags: [Sessions]
+      summary: Retrieve a session
+      x-rules: [{$ref: '#/components/x-rules/UnknownId'}]
+      responses:
+        '200':
+          description: The session.
+          content: {application/json: {schema: {$ref: '#/components/schemas/Session'}}}
+        4XX: {$ref: '#/components/responses/Refused'}
+        5XX: {$ref: '#/components/responses/Failed'}
+    post:
+      operationId: agents_sessions_update
+      tags: [Sessions]
+      summary: Update a session
+      description: Changes `metadata`; with the `agent_options` feature, also `agent` and `vault_ids`.
+      requestBody:
+        required: true
+        content:
+          application/json:
+            schema: {$ref: '#/components/schemas/SessionUpdate'}
+            example: {metadata: {ticket: T-12}}
+      x-rules:
+        - $ref: '#/components/x-rules/UnknownId'
+        - status: 400
+          code: agents.session_busy
+          param: agent
+          only_with: agent_options
+          description: The agent and the vaults cannot change while a turn is open.
+          example: {path: {session_id: $busy_session_id}, body: {agent: {instructions: Be brief.}}}
+      responses:
+        '200':
+          description: The updated session.
+          content: {application/json: {schema: {$ref: '#/components/schemas/Session'}}}
+        4XX: {$ref: '#/components/responses/Refused'}
+        5XX: {$ref: '#/components/responses/Failed'}
+    delete:
+      operationId: agents_sessions_delete
+      tags: [Sessions]
+      summary: Delete a session
+      description: >-
+        Stops the CLI, and removes the session's records, artifacts and CLI home. A directory that
+        the caller bound is never removed.
+      x-rules: [{$ref: '#/components/x-rules/UnknownId'}]
+      responses:
+        '200':
+          description: The session is gone.
+          content: {application/json: {schema: {$ref: '#/components/schemas/SessionDeleted'}}}
+        4XX: {$ref: '#/components/responses/Refused'}
+        5XX: {$ref: '#/components/responses/Failed'}
+
+  /v1/agents/sessions/{session_id}/events:
+    parameters: [{$ref: '#/components/parameters/SessionId'}]
+    get:
+      operationId: agents_sessions_events_stream
+      tags: [Events]
+      summary: Stream a session's events
+      description: |
+        With no cursor the stream starts now, and closes once a turn has ended and the session is
+        idle again. With a cursor it first replays all later events, and closes after `idle` if
+        nothing is queued. Events are kept until the session is deleted.
+      parameters:
+        - name: after
+          in: query
+          description: Replay what follows this event. `0` replays everything.
+          schema: {$ref: '#/components/schemas/EventCursor'}
+        - name: Last-Event-ID
+          in: header
+          description: The cursor that a reconnecting `EventSource` sends.
+          schema: {$ref: '#/components/schemas/EventCursor'}
+        - $ref: '#/components/parameters/Obfuscation'
+      x-rules:
+        - $ref: '#/components/x-rules/UnknownId'
+        - status: 400
+          code: agents.invalid_cursor
+          param: after
+          description: The session has no such event yet.
+          example: {query: {after: evt_999999999}}
+      responses:
+        '200':
+          description: Server-sent events. A frame's `id` is the event's sequence number.
+          content: {text/event-stream: {schema: {$ref: '#/components/schemas/SessionEventFrame'}}}
+        4XX: {$ref: '#/components/responses/Refused'}
+        5XX: {$ref: '#/components/responses/Failed'}
+    post:
+      operationId: agents_sessions_events_create
+      tags: [Events]
+      summary: Send input to a session
+      description: |
+        A message starts a turn. While one is running, the message is queued as the next turn; with
+        the `steering` feature it joins the running one. All of a request's events are stored, or none.
+      parameters: [{$ref: '#/components/parameters/IdempotencyKey'}]
+      requestBody:
+        required: true
+        content:
+          application/json:
+            schema: {$ref: '#/components/schemas/EventsCreate'}
+            example: {events: [{type: agent.session.input.message, input: Say hello}]}
+      x-rules:
+        - $ref: '#/components/x-rules/UnknownId'
+        - $ref: '#/components/x-rules/KeyReused'
+        - status: 400
+          code: agents.credential_unavailable
+          description: A credential or vault that the session uses was deleted, or lost in a restart.
+          example: {path: {session_id: $session_id_with_deleted_credential}}
+        - status: 400
+          code: agents.credential_expired
+          description: A credential that the session uses is past its `expires_at`.
+          example: {path: {session_id: $session_id_with_expired_credential}}
+        - status: 400
+          code: agents.unknown_call
+          param: events[0].call_id
+          only_with: function_tools
+          description: No such function call is waiting. A second result for one call gets this too.
+          example:
+            body:
+              events:
+                - {type: agent.session.input.tool_result, turn_id: $turn_id, call_id: call_unknown, success: true}
+        - status: 400
+          code: agents.unknown_file
+          param: events[0].input[0].content[0].file_id
+          only_with: attachments
+          description: This server did not issue the file id.
+          example:
+            body:
+              events:
+                - type: agent.session.input.message
+                  input: [{role: user, content: [{type: input_file, file_id: file-unknown}]}]
+        - status: 400
+          code: agents.invalid_attachment
+          param: events[0].input[0].content[0].file_data
+          only_with: attachments
+          description: An attachment cannot be decoded, or is not what its part says.
+          example:
+            body:
+              events:
+                - type: agent.session.input.message
+                  input: [{role: user, content: [{type: input_file, filename: a.txt, file_data: '?'}]}]
+        - status: 429
+          code: agents.too_many_queued_inputs
+          description: The session's queue would pass `ABX_AGENTS_MAX_QUEUED_INPUTS`.
+          example: {path: {session_id: $full_session_id}}
+      responses:
+        '202': {description: The input is stored. The body is empty.}
+        4XX: {$ref: '#/components/responses/Refused'}
+        5XX: {$ref: '#/components/responses/Failed'}
+
+  /v1/agents/sessions/{session_id}/items:
+    parameters: [{$ref: '#/components/parameters/SessionId'}]
+    get:
+      operationId: agents_sessions_items_list
+      tags: [Turns]
+      summary: List a session's items
+      parameters:
+        - $ref: '#/components/parameters/Limit'
+        - $ref: '#/components/parameters/Order'
+        - $ref: '#/components/parameters/After'
+      x-rules: [{$ref: '#/components/x-rules/UnknownId'}, {$ref: '#/components/x-rules/BadCursor'}]
+      responses:
+        '200':
+          description: A page of items.
+          content: {application/json: {schema: {$ref: '#/components/schemas/ItemList'}}}
+        4XX: {$ref: '#/components/responses/Refused'}
+        5XX: {$ref: '#/components/responses/Failed'}
+
+  /v1/agents/sessions/{session_id}/turns:
+    parameters: [{$ref: '#/components/parameters/SessionId'}]
+    get:
+      operationId: agents_sessions_turns_list
+      tags: [Turns]
+      summary: List a session's turns
+      parameters:
+        - $ref: '#/components/parameters/Limit'
+        - $ref: '#/components/parameters/Order'
+        - $ref: '#/components/parameters/After'
+      x-rules: [{$ref: '#/components/x-rules/UnknownId'}, {$ref: '#/components/x-rules/BadCursor'}]
+      responses:
+        '200':
+          description: A page of turns.
+          content: {application/json: {schema: {$ref: '#/components/schemas/TurnList'}}}
+          links:
+            get:
+              operationId: agents_sessions_turns_get
+              parameters: {session_id: $request.path.session_id, turn_id: '$response.body#/data/0/id'}
+            items:
+              operationId: agents_sessions_turns_items_list
+              parameters: {session_id: $request.path.session_id, turn_id: '$response.body#/data/0/id'}
+        4XX: {$ref: '#/components/responses/Refused'}
+        5XX: {$ref: '#/components/responses/Failed'}
+
+  /v1/agents/sessions/{session_id}/turns/{turn_id}:
+    parameters: [{$ref: '#/components/parameters/SessionId'}, {$ref: '#/components/parameters/TurnId'}]
+    get:
+      operationId: agents_sessions_turns_get
+      tags: [Turns]
+      summary: Retrieve a turn
+      x-rules: [{$ref: '#/components/x-rules/UnknownId'}]
+      responses:
+        '200':
+          description: The turn.
+          content: {application/json: {schema: {$ref: '#/components/schemas/Turn'}}}
+        4XX: {$ref: '#/components/responses/Refused'}
+        5XX: {$ref: '#/components/responses/Failed'}
+
+  /v1/agents/sessions/{session_id}/turns/{turn_id}/items:
+    parameters: [{$ref: '#/components/parameters/SessionId'}, {$ref: '#/components/parameters/TurnId'}]
+    get:
+      operationId: agents_sessions_turns_items_list
+      tags: [Turns]
+      summary: List a turn's items
+      parameters:
+        - $ref: '#/components/parameters/Limit'
+        - $ref: '#/components/parameters/Order'
+        - $ref: '#/components/parameters/After'
+      x-rules: [{$ref: '#/components/x-rules/UnknownId'}, {$ref: '#/components/x-rules/BadCursor'}]
+      responses:
+        '200':
+          description: A page of items.
+          content: {application/json: {schema: {$ref: '#/components/schemas/ItemList'}}}
+        4XX: {$ref: '#/components/responses/Refused'}
+        5XX: {$ref: '#/components/responses/Failed'}
+
+  /v1/agents/sessions/{session_id}/traces:
+    parameters: [{$ref: '#/components/parameters/SessionId'}]
+    get:
+      operationId: agents_traces_list
+      tags: [Turns]
+      summary: List a session's traces
+      description: >-
+        Empty unless `ABX_AGENTS_TRACES=1`. Then each finished turn has one trace of one span, with
+        its status and item count, and no text, command or argument.
+      parameters:
+        - $ref: '#/components/parameters/Limit'
+        - $ref: '#/components/parameters/Order'
+        - $ref: '#/components/parameters/After'
+      x-rules: [{$ref: '#/components/x-rules/UnknownId'}, {$ref: '#/components/x-rules/BadCursor'}]
+      responses:
+        '200':
+          description: A page of traces.
+          content: {application/json: {schema: {$ref: '#/components/schemas/TraceList'}}}
+        4XX: {$ref: '#/components/responses/Refused'}
+        5XX: {$ref: '#/components/responses/Failed'}
+
+  /v1/agents/runtimes:
+    get:
+      operationId: agents_runtimes_list
+      tags: [Agents]
+      summary: List the CLIs
+      description: '`order=asc` gives the order of preference: `codex`, then `qwen-code`.'
+      parameters:
+        - $ref: '#/components/parameters/Limit'
+        - $ref: '#/components/parameters/Order'
+        - $ref: '#/components/parameters/After'
+      x-rules: [{$ref: '#/components/x-rules/BadCursor'}]
+      responses:
+        '200':
+          description: Each CLI and what it can do.
+          content: {application/json: {schema: {$ref: '#/components/schemas/RuntimeList'}}}
+        4XX: {$ref: '#/components/responses/Refused'}
+        5XX: {$ref: '#/components/responses/Failed'}
+
+  /v1/agents:
+    get:
+      operationId: agents_definitions_list
+      tags: [Agents]
+      summary: List agents
+      parameters:
+        - $ref: '#/components/parameters/Limit'
+        - $ref: '#/components/parameters/Order'
+        - $ref: '#/components/parameters/After'
+      x-rules: [{$ref: '#/components/x-rules/BadCursor'}]
+      responses:
+        '200':
+          description: A page of definitions.
+          content: {application/json: {schema: {$ref: '#/components/schemas/AgentList'}}}
+        4XX: {$ref: '#/components/responses/Refused'}
+        5XX: {$ref: '#/components/responses/Failed'}
+    post:
+      operationId: agents_definitions_create
+      tags: [Agents]
+      summary: Save an agent
+      parameters: [{$ref: '#/components/parameters/Adapter'}]
+      requestBody:
+        required: true
+        content:
+          application/json:
+            schema: {$ref: '#/components/schemas/AgentCreate'}
+            example: {model: codex, name: Reviewer, instructions: Review the change.}
+      x-rules:
+        - $ref: '#/components/x-rules/EffortOnQwen'
+        - $ref: '#/components/x-rules/ToolTwice'
+        - $ref: '#/components/x-rules/BadFunctionSchema'
+      responses:
+        '200':
+          description: The definition.
+          content: {application/json: {schema: {$ref: '#/components/schemas/Agent'}}}
+          links:
+            get: {operationId: agents_definitions_get, parameters: {agent_id: '$response.body#/id'}}
+            update: {operationId: agents_definitions_update, parameters: {agent_id: '$response.body#/id'}}
+            delete: {operationId: agents_definitions_delete, parameters: {agent_id: '$response.body#/id'}}
+            model: {operationId: agents_models_get, parameters: {model: '$response.body#/id'}}
+        4XX: {$ref: '#/components/responses/Refused'}
+        5XX: {$ref: '#/components/responses/Failed'}
+
+  /v1/agents/{agent_id}:
+    parameters: [{$ref: '#/components/parameters/AgentId'}]
+    get:
+      operationId: agents_definitions_get
+      tags: [Agents]
+      summary: Retrieve an agent
+      x-rules: [{$ref: '#/components/x-rules/UnknownId'}]
+      responses:
+        '200':
+          description: The definition.
+          content: {application/json: {schema: {$ref: '#/components/schemas/Agent'}}}
+        4XX: {$ref: '#/components/responses/Refused'}
+        5XX: {$ref: '#/components/responses/Failed'}
+    post:
+      operationId: agents_definitions_update
+      tags: [Agents]
+      summary: Update an agent
+      description: Changes the given fields in place. Existing sessions keep the copy that they started with.
+      parameters: [{$ref: '#/components/parameters/Adapter'}]
+      requestBody:
+        required: true
+        content:
+          application/json:
+            schema: {$ref: '#/components/schemas/AgentUpdate'}
+            example: {instructions: Review the tests too.}
+      x-rules:
+        - $ref: '#/components/x-rules/UnknownId'
+        - $ref: '#/components/x-rules/EffortOnQwen'
+        - $ref: '#/components/x-rules/ToolTwice'
+        - $ref: '#/components/x-rules/BadFunctionSchema'
+      responses:
+        '200':
+          description: The updated definition.
+          content: {application/json: {schema: {$ref: '#/components/schemas/Agent'}}}
+        4XX: {$ref: '#/components/responses/Refused'}
+        5XX: {$ref: '#/components/responses/Failed'}
+    delete:
+      operationId: agents_definitions_delete
+      tags: [Agents]
+      summary: Delete an agent
+      description: Stops no session.
+      x-rules: [{$ref: '#/components/x-rules/UnknownId'}]
+      responses:
+        '200':
+          description: The definition is gone.
+          content: {application/json: {schema: {$ref: '#/components/schemas/AgentDeleted'}}}
+        4XX: {$ref: '#/components/responses/Refused'}
+        5XX: {$ref: '#/components/responses/Failed'}
+
+  /v1/agents/environments:
+    get:
+      operationId: agents_environments_list
+      tags: [Environments]
+      summary: List environments
+      parameters:
+        - $ref: '#/components/parameters/Limit'
+        - $ref: '#/components/parameters/Order'
+        - $ref: '#/components/parameters/After'
+        - name: type
+          in: query
+          description: Only environments that were asked for as this type.
+          schema: {type: string, enum: [self_hosted, openai_hosted]}
+      x-rules: [{$ref: '#/components/x-rules/BadCursor'}]
+      responses:
+        '200':
+          description: A page of environments.
+          content: {application/json: {schema: {$ref: '#/components/schemas/EnvironmentList'}}}
+        4XX: {$ref: '#/components/responses/Refused'}
+        5XX: {$ref: '#/components/responses/Failed'}
+    post:
+      operationId: agents_environments_create
+      tags: [Environments]
+      summary: Create an environment
+      description: >-
+        Binds a working directory and applies `env` and `files`. If one file is refused, none is
+        written.
+      parameters: [{$ref: '#/components/parameters/IdempotencyKey'}]
+      requestBody:
+        required: true
+        content:
+          application/json:
+            schema: {$ref: '#/components/schemas/EnvironmentCreate'}
+            example: {environment: {type: openai_hosted}}
+      x-rules:
+        - $ref: '#/components/x-rules/KeyReused'
+        - $ref: '#/components/x-rules/UnknownTemplateId'
+        - status: 404
+          code: resource_not_found
+          param: vault_ids[0]
+          description: There is no such vault.
+          example: {body: {environment: {type: openai_hosted}, vault_ids: [vault_unknown]}}
+        - $ref: '#/components/x-rules/WorkspaceRefused'
+        - $ref: '#/components/x-rules/EnvironmentFileExists'
+        - $ref: '#/components/x-rules/EnvironmentFileUnknown'
+        - $ref: '#/components/x-rules/EnvironmentFileTooLarge'
+        - $ref: '#/components/x-rules/InvalidSkill'
+      responses:
+        '200':
+          description: The environment.
+          content: {application/json: {schema: {$ref: '#/components/schemas/Environment'}}}
+          links:
+            get: {operationId: agents_environments_get, parameters: {environment_id: '$response.body#/id'}}
+            write: {operationId: agents_environment_files_create, parameters: {environment_id: '$response.body#/id'}}
+            files: {operationId: agents_environment_files_list, parameters: {environment_id: '$response.body#/id'}}
+        4XX: {$ref: '#/components/responses/Refused'}
+        5XX: {$ref: '#/components/responses/Failed'}
+
+  /v1/agents/environments/{environment_id}:
+    parameters: [{$ref: '#/components/parameters/EnvironmentId'}]
+    get:
+      operationId: agents_environments_get
+      tags: [Environments]
+      summary: Retrieve an environment
+      x-rules: [{$ref: '#/components/x-rules/UnknownId'}]
+      responses:
+        '200':
+          description: The environment.
+          content: {application/json: {schema: {$ref: '#/components/schemas/Environment'}}}
+        4XX: {$ref: '#/components/responses/Refused'}
+        5XX: {$ref: '#/components/responses/Failed'}
+
+  /v1/agents/environments/{environment_id}/files:
+    parameters: [{$ref: '#/components/parameters/EnvironmentId'}]
+    get:
+      operationId: agents_environment_files_list
+      tags: [Environments]
+      summary: List a workspace's files
+      description: Regular files only, by path. Links and the directories that refuse writes are left out.
+      parameters:
+        - $ref: '#/components/parameters/Limit'
+        - $ref: '#/components/parameters/Order'
+        - {name: page, in: query, description: The `next` of the page before., schema: {type: string}}
+        - name: path
+          in: query
+          description: Only files under this directory.
+          schema: {$ref: '#/components/schemas/WorkspaceDirectoryPath'}
+      x-rules:
+        - $ref: '#/components/x-rules/UnknownId'
+        - status: 400
+          code: agents.invalid_cursor
+          param: page
+          description: This list did not issue the token.
+          example: {query: {page: '!'}}
+      responses:
+        '200':
+          description: A page of files.
+          content: {application/json: {schema: {$ref: '#/components/schemas/EnvironmentFileList'}}}
+        4XX: {$ref: '#/components/responses/Refused'}
+        5XX: {$ref: '#/components/responses/Failed'}
+    post:
+      operationId: agents_environment_files_create
+      tags: [Environments]
+      summary: Write a file into a workspace
+      description: Never overwrites. Writing the bytes that a file already has succeeds.
+      requestBody:
+        required: true
+        content:
+          application/json:
+            schema: {$ref: '#/components/schemas/FileParam'}
+            example: {type: inline, path: /workspace/notes/hello.txt, data: aGVsbG8K}
+      x-rules:
+        - $ref: '#/components/x-rules/UnknownId'
+        - status: 400
+          code: agents.file_exists
+          param: path
+          description: The file exists with other content. This is not a 409, which SDKs would retry.
+          example: {body: {type: inline, path: $existing_file, data: b3RoZXIK}}
+        - status: 400
+          code: agents.path_refused
+          param: path
+          description: Some part of the path is a symbolic link.
+          example: {body: {type: inline, path: $path_through_link, data: aGVsbG8K}}
+        - status: 400
+          code: agents.unknown_file
+          param: file_id
+          description: This server did not issue the file id.
+          example: {body: {type: file_id, path: a.txt, file_id: file-unknown}}
+        - status: 400
+          code: agents.file_too_large
+          param: data
+          description: The file is larger than `ABX_AGENTS_MAX_FILE_BYTES` (10 MiB by default).
+          example: {body: {type: inline, path: big.bin, data: $oversized_data}}
+      responses:
+        '200':
+          description: The file.
+          content: {application/json: {schema: {$ref: '#/components/schemas/EnvironmentFile'}}}
+        4XX: {$ref: '#/components/responses/Refused'}
+        5XX: {$ref: '#/components/responses/Failed'}
+
+  /v1/agents/environments/templates:
+    get:
+      operationId: agents_environment_templates_list
+      tags: [Templates]
+      summary: List templates
+      parameters:
+        - $ref: '#/components/parameters/Limit'
+        - $ref: '#/components/parameters/Order'
+        - $ref: '#/components/parameters/After'
+      x-rules: [{$ref: '#/components/x-rules/BadCursor'}]
+      responses:
+        '200':
+          description: A page of templates.
+          content: {application/json: {schema: {$ref: '#/components/schemas/TemplateList'}}}
+        4XX: {$ref: '#/components/responses/Refused'}
+        5XX: {$ref: '#/components/responses/Failed'}
+    post:
+      operationId: agents_environment_templates_create
+      tags: [Templates]
+      summary: Create a template
+      description: Apply it with `environment.environment_template_id`.
+      requestBody:
+        required: true
+        content:
+          application/json:
+            schema: {$ref: '#/components/schemas/TemplateParam'}
+            example: {name: reports, env: {REGION: eu}}
+      x-rules: [{$ref: '#/components/x-rules/TemplateFileTooLarge'}, {$ref: '#/components/x-rules/TemplateFileUnknown'}]
+      responses:
+        '200':
+          description: The template.
+          content: {application/json: {schema: {$ref: '#/components/schemas/Template'}}}
+          links:
+            get:
+              operationId: agents_environment_templates_get
+              parameters: {environment_template_id: '$response.body#/id'}
+            update:
+              operationId: agents_environment_templates_update
+              parameters: {environment_template_id: '$response.body#/id'}
+            delete:
+              operationId: agents_environment_templates_delete
+              parameters: {environment_template_id: '$response.body#/id'}
+        4XX: {$ref: '#/components/responses/Refused'}
+        5XX: {$ref: '#/components/responses/Failed'}
+
+  /v1/agents/environments/templates/{environment_template_id}:
+    parameters: [{$ref: '#/components/parameters/TemplateId'}]
+    get:
+      operationId: agents_environment_templates_get
+      tags: [Templates]
+      summary: Retrieve a template
+      x-rules: [{$ref: '#/components/x-rules/UnknownId'}]
+      responses:
+        '200':
+          description: The template.
+          content: {application/json: {schema: {$ref: '#/components/schemas/Template'}}}
+        4XX: {$ref: '#/components/responses/Refused'}
+        5XX: {$ref: '#/components/responses/Failed'}
+    post:
+      operationId: agents_environment_templates_update
+      tags: [Templates]
+      summary: Update a template
+      description: Each given field replaces the stored one. Existing environments do not change.
+      requestBody:
+        required: true
+        content:
+          application/json:
+            schema: {$ref: '#/components/schemas/TemplateParam'}
+            example: {name: weekly reports}
+      x-rules:
+        - $ref: '#/components/x-rules/UnknownId'
+        - $ref: '#/components/x-rules/TemplateFileTooLarge'
+        - $ref: '#/components/x-rules/TemplateFileUnknown'
+      responses:
+        '200':
+          description: The updated template.
+          content: {application/json: {schema: {$ref: '#/components/schemas/Template'}}}
+        4XX: {$ref: '#/components/responses/Refused'}
+        5XX: {$ref: '#/components/responses/Failed'}
+    delete:
+      operationId: agents_environment_templates_delete
+      tags: [Templates]
+      summary: Delete a template
+      x-rules: [{$ref: '#/components/x-rules/UnknownId'}]
+      responses:
+        '200':
+          description: The template is gone.
+          content: {application/json: {schema: {$ref: '#/components/schemas/TemplateDeleted'}}}
+        4XX: {$ref: '#/components/responses/Refused'}
+        5XX: {$ref: '#/components/responses/Failed'}
+
+  /v1/files:
+    get:
+      operationId: agents_files_list
+      tags: [Files]
+      summary: List uploads
+      parameters:
+        - name: limit
+          in: query
+          description: The most entries to return.
+          schema: {type: integer, minimum: 1, maximum: 10000, default: 10000}
+        - $ref: '#/components/parameters/Order'
+        - $ref: '#/components/parameters/After'
+        - {name: purpose, in: query, description: Only files with this purpose., schema: {type: string}}
+      x-rules: [{$ref: '#/components/x-rules/BadCursor'}]
+      responses:
+        '200':
+          description: A page of uploads.
+          content: {application/json: {schema: {$ref: '#/components/schemas/FileList'}}}
+        4XX: {$ref: '#/components/responses/Refused'}
+        5XX: {$ref: '#/components/responses/Failed'}
+    post:
+      operationId: agents_files_create
+      tags: [Files]
+      summary: Upload a file
+      description: Takes multipart form data, as the SDKs send it, or JSON with base64.
+      requestBody:
+        required: true
+        content:
+          application/json:
+            schema: {$ref: '#/components/schemas/FileCreate'}
+            example: {purpose: user_data, filename: hello.txt, data: aGVsbG8K}
+          multipart/form-data:
+            schema: {$ref: '#/components/schemas/FileUpload'}
+      x-rules:
+        - status: 400
+          code: agents.file_too_large
+          param: data
+          description: The file is larger than `ABX_AGENTS_MAX_FILE_BYTES` (10 MiB by default).
+          example: {body: {purpose: user_data, filename: big.bin, data: $oversized_data}}
+        - status: 400
+          code: agents.upload_quota_exceeded
+          description: The caller's uploads would pass `ABX_AGENTS_MAX_UPLOAD_BYTES`.
+          example: {headers: {X-Access-Token: $token_at_quota}}
+      responses:
+        '200':
+          description: The upload.
+          content: {application/json: {schema: {$ref: '#/components/schemas/File'}}}
+          links:
+            get: {operationId: agents_files_get, parameters: {file_id: '$response.body#/id'}}
+            content: {operationId: agents_files_content, parameters: {file_id: '$response.body#/id'}}
+            delete: {operationId: agents_files_delete, parameters: {file_id: '$response.body#/id'}}
+        4XX: {$ref: '#/components/responses/Refused'}
+        5XX: {$ref: '#/components/responses/Failed'}
+
+  /v1/files/{file_id}:
+    parameters: [{$ref: '#/components/parameters/FileId'}]
+    get:
+      operationId: agents_files_get
+      tags: [Files]
+      summary: Retrieve an upload
+      x-rules: [{$ref: '#/components/x-rules/UnknownId'}]
+      responses:
+        '200':
+          description: The upload.
+          content: {application/json: {schema: {$ref: '#/components/schemas/File'}}}
+        4XX: {$ref: '#/components/responses/Refused'}
+        5XX: {$ref: '#/components/responses/Failed'}
+    delete:
+      operationId: agents_files_delete
+      tags: [Files]
+      summary: Delete an upload
+      description: Copies in workspaces stay.
+      x-rules: [{$ref: '#/components/x-rules/UnknownId'}]
+      responses:
+        '200':
+          description: The upload is gone.
+          content: {application/json: {schema: {$ref: '#/components/schemas/FileDeleted'}}}
+        4XX: {$ref: '#/components/responses/Refused'}
+        5XX: {$ref: '#/components/responses/Failed'}
+
+  /v1/files/{file_id}/content:
+    parameters: [{$ref: '#/components/parameters/FileId'}]
+    get:
+      operationId: agents_files_content
+      tags: [Files]
+      summary: Download an upload
+      x-rules: [{$ref: '#/components/x-rules/UnknownId'}]
+      responses:
+        '200': {$ref: '#/components/responses/Download'}
+        4XX: {$ref: '#/components/responses/Refused'}
+        5XX: {$ref: '#/components/responses/Failed'}
+
+  /v1/vaults:
+    get:
+      operationId: agents_vaults_list
+      tags: [Vaults]
+      summary: List vaults
+      parameters:
+        - $ref: '#/components/parameters/Limit'
+        - $ref: '#/components/parameters/Order'
+        - $ref: '#/components/parameters/After'
+        - $ref: '#/components/parameters/MetadataFilter'
+        - $ref: '#/components/parameters/Status'
+        - $ref: '#/components/parameters/Statuses'
+      x-rules: [{$ref: '#/components/x-rules/BadCursor'}]
+      responses:
+        '200':
+          description: A page of vaults.
+          content: {application/json: {schema: {$ref: '#/components/schemas/VaultList'}}}
+        4XX: {$ref: '#/components/responses/Refused'}
+        5XX: {$ref: '#/components/responses/Failed'}
+    post:
+      operationId: agents_vaults_create
+      tags: [Vaults]
+      summary: Create a vault
+      description: >-
+        Attach it with the `vault_ids` of a session or an environment. A restart loses it, unless the
+        `durable_vaults` feature is on.
+      requestBody:
+        content:
+          application/json:
+            schema: {$ref: '#/components/schemas/VaultParam'}
+            example: {name: production}
+      x-rules:
+        - status: 400
+          code: agents.limit_reached
+          description: The caller has `ABX_AGENTS_MAX_VAULTS` vaults (100 by default).
+          example: {headers: {X-Access-Token: $token_at_quota}}
+      responses:
+        '200':
+          description: The vault.
+          content: {application/json: {schema: {$ref: '#/components/schemas/Vault'}}}
+          links:
+            get: {operationId: agents_vaults_get, parameters: {vault_id: '$response.body#/id'}}
+            update: {operationId: agents_vaults_update, parameters: {vault_id: '$response.body#/id'}}
+            delete: {operationId: agents_vaults_delete, parameters: {vault_id: '$response.body#/id'}}
+            add: {operationId: agents_vault_credentials_create, parameters: {vault_id: '$response.body#/id'}}
+            credentials: {operationId: agents_vault_credentials_list, parameters: {vault_id: '$response.body#/id'}}
+        4XX: {$ref: '#/components/responses/Refused'}
+        5XX: {$ref: '#/components/responses/Failed'}
+
+  /v1/vaults/{vault_id}:
+    parameters: [{$ref: '#/components/parameters/VaultId'}]
+    get:
+      operationId: agents_vaults_get
+      tags: [Vaults]
+      summary: Retrieve a vault
+      x-rules: [{$ref: '#/components/x-rules/UnknownId'}]
+      responses:
+        '200':
+          description: The vault.
+          content: {application/json: {schema: {$ref: '#/components/schemas/Vault'}}}
+        4XX: {$ref: '#/components/responses/Refused'}
+        5XX: {$ref: '#/components/responses/Failed'}
+    post:
+      operationId: agents_vaults_update
+      tags: [Vaults]
+      summary: Update a vault
+      requestBody:
+        required: true
+        content:
+          application/json:
+            schema: {$ref: '#/components/schemas/VaultParam'}
+            example: {name: staging}
+      x-rules: [{$ref: '#/components/x-rules/UnknownId'}]
+      responses:
+        '200':
+          description: The updated vault.
+          content: {application/json: {schema: {$ref: '#/components/schemas/Vault'}}}
+        4XX: {$ref: '#/components/responses/Refused'}
+        5XX: {$ref: '#/components/responses/Failed'}
+    delete:
+      operationId: agents_vaults_delete
+      tags: [Vaults]
+      summary: Delete a vault
+      description: Its credentials go with it, and sessions that use them refuse further input.
+      x-rules: [{$ref: '#/components/x-rules/UnknownId'}]
+      responses:
+        '200':
+          description: The vault is gone.
+          content: {application/json: {schema: {$ref: '#/components/schemas/VaultDeleted'}}}
+        4XX: {$ref: '#/components/responses/Refused'}
+        5XX: {$ref: '#/components/responses/Failed'}
+
+  /v1/vaults/{vault_id}/credentials:
+    parameters: [{$ref: '#/components/parameters/VaultId'}]
+    get:
+      operationId: agents_vault_credentials_list
+      tags: [Vaults]
+      summary: List credentials
+      parameters:
+        - $ref: '#/components/parameters/Limit'
+        - $ref: '#/components/parameters/Order'
+        - $ref: '#/components/parameters/After'
+        - $ref: '#/components/parameters/MetadataFilter'
+        - $ref: '#/components/parameters/Status'
+        - $ref: '#/components/parameters/Statuses'
+      x-rules: [{$ref: '#/components/x-rules/UnknownId'}, {$ref: '#/components/x-rules/BadCursor'}]
+      responses:
+        '200':
+          description: A page of credentials.
+          content: {application/json: {schema: {$ref: '#/components/schemas/CredentialList'}}}
+        4XX: {$ref: '#/components/responses/Refused'}
+        5XX: {$ref: '#/components/responses/Failed'}
+    post:
+      operationId: agents_vault_credentials_create
+      tags: [Vaults]
+      summary: Create a credential
+      description: >-
+        The token goes as `Authorization: Bearer` to a session's MCP tools with the same scheme, host
+        and port. No answer, error or event holds its value, prefix, length or hash.
+      requestBody:
+        required: true
+        content:
+          application/json:
+            schema: {$ref: '#/components/schemas/CredentialCreate'}
+            example:
+              name: docs
+              auth: {type: static_bearer, token: example-token, mcp_server_url: 'https://mcp.example.invalid/mcp'}
+      x-rules:
+        - $ref: '#/components/x-rules/UnknownId'
+        - status: 400
+          code: agents.private_url
+          param: auth.mcp_server_url
+          lifted_by: allow_private_urls
+          description: The host is private or loopback. The resolved address is checked on every connection too.
+          example:
+            body: {name: docs, auth: {type: static_bearer, token: example-token, mcp_server_url: $loopback_url}}
+        - status: 400
+          code: agents.credential_host_refused
+          param: auth.networking.allowed_hosts
+          description: A credential goes to its own host and no other.
+          example:
+            body:
+              name: docs
+              auth:
+                type: static_bearer
+                token: example-token
+                mcp_server_url: $mcp_url
+                networking: {type: limited, allowed_hosts: [other.invalid]}
+      responses:
+        '200':
+          description: The credential.
+          content: {application/json: {schema: {$ref: '#/components/schemas/Credential'}}}
+          links:
+            get:
+              operationId: agents_vault_credentials_get
+              parameters: {vault_id: '$response.body#/vault_id', credential_id: '$response.body#/id'}
+            update:
+              operationId: agents_vault_credentials_update
+              parameters: {vault_id: '$response.body#/vault_id', credential_id: '$response.body#/id'}
+            delete:
+              operationId: agents_vault_credentials_delete
+              parameters: {vault_id: '$response.body#/vault_id', credential_id: '$response.body#/id'}
+        4XX: {$ref: '#/components/responses/Refused'}
+        5XX: {$ref: '#/components/responses/Failed'}
+
+  /v1/vaults/{vault_id}/credentials/{credential_id}:
+    parameters: [{$ref: '#/components/parameters/VaultId'}, {$ref: '#/components/parameters/CredentialId'}]
+    get:
+      operationId: agents_vault_credentials_get
+      tags: [Vaults]
+      summary: Retrieve a credential
+      x-rules: [{$ref: '#/components/x-rules/UnknownId'}]
+      responses:
+        '200':
+          description: The credential.
+          content: {application/json: {schema: {$ref: '#/components/schemas/Credential'}}}
+        4XX: {$ref: '#/components/responses/Refused'}
+        5XX: {$ref: '#/components/responses/Failed'}
+    post:
+      operationId: agents_vault_credentials_update
+      tags: [Vaults]
+      summary: Rotate a credential
+      description: Sessions use the new token from their next turn.
+      requestBody:
+        required: true
+        content:
+          application/json:
+            schema: {$ref: '#/components/schemas/CredentialUpdate'}
+            example: {auth: {type: static_bearer, token: next-example-token}}
+      x-rules:
+        - $ref: '#/components/x-rules/UnknownId'
+        - status: 400
+          code: agents.credential_type_mismatch
+          param: auth.type
+          description: A credential keeps its type.
+          example: {body: {auth: {type: mcp_oauth, access_token: example-token}}}
+      responses:
+        '200':
+          description: The updated credential.
+          content: {application/json: {schema: {$ref: '#/components/schemas/Credential'}}}
+        4XX: {$ref: '#/components/responses/Refused'}
+        5XX: {$ref: '#/components/responses/Failed'}
+    delete:
+      operationId: agents_vault_credentials_delete
+      tags: [Vaults]
+      summary: Delete a credential
+      x-rules: [{$ref: '#/components/x-rules/UnknownId'}]
+      responses:
+        '200':
+          description: The credential is gone.
+          content: {application/json: {schema: {$ref: '#/components/schemas/CredentialDeleted'}}}
+        4XX: {$ref: '#/components/responses/Refused'}
+        5XX: {$ref: '#/components/responses/Failed'}
+
+  /v1/agents/sessions/{session_id}/artifacts:
+    parameters: [{$ref: '#/components/parameters/SessionId'}]
+    get:
+      operationId: agents_artifacts_list
+      tags: [Artifacts]
+      summary: List artifacts
+      description: |
+        Before `turn.completed`, the server copies the files that the CLI says it wrote: regular files
+        in the workspace and outside `.git/`, at most 100 a turn, each within
+        `ABX_AGENTS_MAX_ARTIFACT_BYTES`. The `hosted_environments` feature adds new files under `outputs/`.
+      parameters:
+        - $ref: '#/components/parameters/Limit'
+        - $ref: '#/components/parameters/Order'
+        - $ref: '#/components/parameters/After'
+        - {name: environment_id, in: query, description: Only those from this environment., schema: {type: string}}
+      x-rules: [{$ref: '#/components/x-rules/UnknownId'}, {$ref: '#/components/x-rules/BadCursor'}]
+      responses:
+        '200':
+          description: A page of artifacts.
+          content: {application/json: {schema: {$ref: '#/components/schemas/ArtifactList'}}}
+          links:
+            content:
+              operationId: agents_artifacts_content
+              parameters: {session_id: $request.path.session_id, artifact_id: '$response.body#/data/0/id'}
+        4XX: {$ref: '#/components/responses/Refused'}
+        5XX: {$ref: '#/components/responses/Failed'}
+
+  /v1/agents/sessions/{session_id}/artifacts/{artifact_id}:
+    parameters: [{$ref: '#/components/parameters/SessionId'}, {$ref: '#/components/parameters/ArtifactId'}]
+    get:
+      operationId: agents_artifacts_get
+      tags: [Artifacts]
+      summary: Retrieve an artifact
+      x-rules: [{$ref: '#/components/x-rules/UnknownId'}]
+      responses:
+        '200':
+          description: The artifact.
+          content: {application/json: {schema: {$ref: '#/components/schemas/Artifact'}}}
+        4XX: {$ref: '#/components/responses/Refused'}
+        5XX: {$ref: '#/components/responses/Failed'}
+    delete:
+      operationId: agents_artifacts_delete
+      tags: [Artifacts]
+      summary: Delete an artifact
+      description: Removes the snapshot. The file in the workspace stays.
+      x-rules: [{$ref: '#/components/x-rules/UnknownId'}]
+      responses:
+        '200':
+          description: The snapshot is gone.
+          content: {application/json: {schema: {$ref: '#/components/schemas/ArtifactDeleted'}}}
+        4XX: {$ref: '#/components/responses/Refused'}
+        5XX: {$ref: '#/components/responses/Failed'}
+
+  /v1/agents/sessions/{session_id}/artifacts/{artifact_id}/content:
+    parameters: [{$ref: '#/components/parameters/SessionId'}, {$ref: '#/components/parameters/ArtifactId'}]
+    get:
+      operationId: agents_artifacts_content
+      tags: [Artifacts]
+      summary: Download an artifact
+      x-rules: [{$ref: '#/components/x-rules/UnknownId'}]
+      responses:
+        '200': {$ref: '#/components/responses/Download'}
+        4XX: {$ref: '#/components/responses/Refused'}
+        5XX: {$ref: '#/components/responses/Failed'}
+
+  /v1/agents/sessions/{session_id}/subagents:
+    parameters: [{$ref: '#/components/parameters/SessionId'}]
+    get:
+      operationId: agents_subagents_list
+      tags: [Subagents]
+      summary: List subagents
+      description: Only those that the CLI reported, under the CLI's own ids.
+      parameters:
+        - $ref: '#/components/parameters/Limit'
+        - $ref: '#/components/parameters/Order'
+        - $ref: '#/components/parameters/After'
+      x-rules: [{$ref: '#/components/x-rules/UnknownId'}, {$ref: '#/components/x-rules/BadCursor'}]
+      responses:
+        '200':
+          description: A page of subagents.
+          content: {application/json: {schema: {$ref: '#/components/schemas/SubagentList'}}}
+          links:
+            turns:
+              operationId: agents_subagents_turns_list
+              parameters: {session_id: $request.path.session_id, subagent_id: '$response.body#/data/0/id'}
+        4XX: {$ref: '#/components/responses/Refused'}
+        5XX: {$ref: '#/components/responses/Failed'}
+
+  /v1/agents/sessions/{session_id}/subagents/{subagent_id}:
+    parameters: [{$ref: '#/components/parameters/SessionId'}, {$ref: '#/components/parameters/SubagentId'}]
+    get:
+      operationId: agents_subagents_get
+      tags: [Subagents]
+      summary: Retrieve a subagent
+      x-rules: [{$ref: '#/components/x-rules/UnknownId'}]
+      responses:
+        '200':
+          description: The subagent.
+          content: {application/json: {schema: {$ref: '#/components/schemas/Subagent'}}}
+        4XX: {$ref: '#/components/responses/Refused'}
+        5XX: {$ref: '#/components/responses/Failed'}
+
+  /v1/agents/sessions/{session_id}/subagents/{subagent_id}/items:
+    parameters: [{$ref: '#/components/parameters/SessionId'}, {$ref: '#/components/parameters/SubagentId'}]
+    get:
+      operationId: agents_subagents_items_list
+      tags: [Subagents]
+      summary: List a subagent's items
+      parameters:
+        - $ref: '#/components/parameters/Limit'
+        - $ref: '#/components/parameters/Order'
+        - $ref: '#/components/parameters/After'
+      x-rules: [{$ref: '#/components/x-rules/UnknownId'}, {$ref: '#/components/x-rules/BadCursor'}]
+      responses:
+        '200':
+          description: A page of items.
+          content: {application/json: {schema: {$ref: '#/components/schemas/ItemList'}}}
+        4XX: {$ref: '#/components/responses/Refused'}
+        5XX: {$ref: '#/components/responses/Failed'}
+
+  /v1/agents/sessions/{session_id}/subagents/{subagent_id}/turns:
+    parameters: [{$ref: '#/components/parameters/SessionId'}, {$ref: '#/components/parameters/SubagentId'}]
+    get:
+      operationId: agents_subagents_turns_list
+      tags: [Subagents]
+      summary: List a subagent's turns
+      parameters:
+        - $ref: '#/components/parameters/Limit'
+        - $ref: '#/components/parameters/Order'
+        - $ref: '#/components/parameters/After'
+      x-rules: [{$ref: '#/components/x-rules/UnknownId'}, {$ref: '#/components/x-rules/BadCursor'}]
+      responses:
+        '200':
+          description: A page of turns.
+          content: {application/json: {schema: {$ref: '#/components/schemas/TurnList'}}}
+        4XX: {$ref: '#/components/responses/Refused'}
+        5XX: {$ref: '#/components/responses/Failed'}
+
+  /v1/agents/sessions/{session_id}/subagents/{subagent_id}/turns/{turn_id}:
+    parameters:
+      - $ref: '#/components/parameters/SessionId'
+      - $ref: '#/components/parameters/SubagentId'
+      - $ref: '#/components/parameters/TurnId'
+    get:
+      operationId: agents_subagents_turns_get
+      tags: [Subagents]
+      summary: Retrieve a subagent's turn
+      x-rules: [{$ref: '#/components/x-rules/UnknownId'}]
+      responses:
+        '200':
+          description: The turn.
+          content: {application/json: {schema: {$ref: '#/components/schemas/Turn'}}}
+        4XX: {$ref: '#/components/responses/Refused'}
+        5XX: {$ref: '#/components/responses/Failed'}
+
+  /v1/agents/sessions/{session_id}/subagents/{subagent_id}/turns/{turn_id}/items:
+    parameters:
+      - $ref: '#/components/parameters/SessionId'
+      - $ref: '#/components/parameters/SubagentId'
+      - $ref: '#/components/parameters/TurnId'
+    get:
+      operationId: agents_subagents_turns_items_list
+      tags: [Subagents]
+      summary: List the items of a subagent's turn
+      parameters:
+        - $ref: '#/components/parameters/Limit'
+        - $ref: '#/components/parameters/Order'
+        - $ref: '#/components/parameters/After'
+      x-rules: [{$ref: '#/components/x-rules/UnknownId'}, {$ref: '#/components/x-rules/BadCursor'}]
+      responses:
+        '200':
+          description: A page of items.
+          content: {application/json: {schema: {$ref: '#/components/schemas/ItemList'}}}
+        4XX: {$ref: '#/components/responses/Refused'}
+        5XX: {$ref: '#/components/responses/Failed'}
+
+  /v1/models:
+    get:
+      operationId: agents_models_list
+      tags: [Models]
+      summary: List models
+      description: The caller's definitions, the two adapters and the gateway's routes, in one page.
+      responses:
+        '200':
+          description: Every model.
+          content: {application/json: {schema: {$ref: '#/components/schemas/ModelList'}}}
+        4XX: {$ref: '#/components/responses/Refused'}
+        5XX: {$ref: '#/components/responses/Failed'}
+
+  /v1/models/{model}:
+    parameters: [{$ref: '#/components/parameters/Model'}]
+    get:
+      operationId: agents_models_get
+      tags: [Models]
+      summary: Retrieve a model
+      x-rules:
+        - status: 404
+          code: model_not_found
+          param: model
+          description: The id is not in the list.
+          example: {path: {model: gpt-unlisted}}
+      responses:
+        '200':
+          description: The model.
+          content: {application/json: {schema: {$ref: '#/components/schemas/Model'}}}
+        4XX: {$ref: '#/components/responses/Refused'}
+        5XX: {$ref: '#/components/responses/Failed'}
+    delete:
+      operationId: agents_cannot_models_delete
+      tags: [Not available]
+      summary: Delete a fine-tuned model
+      description: There are none. `DELETE /v1/agents/{agent_id}` deletes a definition.
+      x-rules: [{$ref: '#/components/x-rules/NotImplemented'}]
+      responses:
+        4XX: {$ref: '#/components/responses/Refused'}
+        5XX: {$ref: '#/components/responses/Failed'}
+
+  /v1/webhook_endpoints:
+    get:
+      operationId: agents_webhooks_list
+      tags: [Webhooks]
+      summary: List webhook endpoints
+      parameters:
+        - $ref: '#/components/parameters/Limit'
+        - $ref: '#/components/parameters/Order'
+        - $ref: '#/components/parameters/After'
+      x-rules: [{$ref: '#/components/x-rules/BadCursor'}]
+      responses:
+        '200':
+          description: A page of endpoints.
+          content: {application/json: {schema: {$ref: '#/components/schemas/WebhookEndpointList'}}}
+        4XX: {$ref: '#/components/responses/Refused'}
+        5XX: {$ref: '#/components/responses/Failed'}
+    post:
+      operationId: agents_webhooks_create
+      tags: [Webhooks]
+      summary: Create a webhook endpoint
+      description: The endpoint hears of the caller's sessions. Redirects are not followed.
+      requestBody:
+        required: true
+        content:
+          application/json:
+            schema: {$ref: '#/components/schemas/WebhookEndpointCreate'}
+            example: {name: ci, url: 'https://hooks.example.invalid/agents', event_types: [agent.session.idle]}
+      x-rules: [{$ref: '#/components/x-rules/PrivateWebhook'}]
+      responses:
+        '200':
+          description: The endpoint, with the signing secret that is shown only this once.
+          content: {application/json: {schema: {$ref: '#/components/schemas/WebhookEndpointWithSecret'}}}
+          links:
+            get: {operationId: agents_webhooks_get, parameters: {webhook_endpoint_id: '$response.body#/id'}}
+            update: {operationId: agents_webhooks_update, parameters: {webhook_endpoint_id: '$response.body#/id'}}
+            delete: {operationId: agents_webhooks_delete, parameters: {webhook_endpoint_id: '$response.body#/id'}}
+            test: {operationId: agents_webhooks_test, parameters: {webhook_endpoint_id: '$response.body#/id'}}
+            rotate:
+              operationId: agents_webhooks_rotate_secret
+              parameters: {webhook_endpoint_id: '$response.body#/id'}
+        4XX: {$ref: '#/components/responses/Refused'}
+        5XX: {$ref: '#/components/responses/Failed'}
+
+  /v1/webhook_endpoints/{webhook_endpoint_id}:
+    parameters: [{$ref: '#/components/parameters/WebhookEndpointId'}]
+    get:
+      operationId: agents_webhooks_get
+      tags: [Webhooks]
+      summary: Retrieve a webhook endpoint
+      x-rules: [{$ref: '#/components/x-rules/UnknownId'}]
+      responses:
+        '200':
+          description: The endpoint.
+          content: {application/json: {schema: {$ref: '#/components/schemas/WebhookEndpoint'}}}
+        4XX: {$ref: '#/components/responses/Refused'}
+        5XX: {$ref: '#/components/responses/Failed'}
+    post:
+      operationId: agents_webhooks_update
+      tags: [Webhooks]
+      summary: Update a webhook endpoint
+      requestBody:
+        required: true
+        content:
+          application/json:
+            schema: {$ref: '#/components/schemas/WebhookEndpointUpdate'}
+            example: {event_types: [agent.session.idle, agent.session.failed]}
+      x-rules: [{$ref: '#/components/x-rules/UnknownId'}, {$ref: '#/components/x-rules/PrivateWebhook'}]
+      responses:
+        '200':
+          description: The updated endpoint.
+          content: {application/json: {schema: {$ref: '#/components/schemas/WebhookEndpoint'}}}
+        4XX: {$ref: '#/components/responses/Refused'}
+        5XX: {$ref: '#/components/responses/Failed'}
+    delete:
+      operationId: agents_webhooks_delete
+      tags: [Webhooks]
+      summary: Delete a webhook endpoint
+      x-rules: [{$ref: '#/components/x-rules/UnknownId'}]
+      responses:
+        '200':
+          description: The endpoint is gone.
+          content: {application/json: {schema: {$ref: '#/components/schemas/WebhookEndpointDeleted'}}}
+        4XX: {$ref: '#/components/responses/Refused'}
+        5XX: {$ref: '#/components/responses/Failed'}
+
+  /v1/webhook_endpoints/{webhook_endpoint_id}/rotate_secret:
+    parameters: [{$ref: '#/components/parameters/WebhookEndpointId'}]
+    post:
+      operationId: agents_webhooks_rotate_secret
+      tags: [Webhooks]
+      summary: Rotate a signing secret
+      description: The old secret stops signing at once.
+      requestBody:
+        content:
+          application/json:
+            schema: {$ref: '#/components/schemas/WebhookRotation'}
+            example: {}
+      x-rules: [{$ref: '#/components/x-rules/UnknownId'}]
+      responses:
+        '200':
+          description: The endpoint and its new secret.
+          content: {application/json: {schema: {$ref: '#/components/schemas/WebhookEndpointWithSecret'}}}
+        4XX: {$ref: '#/components/responses/Refused'}
+        5XX: {$ref: '#/components/responses/Failed'}
+
+  /v1/webhook_endpoints/{webhook_endpoint_id}/test:
+    parameters: [{$ref: '#/components/parameters/WebhookEndpointId'}]
+    post:
+      operationId: agents_webhooks_test
+      tags: [Webhooks]
+      summary: Send a sample event
+      requestBody:
+        required: true
+        content:
+          application/json:
+            schema: {$ref: '#/components/schemas/WebhookTest'}
+            example: {event_type: agent.session.idle}
+      x-rules:
+        - $ref: '#/components/x-rules/UnknownId'
+        - status: 400
+          code: agents.webhook_unreachable
+          description: The endpoint could not be reached.
+          example: {}
+      responses:
+        '200':
+          description: What the endpoint answered.
+          content: {application/json: {schema: {$ref: '#/components/schemas/WebhookTestResult'}}}
+        4XX: {$ref: '#/components/responses/Refused'}
+        5XX: {$ref: '#/components/responses/Failed'}
+
+  /v1/webhook_event_types:
+    get:
+      operationId: agents_webhook_event_types
+      tags: [Webhooks]
+      summary: List webhook event types
+      responses:
+        '200':
+          description: The types that this server sends.
+          content: {application/json: {schema: {$ref: '#/components/schemas/WebhookEventTypeList'}}}
+        4XX: {$ref: '#/components/responses/Refused'}
+        5XX: {$ref: '#/components/responses/Failed'}
+
+  /v1/responses/input_tokens:
+    post:
+      operationId: agents_cannot_responses_input_tokens
+      tags: [Not available]
+      summary: Count input tokens
+      description: No tokenizer here matches the model that the CLI will call. Read `usage` after the turn.
+      requestBody: {$ref: '#/components/requestBodies/Unread'}
+      x-rules: [{$ref: '#/components/x-rules/NotImplemented'}]
+      responses:
+        4XX: {$ref: '#/components/responses/Refused'}
+        5XX: {$ref: '#/components/responses/Failed'}
+
+  /v1/agents/environments/{environment_id}/register:
+    parameters: [{$ref: '#/components/parameters/EnvironmentId'}]
+    post:
+      operationId: agents_cannot_executor_registration
+      tags: [Not available]
+      summary: Register an executor
+      description: Executors are clients of OpenAI's hosted orchestrator. Here the CLI runs beside the server.
+      requestBody: {$ref: '#/components/requestBodies/Unread'}
+      x-rules: [{$ref: '#/components/x-rules/NotImplemented'}]
+      responses:
+        4XX: {$ref: '#/components/responses/Refused'}
+        5XX: {$ref: '#/components/responses/Failed'}
+
+  /v1/agents/environments/{environment_id}/connect:
+    parameters: [{$ref: '#/components/parameters/EnvironmentId'}]
+    get:
+      operationId: agents_cannot_executor_channel
+      tags: [Not available]
+      summary: Open an executor channel
+      description: There is no executor, so a session's `environment.remote_url` is empty.
+      x-rules: [{$ref: '#/components/x-rules/NotImplemented'}]
+      responses:
+        4XX: {$ref: '#/components/responses/Refused'}
+        5XX: {$ref: '#/components/responses/Failed'}
+
+  /health:
+    get:
+      operationId: health
+      tags: [System]
+      summary: Check that the server is up
+      x-group: system
+      security: []
+      responses:
+        '200':
+          description: It is up.
+          content: {application/json: {schema: {$ref: '#/components/schemas/Health'}}}
+        4XX: {$ref: '#/components/responses/Refused'}
+        5XX: {$ref: '#/components/responses/Failed'}
+
+  /capabilities:
+    get:
+      operationId: capabilities
+      tags: [System]
+      summary: Show what the caller may use
+      x-group: system
+      security: [{accessToken: []}]
+      responses:
+        '200':
+          description: The caller's access to each endpoint.
+          content: {application/json: {schema: {$ref: '#/components/schemas/Capabilities'}}}
+        4XX: {$ref: '#/components/responses/Refused'}
+        5XX: {$ref: '#/components/responses/Failed'}
+
+  /metrics:
+    get:
+      operationId: metrics
+      tags: [System]
+      summary: Read Prometheus metrics
+      x-group: system
+      x-scope: metrics:read
+      security: [{accessToken: []}]
+      responses:
+        '200':
+          description: Requests, turns, the queue, processes, tokens and webhooks.
+          content: {text/plain: {schema: {type: string}}}
+        4XX: {$ref: '#/components/responses/Refused'}
+        5XX: {$ref: '#/components/responses/Failed'}
+
+  /openapi.json:
+    get:
+      operationId: openapi_json
+      tags: [System]
+      summary: Read this document as JSON
+      x-group: system
+      security: [{accessToken: []}]
+      responses:
+        '200':
+          description: The document, with the rules that are in force on this server.
+          content: {application/json: {schema: {type: object}}}
+        4XX: {$ref: '#/components/responses/Refused'}
+        5XX: {$ref: '#/components/responses/Failed'}
+
+  /openapi.yaml:
+    get:
+      operationId: openapi_yaml
+      tags: [System]
+      summary: Read this document as YAML
+      x-group: system
+      security: [{accessToken: []}]
+      responses:
+        '200':
+          description: The document, with the rules that are in force on this server.
+          content: {application/yaml: {}}
+        4XX: {$ref: '#/components/responses/Refused'}
+        5XX: {$ref: '#/components/responses/Failed'}
+
+  /docs:
+    get:
+      operationId: docs_page
+      tags: [System]
+      summary: Browse this document
+      x-group: system
+      security: []
+      responses:
+        '200': {$ref: '#/components/responses/Page'}
+        4XX: {$ref: '#/components/responses/Refused'}
+        5XX: {$ref: '#/components/responses/Failed'}
+
+  /console:
+    get:
+      operationId: console_page
+      tags: [System]
+      summary: Open the console
+      x-group: system
+      security: []
+      responses:
+        '200': {$ref: '#/components/responses/Page'}
+        4XX: {$ref: '#/components/responses/Refused'}
+        5XX: {$ref: '#/components/responses/Failed'}
+
+  /static/{name}:
+    get:
+      operationId: static_asset
+      tags: [System]
+      summary: Fetch a script or style sheet of the two pages
+      x-group: system
+      security: []
+      parameters:
+        - {name: name, in: path, required: true, description: The file's name., schema: {type: string}}
+      x-rules: [{$ref: '#/components/x-rules/UnknownId'}]
+      responses:
+        '200': {description: The file., content: {'*/*': {}}}
+        4XX: {$ref: '#/components/responses/Refused'}
+        5XX: {$ref: '#/components/responses/Failed'}
+
+webhooks:
+  agent.session.created: {$ref: '#/components/pathItems/SessionChanged'}
+  agent.session.in_progress: {$ref: '#/components/pathItems/SessionChanged'}
+  agent.session.idle: {$ref: '#/components/pathItems/SessionChanged'}
+  agent.session.failed: {$ref: '#/components/pathItems/SessionChanged'}
+  agent.session.action_required:
+    post:
+      tags: [Webhooks]
+      summary: A function call waits for its result
+      description: Sent only with the `function_tools` feature. Read the call from the session's `required_actions`.
+      security: []
+      parameters:
+        - $ref: '#/components/parameters/WebhookId'
+        - $ref: '#/components/parameters/WebhookTimestamp'
+        - $ref: '#/components/parameters/WebhookSignature'
+      requestBody: {required: true, content: {application/json: {schema: {$ref: '#/components/schemas/ActionRequiredWebhook'}}}}
+      responses: {2XX: {description: Received. Any other answer is retried with back-off.}}
+
+components:
+  securitySchemes:
+    bearer:
+      type: http
+      scheme: bearer
+      description: The server's token, on `/v1` routes. A server that has no token ignores it.
+    accessToken: {type: apiKey, in: header, name: X-Access-Token, description: 'The server''s token, on any route.'}
+
+  pathItems:
+    SessionChanged:
+      post:
+        tags: [Webhooks]
+        summary: A session changed its status
+        description: Signed as Standard Webhooks, so `client.webhooks.unwrap` verifies it. Delivered at least once.
+        security: []
+        parameters:
+          - $ref: '#/components/parameters/WebhookId'
+          - $ref: '#/components/parameters/WebhookTimestamp'
+          - $ref: '#/components/parameters/WebhookSignature'
+        requestBody: {required: true, content: {application/json: {schema: {$ref: '#/components/schemas/SessionWebhook'}}}}
+        responses: {2XX: {description: Received. Any other answer is retried with back-off.}}
+
+  parameters:
+    SessionId: {name: session_id, in: path, required: true, schema: {type: string}}
+    TurnId: {name: turn_id, in: path, required: true, schema: {type: string}}
+    AgentId: {name: agent_id, in: path, required: true, schema: {type: string}}
+    SubagentId: {name: subagent_id, in: path, required: true, schema: {type: string}}
+    ArtifactId: {name: artifact_id, in: path, required: true, schema: {type: string}}
+    EnvironmentId: {name: environment_id, in: path, required: true, schema: {type: string}}
+    TemplateId: {name: environment_template_id, in: path, required: true, schema: {type: string}}
+    FileId: {name: file_id, in: path, required: true, schema: {type: string}}
+    VaultId: {name: vault_id, in: path, required: true, schema: {type: string}}
+    CredentialId: {name: credential_id, in: path, required: true, schema: {type: string}}
+    ResponseId: {name: response_id, in: path, required: true, schema: {type: string}}
+    WebhookEndpointId: {name: webhook_endpoint_id, in: path, required: true, schema: {type: string}}
+    Model: {name: model, in: path, required: true, schema: {type: string}}
+    Limit:
+      name: limit
+      in: query
+      description: The most entries to return.
+      schema: {type: integer, minimum: 1, maximum: 100, default: 20}
+    Order:
+      name: order
+      in: query
+      description: '`desc` starts from the last entry.'
+      schema: {type: string, enum: [asc, desc], default: desc}
+    After: {name: after, in: query, description: The `last_id` of the page before., schema: {type: string}}
+    MetadataFilter:
+      name: metadata
+      in: query
+      style: deepObject
+      explode: true
+      description: Only entries with all of these pairs, as in `metadata[team]=search`.
+      schema: {type: object, additionalProperties: {type: string}}
+    Status:
+      name: status
+      in: query
+      description: Only entries with this status. Nothing here is ever archived.
+      schema: {type: string, enum: [active, archived]}
+    Statuses:
+      name: status[]
+      in: query
+      description: Only entries with one of these statuses.
+      schema: {type: array, items: {type: string, enum: [active, archived]}}
+    Include:
+      name: include[]
+      in: query
+      description: Always refused.
+      schema:
+        type: array
+        items: {type: string}
+        maxItems: 0
+        x-refusal:
+          code: agents.unsupported_parameter
+          message: A CLI turn has no further data to include.
+          example: {operation: agents_responses_get, param: include, query: {'include[]': reasoning.encrypted_content}}
+    Obfuscation:
+      name: include_obfuscation
+      in: query
+      description: Events are never padded, so only `false` passes.
+      schema: {$ref: '#/components/schemas/NoObfuscation'}
+    Adapter:
+      name: X-ABX-Adapter
+      in: header
+      description: The CLI to run. It outranks the body.
+      schema:
+        type: string
+        enum: [codex, qwen-code, qwen, qwencode]
+        x-refusal:
+          status: 404
+          code: agents.unsupported_adapter
+          message: No such adapter. This server runs codex and qwen-code.
+          example: {operation: agents_sessions_create, param: X-ABX-Adapter, headers: {X-ABX-Adapter: cursor}}
+    IdempotencyKey:
+      name: Idempotency-Key
+      in: header
+      description: A repeat with the same key and body gets the first answer, and does nothing again.
+      schema: {type: string, minLength: 1, maxLength: 255}
+    WebhookId:
+      {name: webhook-id, in: header, required: true, description: The same on each retry., schema: {type: string}}
+    WebhookTimestamp:
+      {name: webhook-timestamp, in: header, required: true, description: Unix seconds., schema: {type: string}}
+    WebhookSignature:
+      {name: webhook-signature, in: header, required: true, description: '`v1,` and an HMAC.', schema: {type: string}}
+
+  requestBodies:
+    Unread:
+      description: The answer does not depend on it.
+      content: {application/json: {schema: {type: object}, example: {}}}
+
+  headers:
+    Local: {description: On every answer., required: true, schema: {type: string, const: '1'}}
+    RequestId: {description: On every answer; the server's log has it too., schema: {type: string}}
+    ShouldRetry:
+      description: '`false` stops an SDK from repeating a request that cannot succeed.'
+      schema: {type: string, enum: ['true', 'false']}
+    IgnoredParams:
+      description: The request's parameters that had no effect, separated by commas.
+      schema: {type: string}
+
+  responses:
+    Refused:
+      description: |
+        Nothing was done. Besides the operation's own rules, these apply in this order:
+
+        | Status | Code | Cause |
+        |---|---|---|
+        | 401 | `unauthorized` | The token is missing or wrong. |
+        | 404 | `endpoint_disabled` | The group or the endpoint is off. |
+        | 403 | `missing_scope` | The token lacks the endpoint's scope. |
+        | 429 | `rate_limited`, `concurrency_limited`, `agents.too_many_streams` | Wait for `Retry-After`. |
+        | 413 | `payload_too_large` | The body is past the size limit. |
+        | 400 | | The request does not fit its schema; `param` says where. |
+      headers:
+        X-Agent-Sandbox-Local: {$ref: '#/components/headers/Local'}
+        x-request-id: {$ref: '#/components/headers/RequestId'}
+        x-should-retry: {$ref: '#/components/headers/ShouldRetry'}
+        Retry-After: {description: Seconds to wait after a 429., schema: {type: integer}}
+      content:
+        application/json:
+          schema: {$ref: '#/components/schemas/ErrorResponse'}
+          example:
+            error: {message: No such session., type: not_found_error, param: null, code: resource_not_found}
+            x_agent_sandbox: {local: true, compute: none, differences: []}
+    Failed:
+      description: The server could not do the work. A 503 `agents.storage_failed` means that its disk refused a write.
+      headers:
+        X-Agent-Sandbox-Local: {$ref: '#/components/headers/Local'}
+        x-request-id: {$ref: '#/components/headers/RequestId'}
+        x-should-retry: {$ref: '#/components/headers/ShouldRetry'}
+      content: {application/json: {schema: {$ref: '#/components/schemas/ErrorResponse'}}}
+    Download:
+      description: The bytes, as an attachment.
+      headers:
+        Content-Disposition: {required: true, schema: {type: string}}
+        X-Content-Type-Options: {required: true, schema: {type: string, const: nosniff}}
+      content: {application/octet-stream: {}}
+    Page:
+      description: A static page. It asks for the token if the server has one.
+      content: {text/html: {schema: {type: string}}}
+
+  x-rules:
+    UnknownId:
+      status: 404
+      code: resource_not_found
+      description: An id in the path does not exist, or is another owner's.
+      example: {unknown_id: true}
+    BadCursor:
+      status: 400
+      code: agents.invalid_cursor
+      param: after
+      description: The cursor is not an entry of this list.
+      example: {query: {after: nothing}}
+    KeyReused:
+      status: 409
+      code: idempotency.mismatch
+      description: The `Idempotency-Key` was used with another body.
+      example: {headers: {Idempotency-Key: $used_key}}
+    NotImplemented:
+      status: 404
+      code: agents.not_implemented_locally
+      description: Always.
+      example: {}
+    EffortOnQwen:
+      status: 400
+      code: agents.unsupported_by_adapter
+      param: reasoning.effort
+      lifted_by: agent_options
+      description: Qwen Code takes no reasoning effort.
+      example: {body: {model: qwen, reasoning: {effort: high}}}
+    ToolTwice:
+      status: 400
+      code: agents.duplicate_tool
+      param: tools[1]
+      description: Two tools have one name or label.
+      example:
+        body:
+          model: codex
+          tools:
+            - {type: mcp, server_label: docs, transport: {type: http, server_url: $mcp_url}}
+            - {type: mcp, server_label: docs, transport: {type: http, server_url: $mcp_url}}
+    InlineToolTwice:
+      status: 400
+      code: agents.duplicate_tool
+      param: agent.tools[1]
+      description: Two tools have one name or label.
+      example:
+        body:
+          agent:
+            tools:
+              - {type: mcp, server_label: docs, transport: {type: http, server_url: $mcp_url}}
+              - {type: mcp, server_label: docs, transport: {type: http, server_url: $mcp_url}}
+    BadFunctionSchema:
+      status: 400
+      code: agents.invalid_schema
+      param: tools[0].parameters
+      only_with: function_tools
+      description: A JSON Schema is malformed, or has a `$ref` that leaves the schema.
+      example: {body: {model: codex, tools: [{type: function, name: add, parameters: {type: 7}}]}}
+    UnknownVaultIds:
+      status: 404
+      code: resource_not_found
+      param: vault_ids[0]
+      description: There is no such vault.
+      example: {body: {vault_ids: [vault_unknown]}}
+    UnknownTemplateId:
+      status: 404
+      code: resource_not_found
+      param: environment.environment_template_id
+      description: There is no such template.
+      example: {body: {environment: {type: self_hosted, environment_template_id: envtmpl_unknown}}}
+    WorkspaceRefused:
+      status: 400
+      code: agents.workspace_refused
+      param: environment.workspace_directory
+      description: >-
+        The directory resolves to a system directory, holds the server's state or credentials, lies
+        outside the owner's root, or cannot be made.
+      example: {body: {environment: {type: self_hosted, workspace_directory: $state_directory}}}
+    EnvironmentFileExists:
+      status: 400
+      code: agents.file_exists
+      param: environment.files[0].path
+      description: A file exists with other content.
+      example:
+        body:
+          environment:
+            type: self_hosted
+            workspace_directory: $workspace_directory
+            files: [{type: inline, path: $existing_file, data: b3RoZXIK}]
+    EnvironmentFileUnknown:
+      status: 400
+      code: agents.unknown_file
+      param: environment.files[0].file_id
+      description: This server did not issue a file id.
+      example: {body: {environment: {type: self_hosted, files: [{type: file_id, path: a.txt, file_id: file-unknown}]}}}
+    EnvironmentFileTooLarge:
+      status: 400
+      code: agents.file_too_large
+      param: environment.files[0].data
+      description: A file is larger than `ABX_AGENTS_MAX_FILE_BYTES`.
+      example: {body: {environment: {type: self_hosted, files: [{type: inline, path: big.bin, data: $oversized_data}]}}}
+    InvalidSkill:
+      status: 400
+      code: agents.invalid_skill
+      param: environment.skills[0].source.data
+      only_with: hosted_environments
+      description: A skill is not a ZIP archive with a `SKILL.md`, or is unsafe to unpack.
+      example:
+        body:
+          environment:
+            type: openai_hosted
+            skills:
+              - type: inline
+                name: review
+                description: Reviews a document.
+                source: {type: base64, media_type: application/zip, data: aGVsbG8K}
+    TemplateFileTooLarge:
+      status: 400
+      code: agents.file_too_large
+      param: files[0].data
+      description: A file is larger than `ABX_AGENTS_MAX_FILE_BYTES`.
+      example: {body: {files: [{type: inline, path: big.bin, data: $oversized_data}]}}
+    TemplateFileUnknown:
+      status: 400
+      code: agents.unknown_file
+      param: files[0].file_id
+      description: This server did not issue a file id.
+      example: {body: {files: [{type: file_id, path: a.txt, file_id: file-unknown}]}}
+    PrivateWebhook:
+      status: 400
+      code: agents.private_url
+      param: url
+      lifted_by: allow_private_urls
+      description: The host is private or loopback. The resolved address is checked on every delivery too.
+      example: {body: {name: ci, url: $loopback_url, event_types: [agent.session.idle]}}
+
+  schemas:
+    # Shared by all resources
+
+    Difference:
+      description: One way in which an object departs from the hosted API. It is present exactly when it applies.
+      type: string
+      oneOf:
+        - {const: queued_not_steered, description: The input came during a turn and became a turn of its own.}
+        - {const: usage_adapter_best_effort, description: 'Usage is what the CLI reported, or null.'}
+        - {const: redaction_best_effort, description: Redaction covers registered secrets and common token shapes.}
+        - {const: native_tool, description: 'The call is to a tool of the CLI''s own, which has already run it.'}
+        - {const: not_isolated, description: The agent runs with all the rights of the server's user.}
+        - {const: cli_sandbox_only, description: Only the CLI's own sandbox confines the agent.}
+        - {const: cli_login_readable, description: The agent can read the operator's CLI login.}
+        - {const: update_in_place, description: An update changes the definition and keeps no versions.}
+        - {const: snapshot_at_session_start, description: A session copies the definition when it is created.}
+        - {const: hosted_request_converted, description: An `openai_hosted` request got a local directory.}
+        - {const: nothing_provisioned, description: The environment is only a directory.}
+        - {const: local_workspace, description: The path is relative to the environment's directory.}
+        - {const: no_overwrite, description: An existing file with other content is refused.}
+        - {const: local_blob, description: The file id names bytes that this server holds.}
+        - {const: not_hosted_template, description: The template is a local record and no image.}
+        - {const: applies_env_and_files_only, description: The template applies variables and files and nothing else.}
+        - {const: memory_only, description: A restart loses the record and its secrets.}
+        - {const: secret_in_agent_env, description: Code that the agent runs may be able to read the credential.}
+        - {const: snapshot_copy, description: The artifact is a copy made when the turn completed.}
+        - {const: reported_paths_only, description: Only files that the CLI reported became artifacts.}
+        - {const: delete_removes_snapshot_only, description: Deleting the artifact leaves the workspace's file.}
+        - {const: trace_from_journal_timing_only, description: The span has journal timestamps and no text.}
+        - {const: ids_from_cli_only, description: The subagent's id is the CLI's own.}
+        - {const: turns_grouped_from_parent_stream, description: The turns are groups of the parent's messages.}
+        - {const: turns_from_rollout, description: The turns are those of the subagent's own Codex thread.}
+        - {const: summary_not_encrypted_compaction, description: The compaction is a local summary.}
+        - {const: response_is_cli_turn, description: 'The response is a whole CLI turn, with its tool calls.'}
+        - {const: model_passthrough, description: The model's name went to the CLI unchecked.}
+        - {const: stream_replayed_after_turn, description: The events are a replay of a finished turn.}
+        - {const: queued_steer, description: The steer became a response after the running one.}
+        - {const: local_signer, description: This server signs and delivers the webhook events.}
+        - {const: not_implemented_locally, description: The route has no local counterpart.}
+    Marker:
+      description: Says that the object is local, and how it differs from the hosted one.
+      type: object
+      additionalProperties: false
+      required: [local, compute, differences]
+      properties:
+        local: {type: boolean, const: true}
+        compute:
+          type: string
+          enum: [local_process, local_state, none]
+          description: A CLI made it, the server stores it, or nothing ran.
+        differences: {type: array, items: {$ref: '#/components/schemas/Difference'}, uniqueItems: true}
+        adapter: {type: string, description: 'The CLI behind a session, an agent, a model or a response.'}
+        kind: {type: string, enum: [definition, adapter, route], description: What a model is.}
+        installed: {type: boolean, description: Whether a model's CLI is on the server's `PATH`.}
+    ErrorResponse:
+      type: object
+      additionalProperties: false
+      required: [error]
+      properties:
+        error: {$ref: '#/components/schemas/Error'}
+        x_agent_sandbox: {$ref: '#/components/schemas/Marker'}
+    Error:
+      type: object
+      additionalProperties: false
+      required: [message, type, param, code]
+      properties:
+        message: {type: string, description: What went wrong. It never repeats a value from the request.}
+        type: {type: string, examples: [invalid_request_error, not_found_error]}
+        param: {type: [string, 'null'], description: The field at fault., examples: ['agent.tools[0].type']}
+        code: {type: [string, 'null'], examples: [agents.unsupported_parameter]}
+    Timestamp: {type: integer, description: Unix seconds.}
+    OptionalTimestamp: {type: [integer, 'null'], description: 'Unix seconds, or null if it has not happened.'}
+    Metadata: {type: object, description: The caller's own labels., additionalProperties: {type: string}}
+    MetadataParam:
+      type: [object, 'null']
+      description: Your own labels. An update replaces them all.
+      maxProperties: 16
+      propertyNames: {maxLength: 64}
+      additionalProperties: {type: string, maxLength: 512}
+    Strings: {type: array, items: {type: string}}
+    Empty: {type: array, description: Always empty., items: {type: string}, maxItems: 0}
+    JsonSchema: {type: object, description: A JSON Schema. A `$ref` must point inside it., additionalProperties: true}
+    Name: {type: string, maxLength: 256, pattern: '\S'}
+    VaultIds:
+      type: [array, 'null']
+      description: Vaults whose credentials go to the matching MCP tools.
+      maxItems: 100
+      items: {type: string}
+    Unsupported:
+      description: A parameter of the hosted API that this server refuses, unless it asks for nothing.
+      enum: [null, false, [], {}]
+      x-refusal:
+        code: agents.unsupported_parameter
+        message: This server does not support this parameter. Leave it out.
+        example:
+          operation: agents_sessions_create
+          param: expires_after
+          body: {expires_after: {anchor: last_active_at, minutes: 30}}
+    NoObfuscation:
+      type: boolean
+      const: false
+      x-refusal:
+        code: agents.unsupported_parameter
+        message: This server does not pad events.
+        example: {operation: agents_sessions_events_stream, param: include_obfuscation, query: {include_obfuscation: true}}
+    Url:
+      type: string
+      maxLength: 2048
+      allOf:
+        - pattern: '^https?://[A-Za-z0-9._:\[\]-]+(/[!"$->@-~]*)?$'
+          x-refusal:
+            code: agents.invalid_url
+            message: The URL must be http or https, in ASCII, with no user information, query or fragment.
+            example:
+              operation: agents_definitions_create
+              param: tools[0].transport.server_url
+              body:
+                model: codex
+                tools: [{type: mcp, server_label: docs, transport: {type: http, server_url: 'https://mcp.example.invalid/?key=1'}}]
+    HttpsUrl:
+      allOf:
+        - $ref: '#/components/schemas/Url'
+        - not: {type: string, pattern: '^http:'}
+          x-refusal:
+            code: agents.https_required
+            message: The URL must be https.
+            lifted_by: webhook_allow_http
+            example:
+              operation: agents_webhooks_create
+              param: url
+              body: {name: ci, url: 'http://hooks.example.invalid/', event_types: [agent.session.idle]}
+
+    # Agents: requests
+
+    AdapterParam:
+      description: The CLI to run. `qwen` and `qwencode` mean `qwen-code`.
+      type: [string, 'null']
+      enum: [codex, qwen-code, qwen, qwencode, null]
+      x-refusal:
+        status: 404
+        code: agents.unsupported_adapter
+        message: No such adapter. This server runs codex and qwen-code.
+        example: {operation: agents_sessions_create, param: adapter, body: {adapter: claude-code}}
+    ModelParam:
+      description: An adapter's name, which means that CLI with its default model, or a model's id for the CLI to call.
+      type: string
+      pattern: '^[!-~]{1,256}$'
+      examples: [codex, qwen, gpt-5-codex]
+      allOf:
+        - not: {enum: [claude-code, claudecode, cursor, qoder, command]}
+          x-refusal:
+            status: 404
+            code: agents.unsupported_adapter
+            message: No such adapter. This server runs codex and qwen-code.
+            example: {operation: agents_sessions_create, param: agent.model, body: {agent: {model: qoder}}}
+    Instructions: {type: [string, 'null'], description: Added to the CLI's own instructions.}
+    ServiceTierParam:
+      type: [string, 'null']
+      enum: [auto, default, null]
+      x-refusal:
+        code: agents.unsupported_parameter
+        message: The service tier must be auto or default.
+        example: {operation: agents_definitions_create, param: service_tier, body: {model: codex, service_tier: flex}}
+    Effort:
+      type: [string, 'null']
+      description: Null leaves it to the CLI.
+      enum: [none, minimal, low, medium, high, xhigh, max, null]
+    Summary: {type: [string, 'null'], enum: [auto, concise, detailed, null]}
+    SummaryParam:
+      allOf:
+        - $ref: '#/components/schemas/Summary'
+        - type: 'null'
+          x-refusal:
+            code: agents.feature_disabled
+            message: Reasoning summaries cannot be chosen.
+            lifted_by: agent_options
+            example:
+              operation: agents_definitions_create
+              param: reasoning.summary
+              body: {model: codex, reasoning: {summary: auto}}
+    ReasoningParam:
+      type: [object, 'null']
+      additionalProperties: false
+      properties:
+        effort: {$ref: '#/components/schemas/Effort'}
+        summary: {$ref: '#/components/schemas/SummaryParam'}
+    VerbosityParam:
+      type: [string, 'null']
+      enum: [low, medium, high, null]
+      allOf:
+        - enum: [medium, null]
+          x-refusal:
+            code: agents.feature_disabled
+            message: The verbosity must be medium.
+            lifted_by: agent_options
+            example: {operation: agents_definitions_create, param: text.verbosity, body: {model: codex, text: {verbosity: low}}}
+    TextParam:
+      type: [object, 'null']
+      additionalProperties: false
+      properties:
+        format: {anyOf: [{$ref: '#/components/schemas/FormatParam'}, {type: 'null'}]}
+        verbosity: {$ref: '#/components/schemas/VerbosityParam'}
+    FormatParam:
+      type: object
+      oneOf: [{$ref: '#/components/schemas/TextFormat'}, {$ref: '#/components/schemas/JsonSchemaFormatParam'}]
+      x-refusal:
+        code: agents.unsupported_parameter
+        message: This server does not support that text format.
+        example: {operation: agents_definitions_create, param: text.format.type, body: {model: codex, text: {format: {type: json_object}}}}
+    TextFormat:
+      type: object
+      additionalProperties: false
+      required: [type]
+      properties:
+        type: {type: string, const: text}
+    JsonSchemaFormatType:
+      type: string
+      allOf:
+        - not: {}
+          x-refusal:
+            code: agents.feature_disabled
+            message: The text format must be text.
+            lifted_by: structured_output
+            example:
+              operation: agents_definitions_create
+              param: text.format.type
+              body: {model: codex, text: {format: {type: json_schema, schema: {type: object}}}}
+    JsonSchemaFormatParam:
+      description: An answer that does not fit the schema fails the turn.
+      type: object
+      additionalProperties: false
+      required: [type, schema]
+      properties:
+        type: {const: json_schema, $ref: '#/components/schemas/JsonSchemaFormatType'}
+        schema: {$ref: '#/components/schemas/JsonSchema'}
+    MultiAgentParam:
+      description: '`enabled: false` takes the CLI''s subagent tools away. Omitting it leaves the CLI''s default.'
+      type: [object, 'null']
+      additionalProperties: false
+      required: [enabled]
+      properties:
+        enabled:
+          type: boolean
+          allOf:
+            - const: false
+              x-refusal:
+                code: agents.feature_disabled
+                message: Subagents cannot be switched on.
+                lifted_by: multi_agent
+                example:
+                  operation: agents_definitions_create
+                  param: multi_agent.enabled
+                  body: {model: codex, multi_agent: {enabled: true}}
+        max_concurrent_subagents:
+          type: [integer, 'null']
+          minimum: 1
+          maximum: 64
+          allOf:
+            - type: 'null'
+              x-refusal:
+                code: agents.feature_disabled
+                message: Subagents cannot be limited.
+                lifted_by: multi_agent
+                example:
+                  operation: agents_definitions_create
+                  param: multi_agent.max_concurrent_subagents
+                  body: {model: codex, multi_agent: {enabled: false, max_concurrent_subagents: 2}}
+    ExperimentalParam:
+      type: [object, 'null']
+      additionalProperties: false
+      properties: {time_awareness: {$ref: '#/components/schemas/Unsupported'}}
+    CompactionParam:
+      type: [object, 'null']
+      additionalProperties: false
+      properties: {async: {$ref: '#/components/schemas/Unsupported'}}
+    ToolsParam: {type: [array, 'null'], maxItems: 128, items: {$ref: '#/components/schemas/ToolParam'}}
+    ToolParam:
+      type: object
+      oneOf:
+        - $ref: '#/components/schemas/McpToolParam'
+        - $ref: '#/components/schemas/FunctionToolParam'
+        - $ref: '#/components/schemas/WebSearchToolParam'
+      x-refusal:
+        code: agents.unsupported_tool
+        message: This server does not support that type of tool.
+        example: {operation: agents_definitions_create, param: 'tools[0].type', body: {model: codex, tools: [{type: computer_use}]}}
+    ToolName: {type: string, pattern: '^[A-Za-z0-9_-]{1,64}$'}
+    McpToolParam:
+      description: An MCP server, which the CLI reaches through this server's gateway.
+      type: object
+      additionalProperties: false
+      required: [type, server_label, transport]
+      properties:
+        type: {type: string, const: mcp}
+        server_label: {$ref: '#/components/schemas/ToolName'}
+        transport:
+          type: object
+          oneOf: [{$ref: '#/components/schemas/HttpTransportParam'}]
+          x-refusal:
+            code: agents.unsupported_parameter
+            message: The MCP transport must be http.
+            example:
+              operation: agents_definitions_create
+              param: tools[0].transport.type
+              body: {model: codex, tools: [{type: mcp, server_label: docs, transport: {type: stdio, command: docs, cwd: /workspace}}]}
+        credential_id: {type: [string, 'null'], description: Needed when several credentials match the server.}
+        allowed_tools: {$ref: '#/components/schemas/AllowedToolsParam'}
+        required:
+          type: [boolean, 'null']
+          description: Fail the turn if the server cannot be reached.
+          allOf:
+            - enum: [false, null]
+              x-refusal:
+                code: agents.feature_disabled
+                message: An MCP server cannot be required.
+                lifted_by: agent_options
+                example:
+                  operation: agents_definitions_create
+                  param: tools[0].required
+                  body:
+                    model: codex
+                    tools: [{type: mcp, server_label: docs, required: true, transport: {type: http, server_url: $mcp_url}}]
+        connection_origin:
+          type: [string, 'null']
+          enum: [environment, service, null]
+          allOf:
+            - not: {const: service}
+              x-refusal:
+                code: agents.feature_disabled
+                message: The connection origin must be environment.
+                lifted_by: agent_options
+                example:
+                  operation: agents_definitions_create
+                  param: tools[0].connection_origin
+                  body:
+                    model: codex
+                    tools: [{type: mcp, server_label: docs, connection_origin: service, transport: {type: http, server_url: $mcp_url}}]
+        request_metadata:
+          type: [object, 'null']
+          maxProperties: 0
+          x-refusal:
+            code: agents.unsupported_parameter
+            message: The CLIs send no metadata with MCP requests.
+            example:
+              operation: agents_definitions_create
+              param: tools[0].request_metadata
+              body:
+                model: codex
+                tools: [{type: mcp, server_label: docs, request_metadata: {team: a}, transport: {type: http, server_url: $mcp_url}}]
+    AllowedToolsParam:
+      type: [array, 'null']
+      description: The only tools of the server that the agent may call.
+      items: {type: string}
+      allOf:
+        - type: 'null'
+          x-refusal:
+            code: agents.feature_disabled
+            message: An MCP server's tools cannot be narrowed.
+            lifted_by: agent_options
+            example:
+              operation: agents_definitions_create
+              param: tools[0].allowed_tools
+              body:
+                model: codex
+                tools: [{type: mcp, server_label: docs, allowed_tools: [search], transport: {type: http, server_url: $mcp_url}}]
+    HttpTransportParam:
+      type: object
+      additionalProperties: false
+      required: [type, server_url]
+      properties:
+        type: {type: string, const: http}
+        server_url: {$ref: '#/components/schemas/Url'}
+        headers: {$ref: '#/components/schemas/HeadersParam'}
+        authorization: {$ref: '#/components/schemas/HeaderSecret'}
+    HeadersParam:
+      type: [object, 'null']
+      description: Sent with every MCP request. The values read back as `***`.
+      maxProperties: 64
+      propertyNames: {pattern: '^[A-Za-z0-9!#%&*+.^_|~-]{1,128}$'}
+      additionalProperties: {type: string, $ref: '#/components/schemas/HeaderSecret'}
+    HeaderSecret:
+      type: [string, 'null']
+      description: Never returned.
+      maxLength: 16384
+      pattern: '^[ -~]*$'
+      allOf:
+        - not: {const: '***'}
+          x-refusal:
+            code: agents.masked_secret
+            message: This is the mask that stands for a secret in answers. Send the secret itself.
+            example:
+              operation: agents_definitions_create
+              param: tools[0].transport.headers.X-Key
+              body:
+                model: codex
+                tools: [{type: mcp, server_label: docs, transport: {type: http, server_url: $mcp_url, headers: {X-Key: '***'}}}]
+    FunctionToolType:
+      type: string
+      allOf:
+        - not: {}
+          x-refusal:
+            code: agents.feature_disabled
+            message: Function tools are off.
+            lifted_by: function_tools
+            example:
+              operation: agents_definitions_create
+              param: tools[0].type
+              body: {model: codex, tools: [{type: function, name: add, parameters: {type: object}}]}
+    FunctionToolParam:
+      description: A function that the caller runs. The turn waits for its result.
+      type: object
+      additionalProperties: false
+      required: [type, name, parameters]
+      properties:
+        type: {const: function, $ref: '#/components/schemas/FunctionToolType'}
+        name: {$ref: '#/components/schemas/ToolName'}
+        parameters: {$ref: '#/components/schemas/JsonSchema'}
+        description: {type: [string, 'null']}
+        defer_loading: {$ref: '#/components/schemas/Unsupported'}
+        async: {$ref: '#/components/schemas/Unsupported'}
+    WebSearchToolType:
+      type: string
+      allOf:
+        - not: {}
+          x-refusal:
+            code: agents.feature_disabled
+            message: Web search is off.
+            lifted_by: agent_options
+            example: {operation: agents_definitions_create, param: 'tools[0].type', body: {model: codex, tools: [{type: web_search}]}}
+    WebSearchToolParam:
+      description: The CLI's own web search.
+      type: object
+      additionalProperties: false
+      required: [type]
+      properties:
+        type: {const: web_search, $ref: '#/components/schemas/WebSearchToolType'}
+        mode: {type: [string, 'null'], enum: [disabled, cached, live, null]}
+        context_size: {type: [string, 'null'], enum: [medium, null]}
+        allowed_domains: {$ref: '#/components/schemas/Unsupported'}
+        location: {$ref: '#/components/schemas/Unsupported'}
+    AgentCreate:
+      allOf: [{$ref: '#/components/schemas/AgentUpdate'}, {required: [model]}]
+    AgentUpdate:
+      description: An omitted field keeps its value, and null resets it.
+      type: object
+      additionalProperties: false
+      properties:
+        model: {$ref: '#/components/schemas/ModelParam'}
+        adapter: {$ref: '#/components/schemas/AdapterParam'}
+        runtime: {$ref: '#/components/schemas/AdapterParam'}
+        name: {type: [string, 'null'], maxLength: 256}
+        instructions: {$ref: '#/components/schemas/Instructions'}
+        metadata: {$ref: '#/components/schemas/MetadataParam'}
+        tools: {$ref: '#/components/schemas/ToolsParam'}
+        reasoning: {$ref: '#/components/schemas/ReasoningParam'}
+        text: {$ref: '#/components/schemas/TextParam'}
+        multi_agent: {$ref: '#/components/schemas/MultiAgentParam'}
+        service_tier: {$ref: '#/components/schemas/ServiceTierParam'}
+        compaction: {$ref: '#/components/schemas/CompactionParam'}
+        experimental: {$ref: '#/components/schemas/ExperimentalParam'}
+        default_environment: {$ref: '#/components/schemas/Unsupported'}
+    InlineAgent:
+      description: A whole agent, overrides for `agent_id`, or an agent that was retrieved and is sent back.
+      type: [object, 'null']
+      additionalProperties: false
+      properties:
+        model: {$ref: '#/components/schemas/ModelParam'}
+        adapter: {$ref: '#/components/schemas/AdapterParam'}
+        runtime: {$ref: '#/components/schemas/AdapterParam'}
+        name: {type: [string, 'null'], maxLength: 256}
+        instructions: {$ref: '#/components/schemas/Instructions'}
+        tools: {$ref: '#/components/schemas/ToolsParam'}
+        reasoning: {$ref: '#/components/schemas/ReasoningParam'}
+        text: {$ref: '#/components/schemas/TextParam'}
+        multi_agent: {$ref: '#/components/schemas/MultiAgentParam'}
+        service_tier: {$ref: '#/components/schemas/ServiceTierParam'}
+        compaction: {$ref: '#/components/schemas/CompactionParam'}
+        experimental: {$ref: '#/components/schemas/ExperimentalParam'}
+        default_environment: {$ref: '#/components/schemas/Unsupported'}
+        id: {type: string, description: The id of a retrieved agent. The fields below come only with it.}
+        object: {type: string, const: agent}
+        created_at: {$ref: '#/components/schemas/Timestamp'}
+        updated_at: {$ref: '#/components/schemas/Timestamp'}
+        metadata: {$ref: '#/components/schemas/Metadata'}
+        x_agent_sandbox: {$ref: '#/components/schemas/Marker'}
+      dependentRequired: {object: [id], created_at: [id], updated_at: [id], metadata: [id], x_agent_sandbox: [id]}
+
+    # Agents: answers
+
+    Agent:
+      description: A saved definition.
+      type: object
+      additionalProperties: false
+      required:
+        [id, object, created_at, updated_at, model, name, instructions, metadata, tools, reasoning, text, multi_agent,
+         service_tier, x_agent_sandbox]
+      properties:
+        id: {type: string, examples: [agent_0f8fad5bd9cb469fa16570867728950e]}
+        object: {type: string, const: agent}
+        created_at: {$ref: '#/components/schemas/Timestamp'}
+        updated_at: {$ref: '#/components/schemas/Timestamp'}
+        model: {type: string, description: As the caller wrote it.}
+        name: {type: [string, 'null']}
+        instructions: {$ref: '#/components/schemas/Instructions'}
+        metadata: {$ref: '#/components/schemas/Metadata'}
+        tools: {type: array, items: {$ref: '#/components/schemas/Tool'}}
+        reasoning: {$ref: '#/components/schemas/Reasoning'}
+        text: {$ref: '#/components/schemas/Text'}
+        multi_agent: {$ref: '#/components/schemas/MultiAgent'}
+        service_tier: {$ref: '#/components/schemas/ServiceTier'}
+        x_agent_sandbox: {$ref: '#/components/schemas/Marker'}
+    SessionAgent:
+      description: The session's own copy of its agent.
+      type: object
+      additionalProperties: false
+      required: [id, model, name, instructions, tools, reasoning, text, multi_agent, service_tier]
+      properties:
+        id: {type: string, description: 'The definition''s id, or one made for an inline agent.'}
+        model: {type: string}
+        name: {type: [string, 'null']}
+        instructions: {$ref: '#/components/schemas/Instructions'}
+        tools: {type: array, items: {$ref: '#/components/schemas/Tool'}}
+        reasoning: {$ref: '#/components/schemas/Reasoning'}
+        text: {$ref: '#/components/schemas/Text'}
+        multi_agent: {$ref: '#/components/schemas/MultiAgent'}
+        service_tier: {$ref: '#/components/schemas/ServiceTier'}
+    ServiceTier: {type: string, enum: [auto, default]}
+    Verbosity: {type: string, enum: [low, medium, high]}
+    Reasoning:
+      type: object
+      additionalProperties: false
+      required: [effort, summary]
+      properties:
+        effort: {$ref: '#/components/schemas/Effort'}
+        summary: {$ref: '#/components/schemas/Summary'}
+    Text:
+      type: object
+      additionalProperties: false
+      required: [format, verbosity]
+      properties:
+        format: {oneOf: [{$ref: '#/components/schemas/TextFormat'}, {$ref: '#/components/schemas/JsonSchemaFormat'}]}
+        verbosity: {$ref: '#/components/schemas/Verbosity'}
+    JsonSchemaFormat:
+      type: object
+      additionalProperties: false
+      required: [type, schema]
+      properties:
+        type: {type: string, const: json_schema}
+        schema: {$ref: '#/components/schemas/JsonSchema'}
+    MultiAgent:
+      type: object
+      additionalProperties: false
+      required: [enabled, max_concurrent_subagents]
+      properties:
+        enabled: {type: boolean}
+        max_concurrent_subagents: {type: [integer, 'null']}
+    Tool:
+      oneOf:
+        - $ref: '#/components/schemas/McpTool'
+        - $ref: '#/components/schemas/FunctionTool'
+        - $ref: '#/components/schemas/WebSearchTool'
+    MaskedHeaders: {type: object, description: The names only., additionalProperties: {type: string, const: '***'}}
+    McpTool:
+      type: object
+      additionalProperties: false
+      required:
+        [type, server_label, transport, credential_id, allowed_tools, required, connection_origin, request_metadata]
+      properties:
+        type: {type: string, const: mcp}
+        server_label: {type: string}
+        transport:
+          type: object
+          additionalProperties: false
+          required: [type, server_url, headers]
+          properties:
+            type: {type: string, const: http}
+            server_url: {type: string}
+            headers: {$ref: '#/components/schemas/MaskedHeaders'}
+        credential_id: {type: [string, 'null']}
+        allowed_tools: {type: [array, 'null'], items: {type: string}}
+        required: {type: boolean}
+        connection_origin: {type: string, enum: [environment, service]}
+        request_metadata: {type: object, additionalProperties: false}
+    FunctionTool:
+      type: object
+      additionalProperties: false
+      required: [type, name, description, parameters, defer_loading]
+      properties:
+        type: {type: string, const: function}
+        name: {type: string}
+        description: {type: string}
+        parameters: {$ref: '#/components/schemas/JsonSchema'}
+        defer_loading: {type: boolean, const: false}
+    WebSearchTool:
+      type: object
+      additionalProperties: false
+      required: [type, mode, context_size, allowed_domains, location]
+      properties:
+        type: {type: string, const: web_search}
+        mode: {type: string, enum: [disabled, cached, live]}
+        context_size: {type: string, const: medium}
+        allowed_domains: {type: 'null'}
+        location: {type: 'null'}
+    AgentList:
+      type: object
+      additionalProperties: false
+      required: [object, data, first_id, last_id, has_more, x_agent_sandbox]
+      properties:
+        object: {type: string, const: list}
+        data: {type: array, items: {$ref: '#/components/schemas/Agent'}}
+        first_id: {type: [string, 'null']}
+        last_id: {type: [string, 'null']}
+        has_more: {type: boolean}
+        x_agent_sandbox: {$ref: '#/components/schemas/Marker'}
+    AgentDeleted:
+      type: object
+      additionalProperties: false
+      required: [id, object, deleted, x_agent_sandbox]
+      properties:
+        id: {type: string}
+        object: {type: string, const: agent.deleted}
+        deleted: {type: boolean, const: true}
+        x_agent_sandbox: {$ref: '#/components/schemas/Marker'}
+    Feature:
+      type: string
+      description: A group of refusals that `ABX_AGENTS_FEATURES` lifts.
+      enum:
+        [function_tools, steering, structured_output, attachments, multi_agent, hosted_environments, history,
+         agent_options, durable_vaults]
+    Runtime:
+      description: A CLI that this server can run.
+      type: object
+      additionalProperties: false
+      required:
+        [id, object, aliases, binary, installed, version, default, problem, abilities, features, x_agent_sandbox]
+      properties:
+        id: {type: string, examples: [codex, qwen-code]}
+        object: {type: string, const: agent.runtime}
+        aliases: {$ref: '#/components/schemas/Strings'}
+        binary: {type: string, examples: [codex, qwen]}
+        installed: {type: boolean, description: Whether the binary is on the server's `PATH`.}
+        version: {type: [string, 'null']}
+        default: {type: boolean, description: Whether it runs when a request names no adapter.}
+        problem: {type: [string, 'null'], description: 'Why it cannot run, and what to do.'}
+        abilities:
+          type: array
+          description: What it can do, of the things that not every CLI can.
+          items:
+            type: string
+            enum:
+              [reasoning.effort, reasoning.summary, text.verbosity, text.format, web_search,
+               multi_agent.max_concurrent_subagents, compact]
+        features: {type: array, description: The enabled features that it supports., items: {$ref: '#/components/schemas/Feature'}}
+        x_agent_sandbox: {$ref: '#/components/schemas/Marker'}
+    RuntimeList:
+      type: object
+      additionalProperties: false
+      required: [object, data, first_id, last_id, has_more, x_agent_sandbox]
+      properties:
+        object: {type: string, const: list}
+        data: {type: array, items: {$ref: '#/components/schemas/Runtime'}}
+        first_id: {type: [string, 'null']}
+        last_id: {type: [string, 'null']}
+        has_more: {type: boolean}
+        x_agent_sandbox: {$ref: '#/components/schemas/Marker'}
+
+    # Sessions: requests
+
+    SessionCreate:
+      description: With no agent, the default adapter runs. With no environment, it runs in the default workspace.
+      type: object
+      additionalProperties: false
+      properties:
+        agent: {$ref: '#/components/schemas/InlineAgent'}
+        agent_id: {type: [string, 'null'], description: A definition to copy.}
+        adapter: {$ref: '#/components/schemas/AdapterParam'}
+        runtime: {$ref: '#/components/schemas/AdapterParam'}
+        model: {$ref: '#/components/schemas/ModelParam'}
+        environment: {anyOf: [{$ref: '#/components/schemas/SessionEnvironmentParam'}, {type: 'null'}]}
+        vault_ids: {$ref: '#/components/schemas/VaultIds'}
+        metadata: {$ref: '#/components/schemas/MetadataParam'}
+        input: {description: The first turn's input., anyOf: [{$ref: '#/components/schemas/InputParam'}, {type: 'null'}]}
+        events:
+          type: [array, 'null']
+          description: The first input, as events.
+          maxItems: 100
+          items:
+            type: object
+            oneOf: [{$ref: '#/components/schemas/MessageEventParam'}]
+            x-refusal:
+              code: agents.unsupported_event
+              message: A new session takes only message events.
+              example: {operation: agents_sessions_create, param: 'events[0].type', body: {events: [{type: agent.session.input.cancel}]}}
+        stream: {type: [boolean, 'null'], description: Answer with the session's events.}
+        stream_options:
+          type: [object, 'null']
+          additionalProperties: false
+          properties: {include_obfuscation: {$ref: '#/components/schemas/NoObfuscation'}}
+        review: {$ref: '#/components/schemas/ReviewParam'}
+        spend_control: {$ref: '#/components/schemas/SpendControlParam'}
+        expires_after: {$ref: '#/components/schemas/Unsupported'}
+        access_programs: {$ref: '#/components/schemas/Unsupported'}
+        prompt_cache_options: {$ref: '#/components/schemas/Unsupported'}
+      if: {required: [input], properties: {input: {type: [string, array]}}}
+      then:
+        properties:
+          events:
+            maxItems: 0
+            x-refusal:
+              code: agents.conflicting_parameters
+              message: Send the first message in input or in events, not in both.
+              example:
+                operation: agents_sessions_create
+                param: events
+                body: {input: Hello, events: [{type: agent.session.input.message, input: Hello}]}
+    ReviewParam:
+      type: [string, 'null']
+      enum: [none, null]
+      x-refusal:
+        code: agents.unsupported_parameter
+        message: This server has no automatic review of actions.
+        example: {operation: agents_sessions_create, param: review, body: {review: auto_review}}
+    SpendControlParam:
+      type: [object, 'null']
+      additionalProperties: false
+      properties: {limit: {$ref: '#/components/schemas/Unsupported'}}
+    SessionUpdate:
+      type: object
+      additionalProperties: false
+      properties:
+        metadata: {$ref: '#/components/schemas/MetadataParam'}
+        agent:
+          description: The fields to change, from the next turn. The adapter stays.
+          type: [object, 'null']
+          additionalProperties: false
+          properties:
+            model: {$ref: '#/components/schemas/ModelParam'}
+            instructions: {$ref: '#/components/schemas/Instructions'}
+            tools: {$ref: '#/components/schemas/ToolsParam'}
+            reasoning: {$ref: '#/components/schemas/ReasoningParam'}
+            text: {$ref: '#/components/schemas/TextParam'}
+            service_tier: {$ref: '#/components/schemas/ServiceTierParam'}
+          allOf:
+            - type: 'null'
+              x-refusal:
+                code: agents.feature_disabled
+                message: A session's agent cannot change.
+                lifted_by: agent_options
+                example: {operation: agents_sessions_update, param: agent, body: {agent: {model: gpt-5}}}
+        vault_ids:
+          allOf:
+            - $ref: '#/components/schemas/VaultIds'
+            - not: {}
+              x-refusal:
+                code: agents.feature_disabled
+                message: A session's vaults cannot change.
+                lifted_by: agent_options
+                example: {operation: agents_sessions_update, param: vault_ids, body: {vault_ids: []}}
+        environment:
+          type: 'null'
+          x-refusal:
+            code: agents.unsupported_parameter
+            message: A session's environment cannot change.
+            example: {operation: agents_sessions_update, param: environment, body: {environment: {type: none}}}
+        review: {$ref: '#/components/schemas/ReviewParam'}
+        spend_control: {$ref: '#/components/schemas/SpendControlParam'}
+        expires_after: {$ref: '#/components/schemas/Unsupported'}
+        access_programs: {$ref: '#/components/schemas/Unsupported'}
+        prompt_cache_options: {$ref: '#/components/schemas/Unsupported'}
+    EventCursor:
+      type: string
+      pattern: '^(evt_)?[0-9]{1,18}$'
+      examples: ['0', evt_42]
+      x-refusal:
+        code: agents.invalid_cursor
+        message: The cursor must be an event's id or its sequence number.
+        example: {operation: agents_sessions_events_stream, param: after, query: {after: yesterday}}
+    EventsCreate:
+      type: object
+      additionalProperties: false
+      required: [events]
+      properties:
+        events: {type: array, minItems: 1, maxItems: 100, items: {$ref: '#/components/schemas/EventParam'}}
+    EventParam:
+      type: object
+      oneOf:
+        - $ref: '#/components/schemas/MessageEventParam'
+        - $ref: '#/components/schemas/CancelEventParam'
+        - $ref: '#/components/schemas/ToolResultEventParam'
+      x-refusal:
+        code: agents.unsupported_event
+        message: This server does not support that type of event.
+        example:
+          operation: agents_sessions_events_create
+          param: events[0].type
+          body: {events: [{type: agent.session.input.computer_use_approval_request_result, request_id: request_1}]}
+    MessageEventParam:
+      type: object
+      additionalProperties: false
+      required: [type, input]
+      properties:
+        type: {type: string, const: agent.session.input.message}
+        input: {$ref: '#/components/schemas/InputParam'}
+    CancelEventParam:
+      description: Stops the running turn and its commands. The session stays usable.
+      type: object
+      additionalProperties: false
+      required: [type]
+      properties:
+        type: {type: string, const: agent.session.input.cancel}
+    ToolResultEventParam:
+      description: The result of a call in the session's `required_actions`.
+      type: object
+      additionalProperties: false
+      required: [type, turn_id, call_id, success]
+      properties:
+        type:
+          type: string
+          const: agent.session.input.tool_result
+          allOf:
+            - not: {}
+              x-refusal:
+                code: agents.feature_disabled
+                message: Function tools are off, so no call waits for a result.
+                lifted_by: function_tools
+                example:
+                  operation: agents_sessions_events_create
+                  param: events[0].type
+                  body: {events: [{type: agent.session.input.tool_result, turn_id: turn_1, call_id: call_1, success: true}]}
+        turn_id: {type: string}
+        call_id: {type: string}
+        success: {type: boolean}
+        output: {anyOf: [{type: string}, {type: array, items: {$ref: '#/components/schemas/PartParam'}}, {type: 'null'}]}
+        error: {type: [string, 'null'], description: What the model is told if `success` is false.}
+    InputParam:
+      description: A string is one user message. Text reaches the model as it is, never as a CLI command.
+      anyOf:
+        - {type: string, minLength: 1}
+        - {type: array, minItems: 1, items: {$ref: '#/components/schemas/UserMessageParam'}}
+    UserMessageParam:
+      type: object
+      additionalProperties: false
+      required: [role, content]
+      properties:
+        type: {type: string, const: message}
+        role: {type: string, const: user}
+        content: {$ref: '#/components/schemas/ContentParam'}
+    ContentParam:
+      anyOf:
+        - {type: string, minLength: 1}
+        - {type: array, minItems: 1, items: {$ref: '#/components/schemas/PartParam'}}
+    PartParam:
+      type: object
+      oneOf:
+        - $ref: '#/components/schemas/InputTextParam'
+        - $ref: '#/components/schemas/InputImageParam'
+        - $ref: '#/components/schemas/InputFileParam'
+      x-refusal:
+        code: agents.unsupported_input
+        message: This server does not support that type of content.
+        example:
+          operation: agents_sessions_create
+          param: input[0].content[0].type
+          body: {input: [{role: user, content: [{type: input_audio}]}]}
+    InputTextParam:
+      type: object
+      additionalProperties: false
+      required: [type, text]
+      properties:
+        type: {type: string, const: input_text}
+        text: {type: string}
+        prompt_cache_breakpoint: {$ref: '#/components/schemas/Unsupported'}
+    InputImageParam:
+      description: An image, inline or uploaded.
+      type: object
+      additionalProperties: false
+      required: [type]
+      properties:
+        type:
+          type: string
+          const: input_image
+          allOf:
+            - not: {}
+              x-refusal:
+                code: agents.feature_disabled
+                message: Images are off.
+                lifted_by: attachments
+                example:
+                  operation: agents_sessions_events_create
+                  param: events[0].input[0].content[0].type
+                  body:
+                    events:
+                      - type: agent.session.input.message
+                        input: [{role: user, content: [{type: input_image, file_id: file-unknown}]}]
+        image_url:
+          type: [string, 'null']
+          pattern: '^data:image/(png|jpeg|gif|webp);base64,'
+          x-refusal:
+            code: agents.invalid_attachment
+            message: The image must be a base64 data URL of a PNG, JPEG, GIF or WebP. This server fetches nothing.
+            only_with: attachments
+            example:
+              operation: agents_sessions_create
+              param: input[0].content[0].image_url
+              body: {input: [{role: user, content: [{type: input_image, image_url: 'https://example.invalid/a.png'}]}]}
+        file_id: {type: [string, 'null']}
+        detail: {$ref: '#/components/schemas/DetailParam'}
+        prompt_cache_breakpoint: {$ref: '#/components/schemas/Unsupported'}
+      if: {required: [file_id], properties: {file_id: {type: string}}}
+      then: {properties: {image_url: {type: 'null'}}}
+      else: {required: [image_url], properties: {image_url: {type: string}}}
+    InputFileParam:
+      description: A file, inline or uploaded.
+      type: object
+      additionalProperties: false
+      required: [type]
+      properties:
+        type:
+          type: string
+          const: input_file
+          allOf:
+            - not: {}
+              x-refusal:
+                code: agents.feature_disabled
+                message: Attached files are off.
+                lifted_by: attachments
+                example:
+                  operation: agents_sessions_events_create
+                  param: events[0].input[0].content[0].type
+                  body:
+                    events:
+                      - type: agent.session.input.message
+                        input: [{role: user, content: [{type: input_file, file_id: file-unknown}]}]
+        file_data: {type: [string, 'null'], description: 'Base64, bare or as a data URL.'}
+        filename: {type: [string, 'null'], maxLength: 255}
+        file_id: {type: [string, 'null']}
+        file_url: {$ref: '#/components/schemas/Unsupported'}
+        detail: {$ref: '#/components/schemas/DetailParam'}
+        prompt_cache_breakpoint: {$ref: '#/components/schemas/Unsupported'}
+      if: {required: [file_id], properties: {file_id: {type: string}}}
+      then: {properties: {file_data: {type: 'null'}}}
+      else: {required: [file_data], properties: {file_data: {type: string}}}
+    DetailParam: {type: [string, 'null'], description: The CLI chooses the detail., enum: [auto, null]}
+
+    # Sessions: answers
+
+    Session:
+      type: object
+      additionalProperties: false
+      required:
+        [id, object, created_at, last_active_at, status, error, agent, environment, vault_ids, metadata,
+         required_actions, usage, spend_control, x_agent_sandbox]
+      properties:
+        id: {type: string, examples: [sess_0f8fad5bd9cb469fa16570867728950e]}
+        object: {type: string, const: agent.session}
+        created_at: {$ref: '#/components/schemas/Timestamp'}
+        last_active_at: {$ref: '#/components/schemas/Timestamp'}
+        status:
+          type: string
+          enum: [idle, in_progress, requires_action, failed]
+          description: '`idle` takes input, and does not mean that the last turn succeeded. `failed` is final.'
+        error: {type: [string, 'null'], description: Why the session failed.}
+        agent: {$ref: '#/components/schemas/SessionAgent'}
+        environment: {$ref: '#/components/schemas/SessionEnvironment'}
+        vault_ids: {$ref: '#/components/schemas/Strings'}
+        metadata: {$ref: '#/components/schemas/Metadata'}
+        required_actions: {type: array, items: {$ref: '#/components/schemas/RequiredAction'}}
+        usage: {$ref: '#/components/schemas/Usage'}
+        spend_control:
+          description: This server sets no budget and knows no prices.
+          type: object
+          additionalProperties: false
+          required: [limit, consumed]
+          properties:
+            limit: {type: 'null'}
+            consumed: {type: 'null'}
+        x_agent_sandbox: {$ref: '#/components/schemas/Marker'}
+    RequiredAction:
+      description: A function call that waits for an `agent.session.input.tool_result` event.
+      type: object
+      additionalProperties: false
+      required: [type, turn_id, call_id, name, arguments]
+      properties:
+        type: {type: string, const: function_call}
+        turn_id: {type: string}
+        call_id: {type: string}
+        name: {type: string}
+        arguments: {$ref: '#/components/schemas/Arguments'}
+    Arguments: {description: 'The arguments as a JSON value, usually an object.'}
+    SessionList:
+      type: object
+      additionalProperties: false
+      required: [object, data, first_id, last_id, has_more, x_agent_sandbox]
+      properties:
+        object: {type: string, const: list}
+        data: {type: array, items: {$ref: '#/components/schemas/Session'}}
+        first_id: {type: [string, 'null']}
+        last_id: {type: [string, 'null']}
+        has_more: {type: boolean}
+        x_agent_sandbox: {$ref: '#/components/schemas/Marker'}
+    SessionDeleted:
+      type: object
+      additionalProperties: false
+      required: [id, object, deleted, x_agent_sandbox]
+      properties:
+        id: {type: string}
+        object: {type: string, const: agent.session.deleted}
+        deleted: {type: boolean, const: true}
+        x_agent_sandbox: {$ref: '#/components/schemas/Marker'}
+    Usage:
+      description: What the CLI reported, or null if it reported nothing.
+      type: [object, 'null']
+      additionalProperties: false
+      required: [input_tokens, input_tokens_details, output_tokens, output_tokens_details, total_tokens]
+      properties:
+        input_tokens: {type: integer, description: Includes the cached ones.}
+        input_tokens_details:
+          type: object
+          additionalProperties: false
+          required: [cached_tokens]
+          properties:
+            cached_tokens: {type: integer}
+            cache_write_tokens: {type: integer, description: In the Responses API only.}
+        output_tokens: {type: integer, description: Includes the reasoning ones.}
+        output_tokens_details:
+          type: object
+          additionalProperties: false
+          required: [reasoning_tokens]
+          properties:
+            reasoning_tokens: {type: integer}
+        total_tokens: {type: integer}
+    Turn:
+      type: object
+      additionalProperties: false
+      required:
+        [id, object, session_id, agent_id, subagent_id, status, created_at, started_at, completed_at, error, usage,
+         x_agent_sandbox]
+      properties:
+        id: {type: string, examples: [turn_0f8fad5bd9cb469fa16570867728950e]}
+        object: {type: string, const: agent.session.turn}
+        session_id: {type: string}
+        agent_id: {type: string}
+        subagent_id: {type: [string, 'null'], description: Null for a turn of the session's own agent.}
+        status:
+          type: string
+          enum: [queued, in_progress, waiting, completed, failed, cancelled]
+          description: '`waiting` is for a function''s result.'
+        created_at: {$ref: '#/components/schemas/Timestamp'}
+        started_at: {$ref: '#/components/schemas/OptionalTimestamp'}
+        completed_at: {$ref: '#/components/schemas/OptionalTimestamp'}
+        error: {anyOf: [{$ref: '#/components/schemas/TurnError'}, {type: 'null'}]}
+        usage: {$ref: '#/components/schemas/Usage'}
+        x_agent_sandbox: {$ref: '#/components/schemas/Marker'}
+    TurnError:
+      type: object
+      additionalProperties: false
+      required: [code, message]
+      properties:
+        code:
+          type: string
+          enum:
+            [authentication_error, connection_failed, context_length_exceeded, executor_version_incompatible,
+             internal_error, invalid_request, max_output_tokens, rate_limit_exceeded, request_timeout,
+             resource_not_found, sandbox_error, server_error, server_overloaded, usage_limit_exceeded]
+        message: {type: string}
+    TurnList:
+      type: object
+      additionalProperties: false
+      required: [object, data, first_id, last_id, has_more, x_agent_sandbox]
+      properties:
+        object: {type: string, const: list}
+        data: {type: array, items: {$ref: '#/components/schemas/Turn'}}
+        first_id: {type: [string, 'null']}
+        last_id: {type: [string, 'null']}
+        has_more: {type: boolean}
+        x_agent_sandbox: {$ref: '#/components/schemas/Marker'}
+    Item:
+      description: One thing said or done in a turn. It has the same id in events and in lists.
+      oneOf:
+        - $ref: '#/components/schemas/MessageItem'
+        - $ref: '#/components/schemas/ReasoningItem'
+        - $ref: '#/components/schemas/CommandItem'
+        - $ref: '#/components/schemas/McpCallItem'
+        - $ref: '#/components/schemas/FunctionCallItem'
+        - $ref: '#/components/schemas/FunctionCallOutputItem'
+        - $ref: '#/components/schemas/WebSearchCallItem'
+        - $ref: '#/components/schemas/CreateSubagentItem'
+        - $ref: '#/components/schemas/SendSubagentInputItem'
+        - $ref: '#/components/schemas/WaitForSubagentsItem'
+        - $ref: '#/components/schemas/ControlSubagentItem'
+    ItemList:
+      type: object
+      additionalProperties: false
+      required: [object, data, first_id, last_id, has_more, x_agent_sandbox]
+      properties:
+        object: {type: string, const: list}
+        data: {type: array, items: {$ref: '#/components/schemas/Item'}}
+        first_id: {type: [string, 'null']}
+        last_id: {type: [string, 'null']}
+        has_more: {type: boolean}
+        x_agent_sandbox: {$ref: '#/components/schemas/Marker'}
+    ItemStatus: {type: string, enum: [in_progress, completed, incomplete]}
+    CallStatus: {type: string, enum: [in_progress, completed, failed, incomplete]}
+    Phase:
+      type: [string, 'null']
+      description: Whether an assistant's message is narration or the answer.
+      enum: [commentary, final_answer, null]
+    InputText:
+      type: object
+      additionalProperties: false
+      required: [type, text]
+      properties:
+        type: {type: string, const: input_text}
+        text: {type: string}
+    InputImage:
+      type: object
+      additionalProperties: false
+      required: [type, image_url]
+      properties:
+        type: {type: string, const: input_image}
+        image_url: {type: string}
+    OutputText:
+      type: object
+      additionalProperties: false
+      required: [type, text]
+      properties:
+        type: {type: string, const: output_text}
+        text: {type: string}
+    SummaryText:
+      type: object
+      additionalProperties: false
+      required: [type, text]
+      properties:
+        type: {type: string, const: summary_text}
+        text: {type: string}
+    MessageItem:
+      type: object
+      additionalProperties: false
+      required: [id, type, turn_id, status, role, phase, content, x_agent_sandbox]
+      properties:
+        id: {type: string}
+        type: {type: string, const: message}
+        turn_id: {type: string}
+        status: {$ref: '#/components/schemas/ItemStatus'}
+        role: {type: string, enum: [user, assistant]}
+        phase: {$ref: '#/components/schemas/Phase'}
+        content:
+          type: array
+          items:
+            oneOf:
+              - $ref: '#/components/schemas/InputText'
+              - $ref: '#/components/schemas/InputImage'
+              - $ref: '#/components/schemas/OutputText'
+        x_agent_sandbox: {$ref: '#/components/schemas/Marker'}
+    ReasoningItem:
+      type: object
+      additionalProperties: false
+      required: [id, type, turn_id, status, summary, x_agent_sandbox]
+      properties:
+        id: {type: string}
+        type: {type: string, const: reasoning}
+        turn_id: {type: string}
+        status: {$ref: '#/components/schemas/ItemStatus'}
+        summary: {type: array, items: {$ref: '#/components/schemas/SummaryText'}}
+        x_agent_sandbox: {$ref: '#/components/schemas/Marker'}
+    CommandItem:
+      type: object
+      additionalProperties: false
+      required: [id, type, turn_id, status, command, cwd, output, exit_code, duration_ms, x_agent_sandbox]
+      properties:
+        id: {type: string}
+        type: {type: string, const: command_execution}
+        turn_id: {type: string}
+        status: {$ref: '#/components/schemas/CallStatus'}
+        command: {type: string}
+        cwd: {type: [string, 'null']}
+        output: {type: [string, 'null'], description: Standard output and standard error.}
+        exit_code: {type: [integer, 'null']}
+        duration_ms: {type: [integer, 'null']}
+        x_agent_sandbox: {$ref: '#/components/schemas/Marker'}
+    McpCallItem:
+      type: object
+      additionalProperties: false
+      required: [id, type, turn_id, status, server_label, name, arguments, output, error, x_agent_sandbox]
+      properties:
+        id: {type: string}
+        type: {type: string, const: mcp_call}
+        turn_id: {type: string}
+        status: {$ref: '#/components/schemas/CallStatus'}
+        server_label: {type: string}
+        name: {type: string}
+        arguments: {$ref: '#/components/schemas/Arguments'}
+        output: {type: [string, 'null']}
+        error: {type: [string, 'null']}
+        x_agent_sandbox: {$ref: '#/components/schemas/Marker'}
+    FunctionCallItem:
+      description: A call to one of the caller's functions or, marked `native_tool`, to one of the CLI's own.
+      type: object
+      additionalProperties: false
+      required: [id, type, turn_id, status, call_id, name, arguments, x_agent_sandbox]
+      properties:
+        id: {type: string}
+        type: {type: string, const: function_call}
+        turn_id: {type: string}
+        status: {$ref: '#/components/schemas/CallStatus'}
+        call_id: {type: string}
+        name: {type: string}
+        arguments: {$ref: '#/components/schemas/Arguments'}
+        x_agent_sandbox: {$ref: '#/components/schemas/Marker'}
+    FunctionCallOutputItem:
+      type: object
+      additionalProperties: false
+      required: [id, type, turn_id, status, call_id, output, error, x_agent_sandbox]
+      properties:
+        id: {type: string}
+        type: {type: string, const: function_call_output}
+        turn_id: {type: string}
+        status: {$ref: '#/components/schemas/CallStatus'}
+        call_id: {type: string}
+        output:
+          type: [string, array, 'null']
+          items: {oneOf: [{$ref: '#/components/schemas/InputText'}, {$ref: '#/components/schemas/InputImage'}]}
+        error: {type: [string, 'null']}
+        x_agent_sandbox: {$ref: '#/components/schemas/Marker'}
+    WebSearchCallItem:
+      type: object
+      additionalProperties: false
+      required: [id, type, turn_id, status, action, x_agent_sandbox]
+      properties:
+        id: {type: string}
+        type: {type: string, const: web_search_call}
+        turn_id: {type: string}
+        status: {$ref: '#/components/schemas/ItemStatus'}
+        action:
+          type: object
+          additionalProperties: false
+          required: [type, query]
+          properties:
+            type: {type: string, const: search}
+            query: {type: string}
+            queries: {type: [array, 'null'], items: {type: string}}
+        x_agent_sandbox: {$ref: '#/components/schemas/Marker'}
+    CreateSubagentItem:
+      type: object
+      additionalProperties: false
+      required: [id, type, turn_id, status, agent_id, content, model, reasoning_effort, x_agent_sandbox]
+      properties:
+        id: {type: string}
+        type: {type: string, const: create_subagent_call}
+        turn_id: {type: string}
+        status: {$ref: '#/components/schemas/CallStatus'}
+        agent_id: {type: string}
+        content: {type: array, items: {$ref: '#/components/schemas/OutputText'}}
+        model: {type: [string, 'null']}
+        reasoning_effort: {type: [string, 'null']}
+        x_agent_sandbox: {$ref: '#/components/schemas/Marker'}
+    SendSubagentInputItem:
+      type: object
+      additionalProperties: false
+      required: [id, type, turn_id, status, sender_agent_id, recipient_agent_id, content, x_agent_sandbox]
+      properties:
+        id: {type: string}
+        type: {type: string, const: send_subagent_input_call}
+        turn_id: {type: string}
+        status: {$ref: '#/components/schemas/CallStatus'}
+        sender_agent_id: {type: string}
+        recipient_agent_id: {type: string}
+        content: {type: array, items: {$ref: '#/components/schemas/OutputText'}}
+        x_agent_sandbox: {$ref: '#/components/schemas/Marker'}
+    WaitForSubagentsItem:
+      type: object
+      additionalProperties: false
+      required: [id, type, turn_id, status, sender_agent_id, recipient_agent_ids, x_agent_sandbox]
+      properties:
+        id: {type: string}
+        type: {type: string, const: wait_for_subagents_call}
+        turn_id: {type: string}
+        status: {$ref: '#/components/schemas/CallStatus'}
+        sender_agent_id: {type: string}
+        recipient_agent_ids: {$ref: '#/components/schemas/Strings'}
+        x_agent_sandbox: {$ref: '#/components/schemas/Marker'}
+    ControlSubagentItem:
+      type: object
+      additionalProperties: false
+      required: [id, type, turn_id, status, sender_agent_id, recipient_agent_id, x_agent_sandbox]
+      properties:
+        id: {type: string}
+        type: {type: string, enum: [resume_subagent_call, interrupt_subagent_call, close_subagent_call]}
+        turn_id: {type: string}
+        status: {$ref: '#/components/schemas/CallStatus'}
+        sender_agent_id: {type: string}
+        recipient_agent_id: {type: string}
+        x_agent_sandbox: {$ref: '#/components/schemas/Marker'}
+    Subagent:
+      type: object
+      additionalProperties: false
+      required:
+        [id, object, session_id, parent_agent_id, name, instructions, status, opened_at, closed_at, usage,
+         x_agent_sandbox]
+      properties:
+        id: {type: string, description: The CLI's own id.}
+        object: {type: string, const: agent.session.subagent}
+        session_id: {type: string}
+        parent_agent_id: {type: string}
+        name: {type: [string, 'null']}
+        instructions: {type: [array, 'null'], items: {$ref: '#/components/schemas/OutputText'}}
+        status: {type: string, enum: [active, closed]}
+        opened_at: {$ref: '#/components/schemas/Timestamp'}
+        closed_at: {$ref: '#/components/schemas/OptionalTimestamp'}
+        usage: {$ref: '#/components/schemas/Usage'}
+        x_agent_sandbox: {$ref: '#/components/schemas/Marker'}
+    SubagentList:
+      type: object
+      additionalProperties: false
+      required: [object, data, first_id, last_id, has_more, x_agent_sandbox]
+      properties:
+        object: {type: string, const: list}
+        data: {type: array, items: {$ref: '#/components/schemas/Subagent'}}
+        first_id: {type: [string, 'null']}
+        last_id: {type: [string, 'null']}
+        has_more: {type: boolean}
+        x_agent_sandbox: {$ref: '#/components/schemas/Marker'}
+    Trace:
+      type: object
+      additionalProperties: false
+      required: [id, object, session_id, created_at, otlp, x_agent_sandbox]
+      properties:
+        id: {type: string}
+        object: {type: string, const: agent.session.trace}
+        session_id: {type: string}
+        created_at: {$ref: '#/components/schemas/Timestamp'}
+        otlp:
+          description: An OTLP `ExportTraceServiceRequest` in its JSON encoding.
+          type: object
+          additionalProperties: false
+          required: [resourceSpans]
+          properties:
+            resourceSpans: {type: array, items: {type: object, additionalProperties: true}}
+        x_agent_sandbox: {$ref: '#/components/schemas/Marker'}
+    TraceList:
+      type: object
+      additionalProperties: false
+      required: [object, data, first_id, last_id, has_more, x_agent_sandbox]
+      properties:
+        object: {type: string, const: list}
+        data: {type: array, items: {$ref: '#/components/schemas/Trace'}}
+        first_id: {type: [string, 'null']}
+        last_id: {type: [string, 'null']}
+        has_more: {type: boolean}
+        x_agent_sandbox: {$ref: '#/components/schemas/Marker'}
+
+    # Sessions: events
+
+    SessionEventFrame:
+      description: One server-sent event. Comment lines between them keep the connection alive.
+      type: object
+      required: [data]
+      properties:
+        id: {type: string, description: The event's sequence number.}
+        event: {type: string, description: The event's `type`.}
+        data: {type: string, contentMediaType: application/json, contentSchema: {$ref: '#/components/schemas/SessionEvent'}}
+    SessionEvent:
+      description: |
+        A turn gives `turn.created`, the user's item, `in_progress`, `turn.in_progress`, the agent's
+        items with their deltas, one of `turn.completed`, `turn.failed` and `turn.cancelled`, and
+        then `idle` if nothing is queued. `error` comes just before `turn.failed`.
+      oneOf:
+        - $ref: '#/components/schemas/SessionStatusEvent'
+        - $ref: '#/components/schemas/SessionErrorEvent'
+        - $ref: '#/components/schemas/TurnStartEvent'
+        - $ref: '#/components/schemas/TurnEndEvent'
+        - $ref: '#/components/schemas/ItemEvent'
+        - $ref: '#/components/schemas/ContentPartEvent'
+        - $ref: '#/components/schemas/OutputTextDeltaEvent'
+        - $ref: '#/components/schemas/OutputTextDoneEvent'
+        - $ref: '#/components/schemas/SummaryPartEvent'
+        - $ref: '#/components/schemas/SummaryTextDeltaEvent'
+        - $ref: '#/components/schemas/SummaryTextDoneEvent'
+        - $ref: '#/components/schemas/CommandOutputDeltaEvent'
+        - $ref: '#/components/schemas/SubagentEvent'
+    EventId: {type: string, description: Unique in the session and valid as `after`., examples: [evt_42]}
+    SessionStatusEvent:
+      type: object
+      additionalProperties: false
+      required: [type, event_id, session, x_agent_sandbox]
+      properties:
+        type:
+          type: string
+          enum:
+            [agent.session.created, agent.session.in_progress, agent.session.requires_action, agent.session.idle,
+             agent.session.failed]
+        event_id: {$ref: '#/components/schemas/EventId'}
+        session: {$ref: '#/components/schemas/Session'}
+        x_agent_sandbox: {$ref: '#/components/schemas/Marker'}
+    SessionErrorEvent:
+      type: object
+      additionalProperties: false
+      required: [type, event_id, session_id, error, x_agent_sandbox]
+      properties:
+        type: {type: string, const: error}
+        event_id: {$ref: '#/components/schemas/EventId'}
+        session_id: {type: string}
+        error: {$ref: '#/components/schemas/Error'}
+        x_agent_sandbox: {$ref: '#/components/schemas/Marker'}
+    TurnStartEvent:
+      type: object
+      additionalProperties: false
+      required: [type, event_id, session_id, turn_id, turn, x_agent_sandbox]
+      properties:
+        type: {type: string, enum: [agent.session.turn.created, agent.session.turn.in_progress]}
+        event_id: {$ref: '#/components/schemas/EventId'}
+        session_id: {type: string}
+        turn_id: {type: string}
+        turn: {$ref: '#/components/schemas/Turn'}
+        x_agent_sandbox: {$ref: '#/components/schemas/Marker'}
+    TurnEndEvent:
+      type: object
+      additionalProperties: false
+      required: [type, event_id, session_id, turn_id, turn, usage, x_agent_sandbox]
+      properties:
+        type:
+          type: string
+          enum: [agent.session.turn.completed, agent.session.turn.failed, agent.session.turn.cancelled]
+        event_id: {$ref: '#/components/schemas/EventId'}
+        session_id: {type: string}
+        turn_id: {type: string}
+        turn: {$ref: '#/components/schemas/Turn'}
+        usage: {$ref: '#/components/schemas/Usage'}
+        x_agent_sandbox: {$ref: '#/components/schemas/Marker'}
+    ItemEvent:
+      description: The caller's own items are only added, and have no `output_index`.
+      type: object
+      additionalProperties: false
+      required: [type, event_id, session_id, turn_id, output_index, item, x_agent_sandbox]
+      properties:
+        type: {type: string, enum: [agent.session.turn.item.added, agent.session.turn.item.done]}
+        event_id: {$ref: '#/components/schemas/EventId'}
+        session_id: {type: string}
+        turn_id: {type: string}
+        output_index: {type: [integer, 'null']}
+        item: {$ref: '#/components/schemas/Item'}
+        x_agent_sandbox: {$ref: '#/components/schemas/Marker'}
+    ContentPartEvent:
+      type: object
+      additionalProperties: false
+      required: [type, event_id, session_id, turn_id, item_id, output_index, content_index, part, x_agent_sandbox]
+      properties:
+        type: {type: string, enum: [agent.session.turn.content_part.added, agent.session.turn.content_part.done]}
+        event_id: {$ref: '#/components/schemas/EventId'}
+        session_id: {type: string}
+        turn_id: {type: string}
+        item_id: {type: string}
+        output_index: {type: integer}
+        content_index: {type: integer}
+        part: {$ref: '#/components/schemas/OutputText'}
+        x_agent_sandbox: {$ref: '#/components/schemas/Marker'}
+    OutputTextDeltaEvent:
+      type: object
+      additionalProperties: false
+      required: [type, event_id, session_id, turn_id, item_id, output_index, content_index, delta, x_agent_sandbox]
+      properties:
+        type: {type: string, const: agent.session.turn.output_text.delta}
+        event_id: {$ref: '#/components/schemas/EventId'}
+        session_id: {type: string}
+        turn_id: {type: string}
+        item_id: {type: string}
+        output_index: {type: integer}
+        content_index: {type: integer}
+        delta: {type: string}
+        x_agent_sandbox: {$ref: '#/components/schemas/Marker'}
+    OutputTextDoneEvent:
+      type: object
+      additionalProperties: false
+      required: [type, event_id, session_id, turn_id, item_id, output_index, content_index, text, x_agent_sandbox]
+      properties:
+        type: {type: string, const: agent.session.turn.output_text.done}
+        event_id: {$ref: '#/components/schemas/EventId'}
+        session_id: {type: string}
+        turn_id: {type: string}
+        item_id: {type: string}
+        output_index: {type: integer}
+        content_index: {type: integer}
+        text: {type: string}
+        x_agent_sandbox: {$ref: '#/components/schemas/Marker'}
+    SummaryPartEvent:
+      type: object
+      additionalProperties: false
+      required: [type, event_id, session_id, turn_id, item_id, output_index, summary_index, part, x_agent_sandbox]
+      properties:
+        type:
+          type: string
+          enum: [agent.session.turn.reasoning_summary_part.added, agent.session.turn.reasoning_summary_part.done]
+        event_id: {$ref: '#/components/schemas/EventId'}
+        session_id: {type: string}
+        turn_id: {type: string}
+        item_id: {type: string}
+        output_index: {type: integer}
+        summary_index: {type: integer}
+        part: {$ref: '#/components/schemas/SummaryText'}
+        status: {type: [string, 'null'], enum: [incomplete, null]}
+        x_agent_sandbox: {$ref: '#/components/schemas/Marker'}
+    SummaryTextDeltaEvent:
+      type: object
+      additionalProperties: false
+      required: [type, event_id, session_id, turn_id, item_id, output_index, summary_index, delta, x_agent_sandbox]
+      properties:
+        type: {type: string, const: agent.session.turn.reasoning_summary_text.delta}
+        event_id: {$ref: '#/components/schemas/EventId'}
+        session_id: {type: string}
+        turn_id: {type: string}
+        item_id: {type: string}
+        output_index: {type: integer}
+        summary_index: {type: integer}
+        delta: {type: string}
+        x_agent_sandbox: {$ref: '#/components/schemas/Marker'}
+    SummaryTextDoneEvent:
+      type: object
+      additionalProperties: false
+      required: [type, event_id, session_id, turn_id, item_id, output_index, summary_index, text, x_agent_sandbox]
+      properties:
+        type: {type: string, const: agent.session.turn.reasoning_summary_text.done}
+        event_id: {$ref: '#/components/schemas/EventId'}
+        session_id: {type: string}
+        turn_id: {type: string}
+        item_id: {type: string}
+        output_index: {type: integer}
+        summary_index: {type: integer}
+        text: {type: string}
+        x_agent_sandbox: {$ref: '#/components/schemas/Marker'}
+    CommandOutputDeltaEvent:
+      type: object
+      additionalProperties: false
+      required: [type, event_id, session_id, turn_id, item_id, output_index, delta, x_agent_sandbox]
+      properties:
+        type: {type: string, const: agent.output.command_execution_output.delta}
+        event_id: {$ref: '#/components/schemas/EventId'}
+        session_id: {type: string}
+        turn_id: {type: string}
+        item_id: {type: string}
+        output_index: {type: integer}
+        delta: {type: string}
+        x_agent_sandbox: {$ref: '#/components/schemas/Marker'}
+    SubagentEvent:
+      type: object
+      additionalProperties: false
+      required: [type, event_id, subagent, x_agent_sandbox]
+      properties:
+        type: {type: string, enum: [agent.session.subagent.created, agent.session.subagent.closed]}
+        event_id: {$ref: '#/components/schemas/EventId'}
+        subagent: {$ref: '#/components/schemas/Subagent'}
+        x_agent_sandbox: {$ref: '#/components/schemas/Marker'}
+
+    # Environments: requests
+
+    EnvironmentCreate:
+      type: object
+      additionalProperties: false
+      required: [environment]
+      properties:
+        environment:
+          type: object
+          oneOf: [{$ref: '#/components/schemas/SelfHostedParam'}, {$ref: '#/components/schemas/HostedParam'}]
+          properties: {id: {$ref: '#/components/schemas/NewEnvironmentId'}, environment_id: {$ref: '#/components/schemas/NewEnvironmentId'}}
+        vault_ids: {$ref: '#/components/schemas/VaultIds'}
+    NewEnvironmentId:
+      type: 'null'
+      x-refusal:
+        code: agents.unsupported_parameter
+        message: The server chooses a new environment's id.
+        example: {operation: agents_environments_create, param: environment.id, body: {environment: {type: self_hosted, id: env_1}}}
+    SessionEnvironmentParam:
+      description: A new environment, or the id of an existing one.
+      type: object
+      oneOf:
+        - $ref: '#/components/schemas/SelfHostedParam'
+        - $ref: '#/components/schemas/HostedParam'
+        - $ref: '#/components/schemas/NoEnvironment'
+      if:
+        anyOf:
+          - {required: [id], properties: {id: {type: string}}}
+          - {required: [environment_id], properties: {environment_id: {type: string}}}
+      then:
+        properties: {type: true, id: true, environment_id: true}
+        additionalProperties:
+          enum: [null, [], {}]
+          x-refusal:
+            code: agents.conflicting_parameters
+            message: An existing environment takes no settings.
+            example:
+              operation: agents_sessions_create
+              param: environment.env
+              body: {environment: {type: self_hosted, id: $environment_id, env: {REGION: eu}}}
+    NoEnvironment:
+      description: An empty private directory, with the shell and file tools off.
+      type: object
+      additionalProperties: false
+      required: [type]
+      properties:
+        type: {type: string, const: none}
+    SelfHostedParam:
+      description: A directory on the server's machine.
+      type: object
+      additionalProperties: false
+      required: [type]
+      properties:
+        type: {type: string, const: self_hosted}
+        id: {type: [string, 'null'], description: An existing environment for a session to use.}
+        workspace_directory:
+          description: '`/workspace`, the default, means the server''s default workspace.'
+          type: [string, 'null']
+          maxLength: 1024
+          pattern: '^/[^\x00-\x1f]*$'
+          not: {type: string, pattern: '/\.\.(/|$)|^[/.]*$|^(/\.?)*/(bin|boot|dev|etc|lib|lib32|lib64|proc|run|sbin|sys|usr)(/|$)'}
+          x-refusal:
+            code: agents.workspace_refused
+            message: The workspace must be an absolute path without "..", outside the system's directories.
+            example:
+              operation: agents_environments_create
+              param: environment.workspace_directory
+              body: {environment: {type: self_hosted, workspace_directory: /workspace/../workspace}}
+        environment_template_id: {type: [string, 'null']}
+        env: {$ref: '#/components/schemas/VariablesParam'}
+        files: {$ref: '#/components/schemas/FilesParam'}
+        setup_commands: {$ref: '#/components/schemas/SetupCommandsParam'}
+        skills: {$ref: '#/components/schemas/SkillsParam'}
+        capability_directories: {$ref: '#/components/schemas/CapabilityDirectoriesParam'}
+        network: {$ref: '#/components/schemas/NetworkParam'}
+        packages: {$ref: '#/components/schemas/PackagesParam'}
+        plugins: {$ref: '#/components/schemas/PluginsParam'}
+        desktop: {$ref: '#/components/schemas/DesktopParam'}
+        container_size: {$ref: '#/components/schemas/ContainerSizeParam'}
+    HostedParam:
+      description: A fresh directory of its own, on the server's machine.
+      type: object
+      additionalProperties: false
+      required: [type]
+      properties:
+        type: {type: string, const: openai_hosted}
+        environment_id: {type: [string, 'null'], description: An existing environment for a session to use.}
+        environment_template_id: {type: [string, 'null'], allOf: [{$ref: '#/components/schemas/HostedSetting'}]}
+        env: {allOf: [{$ref: '#/components/schemas/VariablesParam'}, {$ref: '#/components/schemas/HostedSetting'}]}
+        files: {allOf: [{$ref: '#/components/schemas/FilesParam'}, {$ref: '#/components/schemas/HostedSetting'}]}
+        setup_commands: {$ref: '#/components/schemas/SetupCommandsParam'}
+        skills: {$ref: '#/components/schemas/SkillsParam'}
+        capability_directories: {$ref: '#/components/schemas/CapabilityDirectoriesParam'}
+        network: {$ref: '#/components/schemas/NetworkParam'}
+        packages: {$ref: '#/components/schemas/PackagesParam'}
+        plugins: {$ref: '#/components/schemas/PluginsParam'}
+        desktop: {$ref: '#/components/schemas/DesktopParam'}
+        container_size: {$ref: '#/components/schemas/ContainerSizeParam'}
+    HostedSetting:
+      description: Needs the `hosted_environments` feature.
+      allOf:
+        - enum: [null, [], {}]
+          x-refusal:
+            code: agents.feature_disabled
+            message: An openai_hosted environment takes no settings; a self_hosted one does.
+            lifted_by: hosted_environments
+            example:
+              operation: agents_environments_create
+              param: environment.env
+              body: {environment: {type: openai_hosted, env: {REGION: eu}}}
+    TemplateParam:
+      type: object
+      additionalProperties: false
+      properties:
+        name: {type: [string, 'null'], maxLength: 256}
+        env: {$ref: '#/components/schemas/VariablesParam'}
+        files: {$ref: '#/components/schemas/FilesParam'}
+        setup_commands: {$ref: '#/components/schemas/SetupCommandsParam'}
+        skills: {$ref: '#/components/schemas/SkillsParam'}
+        capability_directories: {$ref: '#/components/schemas/CapabilityDirectoriesParam'}
+        network: {$ref: '#/components/schemas/NetworkParam'}
+        packages: {$ref: '#/components/schemas/PackagesParam'}
+        plugins: {$ref: '#/components/schemas/PluginsParam'}
+        desktop: {$ref: '#/components/schemas/DesktopParam'}
+        container_size: {$ref: '#/components/schemas/ContainerSizeParam'}
+    VariablesParam:
+      description: Variables for the agent's commands. The values are never returned.
+      type: [object, 'null']
+      maxProperties: 256
+      additionalProperties: {type: string, maxLength: 16384, pattern: '^[^\x00]*$'}
+      propertyNames:
+        pattern: '^[A-Za-z_][A-Za-z0-9_]{0,127}$'
+        not:
+          anyOf:
+            - description: Where programs and their settings are found.
+              pattern: '^(?i:PATH|HOME|SHELL|TMPDIR|XDG_\w*)$'
+            - description: The CLIs, git and this server.
+              pattern: '^(?i:CODEX|QWEN|GEMINI|GIT|ABX)_'
+            - description: Model endpoints and keys.
+              pattern: '^(?i:(OPENAI|AZURE_OPENAI|ANTHROPIC|DASHSCOPE|OPENROUTER|OLLAMA)_\w*|GOOGLE_API_KEY)$'
+            - description: Proxies and trusted certificates.
+              pattern: '^(?i:\w*_PROXY|SSL_CERT_(FILE|DIR)|SSLKEYLOGFILE|OPENSSL_\w*|(CURL|REQUESTS)_CA_BUNDLE)$'
+            - description: The dynamic loader.
+              pattern: '^(?i:(DY)?LD_\w*|GCONV_PATH|GLIBC_TUNABLES|LOCPATH)$'
+            - description: Shell hooks.
+              pattern: '^(?i:ENV|BASH_\w*|BASHOPTS|SHELLOPTS|PROMPT_COMMAND|PS4|IFS|ZDOTDIR)$'
+            - description: Node and Python hooks.
+              pattern: '^(?i:NODE_(OPTIONS|PATH|EXTRA_CA_CERTS|TLS_\w*|COMPILE_CACHE)|PYTHON(PATH|HOME|STARTUP|USERBASE|INSPECT|WARNINGS|BREAKPOINT))$'
+            - description: Other interpreters' hooks.
+              pattern: '^(?i:PERL5?(LIB|OPT|DB)|RUBY(LIB|OPT)|LUA_INIT\w*|_?JAVA(_TOOL)?_OPTIONS|JDK_JAVA_OPTIONS|DOTNET_STARTUP_HOOKS)$'
+        x-refusal:
+          code: agents.env_refused
+          message: The name is no variable name, or would change what the CLI runs or where its traffic goes.
+          example:
+            operation: agents_environments_create
+            param: environment.env.PATH
+            body: {environment: {type: self_hosted, env: {PATH: /workspace/bin}}}
+    FilesParam:
+      type: [array, 'null']
+      description: Files to write into the workspace. Their content is never returned.
+      maxItems: 100
+      items: {$ref: '#/components/schemas/FileParam'}
+    FileParam:
+      type: object
+      oneOf: [{$ref: '#/components/schemas/InlineFileParam'}, {$ref: '#/components/schemas/UploadedFileParam'}]
+    InlineFileParam:
+      type: object
+      additionalProperties: false
+      required: [type, path, data]
+      properties:
+        type: {type: string, const: inline}
+        path: {$ref: '#/components/schemas/FilePathParam'}
+        data: {$ref: '#/components/schemas/Base64'}
+    UploadedFileParam:
+      type: object
+      additionalProperties: false
+      required: [type, path, file_id]
+      properties:
+        type: {type: string, const: file_id}
+        path: {$ref: '#/components/schemas/FilePathParam'}
+        file_id: {type: string}
+    Base64: {type: string, contentEncoding: base64, description: At most `ABX_AGENTS_MAX_FILE_BYTES` when decoded.}
+    FilePathParam:
+      description: '`/workspace/a/b` and `a/b` are the same file.'
+      type: string
+      maxLength: 1024
+      allOf:
+        - pattern: '^(/workspace/)?[^/\x00-\x1f]+(/[^/\x00-\x1f]+)*$'
+          not: {type: string, pattern: '(^|/)\.\.?(/|$)'}
+          x-refusal:
+            code: agents.path_refused
+            message: The path must be relative or under /workspace/, with no empty, "." or ".." part.
+            example: {operation: agents_environment_files_create, param: path, body: {type: inline, path: a/../b.txt, data: ''}}
+        - not:
+            type: string
+            anyOf:
+              - pattern: '(^|/)(?i:\.(git|codex|claude|cursor|qwen|qoder|ssh|agents))(/|$)'
+              - pattern: '(^|/)(?i:\.mcp\.json|AGENTS(\.override)?\.md|QWEN(\.local)?\.md)(/|$)'
+              - pattern: '(^|/)(?i:\.((ba|z|k|c|tc|mk)?shrc|z?profile|bash_(profile|login|logout|aliases)|z?log(in|out)|zshenv|envrc))(/|$)'
+          x-refusal:
+            code: agents.path_refused
+            message: A file at that path would change what the next turn runs.
+            example: {operation: agents_environment_files_create, param: path, body: {type: inline, path: docs/Agents.md, data: ''}}
+    WorkspaceDirectoryPath:
+      description: '`/workspace` or a directory below it.'
+      type: string
+      maxLength: 1024
+      pattern: '^(/workspace|[^/\x00-\x1f]+)(/[^/\x00-\x1f]+)*/?$'
+      not: {type: string, pattern: '(^|/)\.\.(/|$)'}
+      x-refusal:
+        code: agents.path_refused
+        message: The directory must be relative or under /workspace, with no ".." part.
+        example: {operation: agents_environment_files_list, param: path, query: {path: a/../b}}
+    SetupCommandsParam:
+      description: Shell commands that run in order before the first turn, confined like the agent. Never returned.
+      type: [array, 'null']
+      maxItems: 32
+      items:
+        type: object
+        additionalProperties: false
+        required: [command]
+        properties:
+          command: {type: string, minLength: 1, maxLength: 16384, pattern: '^[^\x00]*$'}
+          cwd: {anyOf: [{$ref: '#/components/schemas/WorkspaceDirectoryPath'}, {type: 'null'}]}
+      allOf:
+        - maxItems: 0
+          x-refusal:
+            code: agents.feature_disabled
+            message: Setup commands are off.
+            lifted_by: hosted_environments
+            example:
+              operation: agents_environment_templates_create
+              param: setup_commands
+              body: {setup_commands: [{command: 'true'}]}
+    SkillsParam:
+      type: [array, 'null']
+      maxItems: 32
+      items:
+        type: object
+        oneOf: [{$ref: '#/components/schemas/InlineSkillParam'}]
+        x-refusal:
+          code: agents.unsupported_parameter
+          message: This server has no skill registry. Send the skill inline.
+          only_with: hosted_environments
+          example:
+            operation: agents_environment_templates_create
+            param: skills[0].type
+            body: {skills: [{type: skill_reference, skill_id: skill_1}]}
+      allOf:
+        - maxItems: 0
+          x-refusal:
+            code: agents.feature_disabled
+            message: Skills are off.
+            lifted_by: hosted_environments
+            example:
+              operation: agents_environment_templates_update
+              param: skills
+              body:
+                skills:
+                  - type: inline
+                    name: review
+                    description: Reviews a document.
+                    source: {type: base64, media_type: application/zip, data: aGVsbG8K}
+    InlineSkillParam:
+      type: object
+      additionalProperties: false
+      required: [type, name, description, source]
+      properties:
+        type: {type: string, const: inline}
+        name: {type: string, pattern: '^[A-Za-z0-9][A-Za-z0-9_-]{0,63}$'}
+        description: {type: string, maxLength: 1024}
+        source:
+          type: object
+          additionalProperties: false
+          required: [type, media_type, data]
+          properties:
+            type: {type: string, const: base64}
+            media_type: {type: string, const: application/zip}
+            data: {$ref: '#/components/schemas/Base64'}
+    CapabilityDirectoriesParam:
+      description: Directories of the workspace that hold skills.
+      type: [array, 'null']
+      maxItems: 32
+      items: {$ref: '#/components/schemas/WorkspaceDirectoryPath'}
+      allOf:
+        - maxItems: 0
+          x-refusal:
+            code: agents.feature_disabled
+            message: Capability directories are off.
+            lifted_by: hosted_environments
+            example:
+              operation: agents_environments_create
+              param: environment.capability_directories
+              body: {environment: {type: self_hosted, capability_directories: [/workspace/skills]}}
+    NetworkParam:
+      type: 'null'
+      x-refusal:
+        code: agents.unsupported_parameter
+        message: This server applies no network policy.
+        example:
+          operation: agents_environments_create
+          param: environment.network
+          body: {environment: {type: self_hosted, network: {access: disabled}}}
+    PackagesParam:
+      enum: [null, {}]
+      x-refusal:
+        code: agents.unsupported_parameter
+        message: This server installs no packages.
+        example: {operation: agents_environment_templates_create, param: packages, body: {packages: {python: [pandas]}}}
+    PluginsParam:
+      enum: [null, []]
+      x-refusal:
+        code: agents.unsupported_parameter
+        message: This server loads no plugins.
+        example: {operation: agents_environment_templates_update, param: plugins, body: {plugins: [{type: inline}]}}
+    DesktopParam:
+      enum: [null, {enabled: false}]
+      x-refusal:
+        code: agents.unsupported_parameter
+        message: This server has no desktop.
+        example:
+          operation: agents_sessions_create
+          param: environment.desktop
+          body: {environment: {type: openai_hosted, desktop: {enabled: true}}}
+    ContainerSizeParam:
+      type: 'null'
+      x-refusal:
+        code: agents.unsupported_parameter
+        message: This server starts no container.
+        example:
+          operation: agents_sessions_create
+          param: environment.container_size
+          body: {environment: {type: openai_hosted, container_size: large}}
+    PurposeParam:
+      type: string
+      const: user_data
+      x-refusal:
+        code: agents.unsupported_parameter
+        message: The purpose must be user_data.
+        example: {operation: agents_files_create, param: purpose, body: {purpose: batch, filename: a.jsonl, data: ''}}
+    FileCreate:
+      type: object
+      additionalProperties: false
+      required: [purpose, filename, data]
+      properties:
+        purpose: {$ref: '#/components/schemas/PurposeParam'}
+        filename: {type: string, minLength: 1, maxLength: 255}
+        data: {$ref: '#/components/schemas/Base64'}
+        expires_after: {$ref: '#/components/schemas/Unsupported'}
+    FileUpload:
+      type: object
+      additionalProperties: false
+      required: [purpose, file]
+      properties:
+        purpose: {$ref: '#/components/schemas/PurposeParam'}
+        file: {format: binary, contentMediaType: application/octet-stream}
+        expires_after[anchor]: {$ref: '#/components/schemas/Unsupported'}
+        expires_after[seconds]: {$ref: '#/components/schemas/Unsupported'}
+
+    # Environments: answers
+
+    Environment:
+      type: object
+      additionalProperties: false
+      required:
+        [id, object, type, created_at, status, error, workspace_directory, files, skills, capability_directories,
+         plugins, vault_ids, x_agent_sandbox]
+      properties:
+        id: {type: string, examples: [env_0f8fad5bd9cb469fa16570867728950e]}
+        object: {type: string, const: agent.environment}
+        type: {type: string, enum: [self_hosted, openai_hosted]}
+        created_at: {$ref: '#/components/schemas/Timestamp'}
+        status: {type: string, enum: [pending, ready, failed], description: '`pending` while setup commands run.'}
+        error:
+          description: Why the setup failed.
+          type: [object, 'null']
+          additionalProperties: false
+          required: [code, message]
+          properties: {code: {type: string}, message: {type: string}}
+        workspace_directory: {type: string}
+        files: {type: array, description: The files given at creation., items: {$ref: '#/components/schemas/SeededFile'}}
+        skills: {type: array, items: {$ref: '#/components/schemas/Skill'}}
+        capability_directories: {$ref: '#/components/schemas/Strings'}
+        plugins: {$ref: '#/components/schemas/Empty'}
+        vault_ids: {$ref: '#/components/schemas/Strings'}
+        x_agent_sandbox: {$ref: '#/components/schemas/Marker'}
+    EnvironmentList:
+      type: object
+      additionalProperties: false
+      required: [object, data, first_id, last_id, has_more, x_agent_sandbox]
+      properties:
+        object: {type: string, const: list}
+        data: {type: array, items: {$ref: '#/components/schemas/Environment'}}
+        first_id: {type: [string, 'null']}
+        last_id: {type: [string, 'null']}
+        has_more: {type: boolean}
+        x_agent_sandbox: {$ref: '#/components/schemas/Marker'}
+    SessionEnvironment:
+      oneOf:
+        - $ref: '#/components/schemas/SelfHostedEnvironment'
+        - $ref: '#/components/schemas/HostedEnvironment'
+        - type: object
+          additionalProperties: false
+          required: [type]
+          properties:
+            type: {type: string, const: none}
+            x_agent_sandbox: {$ref: '#/components/schemas/Marker'}
+    SelfHostedEnvironment:
+      type: object
+      additionalProperties: false
+      required: [type, id, workspace_directory, capability_directories, remote_url, x_agent_sandbox]
+      properties:
+        type: {type: string, const: self_hosted}
+        id: {type: string}
+        workspace_directory: {type: string, examples: [/workspace]}
+        capability_directories: {$ref: '#/components/schemas/Strings'}
+        remote_url: {type: string, const: '', description: There is no executor to connect.}
+        x_agent_sandbox: {$ref: '#/components/schemas/Marker'}
+    HostedEnvironment:
+      description: What an `openai_hosted` request gets with the `hosted_environments` feature.
+      type: object
+      additionalProperties: false
+      required: [type, id, files, skills, capability_directories, network, packages, plugins, x_agent_sandbox]
+      properties:
+        type: {type: string, const: openai_hosted}
+        id: {type: string}
+        files: {type: array, items: {$ref: '#/components/schemas/SeededFile'}}
+        skills: {type: array, items: {$ref: '#/components/schemas/Skill'}}
+        capability_directories: {$ref: '#/components/schemas/Strings'}
+        network: {$ref: '#/components/schemas/Network'}
+        packages: {$ref: '#/components/schemas/Packages'}
+        plugins: {$ref: '#/components/schemas/Empty'}
+        x_agent_sandbox: {$ref: '#/components/schemas/Marker'}
+    SeededFile:
+      type: object
+      additionalProperties: false
+      required: [type, path]
+      properties:
+        id: {type: string, description: Absent in a template.}
+        type: {type: string, enum: [inline, file_id]}
+        path: {type: string}
+        size_bytes: {type: integer}
+        file_id: {type: string}
+    Skill:
+      type: object
+      additionalProperties: false
+      required: [type, name, description]
+      properties:
+        type: {type: string, const: inline}
+        name: {type: string}
+        description: {type: string}
+    Network:
+      type: object
+      additionalProperties: false
+      required: [access, allowed_domains]
+      properties:
+        access: {type: string, const: enabled}
+        allowed_domains: {$ref: '#/components/schemas/Empty'}
+    Packages:
+      type: object
+      additionalProperties: false
+      required: [npm, python, system]
+      properties:
+        npm: {$ref: '#/components/schemas/Empty'}
+        python: {$ref: '#/components/schemas/Empty'}
+        system: {$ref: '#/components/schemas/Empty'}
+    EnvironmentFile:
+      type: object
+      additionalProperties: false
+      required: [object, environment_id, path, size_bytes, x_agent_sandbox]
+      properties:
+        object: {type: string, const: agent.environment.file}
+        environment_id: {type: string}
+        path: {type: string, examples: [/workspace/notes/hello.txt]}
+        size_bytes: {type: integer}
+        x_agent_sandbox: {$ref: '#/components/schemas/Marker'}
+    EnvironmentFileList:
+      type: object
+      additionalProperties: false
+      required: [object, data, next, has_more, x_agent_sandbox]
+      properties:
+        object: {type: string, const: page}
+        data: {type: array, items: {$ref: '#/components/schemas/EnvironmentFile'}}
+        next: {type: [string, 'null'], description: Send it as `page` for the next page.}
+        has_more: {type: boolean}
+        x_agent_sandbox: {$ref: '#/components/schemas/Marker'}
+    Template:
+      type: object
+      additionalProperties: false
+      required:
+        [id, object, name, created_at, updated_at, files, skills, capability_directories, network, packages, plugins,
+         x_agent_sandbox]
+      properties:
+        id: {type: string, examples: [envtmpl_0f8fad5bd9cb469fa16570867728950e]}
+        object: {type: string, const: agent.environment.template}
+        name: {type: [string, 'null']}
+        created_at: {$ref: '#/components/schemas/Timestamp'}
+        updated_at: {$ref: '#/components/schemas/Timestamp'}
+        files: {type: array, items: {$ref: '#/components/schemas/SeededFile'}}
+        skills: {type: array, items: {$ref: '#/components/schemas/Skill'}}
+        capability_directories: {$ref: '#/components/schemas/Strings'}
+        network: {$ref: '#/components/schemas/Network'}
+        packages: {$ref: '#/components/schemas/Packages'}
+        plugins: {$ref: '#/components/schemas/Empty'}
+        x_agent_sandbox: {$ref: '#/components/schemas/Marker'}
+    TemplateList:
+      type: object
+      additionalProperties: false
+      required: [object, data, first_id, last_id, has_more, x_agent_sandbox]
+      properties:
+        object: {type: string, const: list}
+        data: {type: array, items: {$ref: '#/components/schemas/Template'}}
+        first_id: {type: [string, 'null']}
+        last_id: {type: [string, 'null']}
+        has_more: {type: boolean}
+        x_agent_sandbox: {$ref: '#/components/schemas/Marker'}
+    TemplateDeleted:
+      type: object
+      additionalProperties: false
+      required: [id, object, deleted, x_agent_sandbox]
+      properties:
+        id: {type: string}
+        object: {type: string, const: agent.environment.template.deleted}
+        deleted: {type: boolean, const: true}
+        x_agent_sandbox: {$ref: '#/components/schemas/Marker'}
+    File:
+      type: object
+      additionalProperties: false
+      required: [id, object, created_at, filename, bytes, purpose, status, x_agent_sandbox]
+      properties:
+        id: {type: string, examples: [file-0f8fad5bd9cb469fa16570867728950e]}
+        object: {type: string, const: file}
+        created_at: {$ref: '#/components/schemas/Timestamp'}
+        filename: {type: string}
+        bytes: {type: integer}
+        purpose: {type: string, const: user_data}
+        status: {type: string, const: processed}
+        expires_at: {type: 'null'}
+        status_details: {type: 'null'}
+        x_agent_sandbox: {$ref: '#/components/schemas/Marker'}
+    FileList:
+      type: object
+      additionalProperties: false
+      required: [object, data, first_id, last_id, has_more, x_agent_sandbox]
+      properties:
+        object: {type: string, const: list}
+        data: {type: array, items: {$ref: '#/components/schemas/File'}}
+        first_id: {type: [string, 'null']}
+        last_id: {type: [string, 'null']}
+        has_more: {type: boolean}
+        x_agent_sandbox: {$ref: '#/components/schemas/Marker'}
+    FileDeleted:
+      type: object
+      additionalProperties: false
+      required: [id, object, deleted, x_agent_sandbox]
+      properties:
+        id: {type: string}
+        object: {type: string, const: file}
+        deleted: {type: boolean, const: true}
+        x_agent_sandbox: {$ref: '#/components/schemas/Marker'}
+    Artifact:
+      type: object
+      additionalProperties: false
+      required: [id, object, created_at, session_id, turn_id, environment_id, path, size_bytes, x_agent_sandbox]
+      properties:
+        id: {type: string}
+        object: {type: string, const: agent.session.artifact}
+        created_at: {$ref: '#/components/schemas/Timestamp'}
+        session_id: {type: string}
+        turn_id: {type: string}
+        environment_id: {type: string}
+        path: {type: string, examples: [/workspace/outputs/report.md]}
+        size_bytes: {type: integer}
+        x_agent_sandbox: {$ref: '#/components/schemas/Marker'}
+    ArtifactList:
+      type: object
+      additionalProperties: false
+      required: [object, data, first_id, last_id, has_more, x_agent_sandbox]
+      properties:
+        object: {type: string, const: list}
+        data: {type: array, items: {$ref: '#/components/schemas/Artifact'}}
+        first_id: {type: [string, 'null']}
+        last_id: {type: [string, 'null']}
+        has_more: {type: boolean}
+        x_agent_sandbox: {$ref: '#/components/schemas/Marker'}
+    ArtifactDeleted:
+      type: object
+      additionalProperties: false
+      required: [id, object, deleted, deleted_scope, x_agent_sandbox]
+      properties:
+        id: {type: string}
+        object: {type: string, const: agent.session.artifact.deleted}
+        deleted: {type: boolean, const: true}
+        deleted_scope: {type: string, const: snapshot}
+        x_agent_sandbox: {$ref: '#/components/schemas/Marker'}
+
+    # Vaults
+
+    VaultParam:
+      type: object
+      additionalProperties: false
+      properties:
+        name: {anyOf: [{$ref: '#/components/schemas/Name'}, {type: 'null'}]}
+        metadata: {$ref: '#/components/schemas/MetadataParam'}
+    Vault:
+      type: object
+      additionalProperties: false
+      required: [id, object, created_at, name, metadata, x_agent_sandbox]
+      properties:
+        id: {type: string, examples: [vault_0f8fad5bd9cb469fa16570867728950e]}
+        object: {type: string, const: vault}
+        created_at: {$ref: '#/components/schemas/Timestamp'}
+        name: {type: [string, 'null']}
+        metadata: {$ref: '#/components/schemas/Metadata'}
+        x_agent_sandbox: {$ref: '#/components/schemas/Marker'}
+    VaultList:
+      type: object
+      additionalProperties: false
+      required: [object, data, first_id, last_id, has_more, x_agent_sandbox]
+      properties:
+        object: {type: string, const: list}
+        data: {type: array, items: {$ref: '#/components/schemas/Vault'}}
+        first_id: {type: [string, 'null']}
+        last_id: {type: [string, 'null']}
+        has_more: {type: boolean}
+        x_agent_sandbox: {$ref: '#/components/schemas/Marker'}
+    VaultDeleted:
+      type: object
+      additionalProperties: false
+      required: [id, object, deleted, x_agent_sandbox]
+      properties:
+        id: {type: string}
+        object: {type: string, const: vault.deleted}
+        deleted: {type: boolean, const: true}
+        x_agent_sandbox: {$ref: '#/components/schemas/Marker'}
+    CredentialCreate:
+      type: object
+      additionalProperties: false
+      required: [name, auth]
+      properties:
+        name: {$ref: '#/components/schemas/Name'}
+        auth:
+          type: object
+          oneOf: [{$ref: '#/components/schemas/StaticBearerParam'}, {$ref: '#/components/schemas/McpOauthParam'}]
+          x-refusal:
+            code: agents.unsupported_credential
+            message: The type must be static_bearer or mcp_oauth. A variable would hand the secret to the agent's code.
+            example:
+              operation: agents_vault_credentials_create
+              param: auth.type
+              body: {name: docs, auth: {type: environment_variable, secret_name: KEY, secret_value: example-token}}
+        metadata: {$ref: '#/components/schemas/MetadataParam'}
+    StaticBearerParam:
+      type: object
+      additionalProperties: false
+      required: [type, mcp_server_url, token]
+      properties:
+        type: {type: string, const: static_bearer}
+        mcp_server_url: {$ref: '#/components/schemas/HttpsUrl'}
+        token: {$ref: '#/components/schemas/Token'}
+        networking: {$ref: '#/components/schemas/NetworkingParam'}
+    McpOauthParam:
+      type: object
+      additionalProperties: false
+      required: [type, mcp_server_url, access_token]
+      properties:
+        type: {type: string, const: mcp_oauth}
+        mcp_server_url: {$ref: '#/components/schemas/HttpsUrl'}
+        access_token: {$ref: '#/components/schemas/Token'}
+        expires_at: {$ref: '#/components/schemas/ExpiresAt'}
+        refresh: {$ref: '#/components/schemas/RefreshParam'}
+        networking: {$ref: '#/components/schemas/NetworkingParam'}
+    CredentialUpdate:
+      type: object
+      additionalProperties: false
+      properties:
+        auth:
+          type: object
+          oneOf:
+            - type: object
+              additionalProperties: false
+              required: [type, token]
+              properties:
+                type: {type: string, const: static_bearer}
+                token: {$ref: '#/components/schemas/Token'}
+            - type: object
+              additionalProperties: false
+              required: [type]
+              properties:
+                type: {type: string, const: mcp_oauth}
+                access_token: {anyOf: [{$ref: '#/components/schemas/Token'}, {type: 'null'}]}
+                expires_at: {$ref: '#/components/schemas/ExpiresAt'}
+                refresh: {$ref: '#/components/schemas/RefreshParam'}
+          x-refusal:
+            code: agents.unsupported_credential
+            message: The type must be static_bearer or mcp_oauth.
+            example:
+              operation: agents_vault_credentials_update
+              param: auth.type
+              body: {auth: {type: environment_variable, secret_value: example-token}}
+        metadata: {$ref: '#/components/schemas/MetadataParam'}
+    Token:
+      type: string
+      description: Never returned.
+      maxLength: 16384
+      pattern: '^[!-~]([ -~]*[!-~])?$'
+      x-refusal:
+        code: agents.invalid_token
+        message: A token is one line of printable ASCII, of at most 16384 characters, with no space at either end.
+        example:
+          operation: agents_vault_credentials_create
+          param: auth.token
+          body: {name: docs, auth: {type: static_bearer, token: "example-token\n", mcp_server_url: $mcp_url}}
+    ExpiresAt: {type: [string, 'null'], description: An RFC 3339 time., examples: ['2030-01-01T00:00:00Z']}
+    RefreshParam:
+      type: 'null'
+      x-refusal:
+        code: agents.unsupported_parameter
+        message: This server does not refresh tokens. Rotate the credential instead.
+        example:
+          operation: agents_vault_credentials_create
+          param: auth.refresh
+          body:
+            name: docs
+            auth: {type: mcp_oauth, access_token: example-token, mcp_server_url: $mcp_url, refresh: {client_id: app}}
+    NetworkingParam:
+      description: May restate that the credential goes to its own host only.
+      type: [object, 'null']
+      additionalProperties: false
+      required: [type]
+      properties:
+        type:
+          type: string
+          const: limited
+          x-refusal:
+            code: agents.unsupported_parameter
+            message: A credential goes to its own host only.
+            example:
+              operation: agents_vault_credentials_create
+              param: auth.networking.type
+              body:
+                name: docs
+                auth: {type: static_bearer, token: example-token, mcp_server_url: $mcp_url, networking: {type: unrestricted}}
+        allowed_hosts: {type: array, minItems: 1, items: {type: string}}
+      if: {required: [type], properties: {type: {const: limited}}}
+      then: {required: [allowed_hosts]}
+    Credential:
+      type: object
+      additionalProperties: false
+      required: [id, object, vault_id, created_at, updated_at, name, metadata, auth, x_agent_sandbox]
+      properties:
+        id: {type: string, examples: [cred_0f8fad5bd9cb469fa16570867728950e]}
+        object: {type: string, const: vault.credential}
+        vault_id: {type: string}
+        created_at: {$ref: '#/components/schemas/Timestamp'}
+        updated_at: {$ref: '#/components/schemas/Timestamp'}
+        name: {type: string}
+        metadata: {$ref: '#/components/schemas/Metadata'}
+        auth:
+          oneOf:
+            - type: object
+              additionalProperties: false
+              required: [type, mcp_server_url]
+              properties:
+                type: {type: string, const: static_bearer}
+                mcp_server_url: {type: string}
+            - type: object
+              additionalProperties: false
+              required: [type, mcp_server_url, expires_at, refresh]
+              properties:
+                type: {type: string, const: mcp_oauth}
+                mcp_server_url: {type: string}
+                expires_at: {$ref: '#/components/schemas/ExpiresAt'}
+                refresh: {type: 'null'}
+        x_agent_sandbox: {$ref: '#/components/schemas/Marker'}
+    CredentialList:
+      type: object
+      additionalProperties: false
+      required: [object, data, first_id, last_id, has_more, x_agent_sandbox]
+      properties:
+        object: {type: string, const: list}
+        data: {type: array, items: {$ref: '#/components/schemas/Credential'}}
+        first_id: {type: [string, 'null']}
+        last_id: {type: [string, 'null']}
+        has_more: {type: boolean}
+        x_agent_sandbox: {$ref: '#/components/schemas/Marker'}
+    CredentialDeleted:
+      type: object
+      additionalProperties: false
+      required: [id, object, deleted, x_agent_sandbox]
+      properties:
+        id: {type: string}
+        object: {type: string, const: vault.credential.deleted}
+        deleted: {type: boolean, const: true}
+        x_agent_sandbox: {$ref: '#/components/schemas/Marker'}
+
+    # Models and webhooks
+
+    Model:
+      description: The marker says what `kind` it is, and whether its CLI is `installed`.
+      type: object
+      additionalProperties: false
+      required: [id, object, created, owned_by, x_agent_sandbox]
+      properties:
+        id: {type: string}
+        object: {type: string, const: model}
+        created: {$ref: '#/components/schemas/Timestamp'}
+        owned_by: {type: string, const: agent-sandbox-local}
+        x_agent_sandbox: {$ref: '#/components/schemas/Marker'}
+    ModelList:
+      type: object
+      additionalProperties: false
+      required: [object, data, x_agent_sandbox]
+      properties:
+        object: {type: string, const: list}
+        data: {type: array, items: {$ref: '#/components/schemas/Model'}}
+        x_agent_sandbox: {$ref: '#/components/schemas/Marker'}
+    WebhookEventType:
+      type: string
+      enum:
+        [agent.session.created, agent.session.in_progress, agent.session.action_required, agent.session.idle,
+         agent.session.failed]
+      x-refusal:
+        code: agents.unsupported_event
+        message: This server does not send that type of event.
+        example: {operation: agents_webhooks_test, param: event_type, body: {event_type: batch.completed}}
+    WebhookEventTypeParam:
+      allOf:
+        - $ref: '#/components/schemas/WebhookEventType'
+        - not: {const: agent.session.action_required}
+          x-refusal:
+            code: agents.feature_disabled
+            message: Function tools are off, so no action is ever required.
+            lifted_by: function_tools
+            example:
+              operation: agents_webhooks_update
+              param: event_types[0]
+              body: {event_types: [agent.session.action_required]}
+    WebhookEndpointCreate:
+      allOf: [{$ref: '#/components/schemas/WebhookEndpointUpdate'}, {required: [name, url, event_types]}]
+    WebhookEndpointUpdate:
+      type: object
+      additionalProperties: false
+      properties:
+        name: {$ref: '#/components/schemas/Name'}
+        url: {$ref: '#/components/schemas/HttpsUrl'}
+        event_types: {type: array, minItems: 1, maxItems: 32, items: {$ref: '#/components/schemas/WebhookEventTypeParam'}}
+    WebhookRotation:
+      type: object
+      additionalProperties: false
+      properties:
+        keep_old_secret_active_for_24_hours:
+          type: [boolean, 'null']
+          enum: [false, null]
+          x-refusal:
+            code: agents.unsupported_parameter
+            message: This server signs with one secret at a time.
+            example:
+              operation: agents_webhooks_rotate_secret
+              param: keep_old_secret_active_for_24_hours
+              body: {keep_old_secret_active_for_24_hours: true}
+    WebhookTest:
+      type: object
+      additionalProperties: false
+      required: [event_type]
+      properties:
+        event_type: {$ref: '#/components/schemas/WebhookEventTypeParam'}
+    WebhookEndpoint:
+      type: object
+      additionalProperties: false
+      required: [id, object, created_at, updated_at, name, url, event_types, signing_secret_hint, x_agent_sandbox]
+      properties:
+        id: {type: string, examples: [whe_0f8fad5bd9cb469fa16570867728950e]}
+        object: {type: string, const: webhook_endpoint}
+        created_at: {$ref: '#/components/schemas/Timestamp'}
+        updated_at: {$ref: '#/components/schemas/Timestamp'}
+        name: {type: string}
+        url: {type: string}
+        event_types: {type: array, items: {$ref: '#/components/schemas/WebhookEventType'}}
+        signing_secret_hint: {type: 'null'}
+        x_agent_sandbox: {$ref: '#/components/schemas/Marker'}
+    WebhookEndpointWithSecret:
+      type: object
+      additionalProperties: false
+      required:
+        [id, object, created_at, updated_at, name, url, event_types, signing_secret, signing_secret_hint,
+         x_agent_sandbox]
+      properties:
+        id: {type: string}
+        object: {type: string, const: webhook_endpoint}
+        created_at: {$ref: '#/components/schemas/Timestamp'}
+        updated_at: {$ref: '#/components/schemas/Timestamp'}
+        name: {type: string}
+        url: {type: string}
+        event_types: {type: array, items: {$ref: '#/components/schemas/WebhookEventType'}}
+        signing_secret: {type: string, pattern: '^whsec_', description: Keep it; it is not shown again.}
+        signing_secret_hint: {type: 'null'}
+        x_agent_sandbox: {$ref: '#/components/schemas/Marker'}
+    WebhookEndpointList:
+      type: object
+      additionalProperties: false
+      required: [object, data, first_id, last_id, has_more, x_agent_sandbox]
+      properties:
+        object: {type: string, const: list}
+        data: {type: array, items: {$ref: '#/components/schemas/WebhookEndpoint'}}
+        first_id: {type: [string, 'null']}
+        last_id: {type: [string, 'null']}
+        has_more: {type: boolean}
+        x_agent_sandbox: {$ref: '#/components/schemas/Marker'}
+    WebhookEndpointDeleted:
+      type: object
+      additionalProperties: false
+      required: [id, object, deleted, x_agent_sandbox]
+      properties:
+        id: {type: string}
+        object: {type: string, const: webhook_endpoint.deleted}
+        deleted: {type: boolean, const: true}
+        x_agent_sandbox: {$ref: '#/components/schemas/Marker'}
+    WebhookTestResult:
+      type: object
+      additionalProperties: false
+      required: [object, webhook_endpoint_id, event_type, success, status_code, x_agent_sandbox]
+      properties:
+        object: {type: string, const: webhook_endpoint.test}
+        webhook_endpoint_id: {type: string}
+        event_type: {$ref: '#/components/schemas/WebhookEventType'}
+        success: {type: boolean, const: true, description: The endpoint answered. See `status_code` for how.}
+        status_code: {type: integer}
+        x_agent_sandbox: {$ref: '#/components/schemas/Marker'}
+    WebhookEventTypeList:
+      type: object
+      additionalProperties: false
+      required: [object, data, x_agent_sandbox]
+      properties:
+        object: {type: string, const: list}
+        data: {type: array, items: {$ref: '#/components/schemas/WebhookEventType'}}
+        x_agent_sandbox: {$ref: '#/components/schemas/Marker'}
+    SessionWebhook:
+      type: object
+      additionalProperties: false
+      required: [id, object, created_at, type, data, x_agent_sandbox]
+      properties:
+        id: {type: string}
+        object: {type: string, const: event}
+        created_at: {$ref: '#/components/schemas/Timestamp'}
+        type:
+          type: string
+          enum: [agent.session.created, agent.session.in_progress, agent.session.idle, agent.session.failed]
+        data:
+          type: object
+          additionalProperties: false
+          required: [id, environment_type, environment_id]
+          properties:
+            id: {type: string, description: The session's id.}
+            environment_type: {type: string, enum: [self_hosted, openai_hosted, none]}
+            environment_id: {type: [string, 'null']}
+        x_agent_sandbox: {$ref: '#/components/schemas/Marker'}
+    ActionRequiredWebhook:
+      type: object
+      additionalProperties: false
+      required: [id, object, created_at, type, data, x_agent_sandbox]
+      properties:
+        id: {type: string}
+        object: {type: string, const: event}
+        created_at: {$ref: '#/components/schemas/Timestamp'}
+        type: {type: string, const: agent.session.action_required}
+        data:
+          type: object
+          additionalProperties: false
+          required: [id, required_action]
+          properties:
+            id: {type: string, description: The session's id.}
+            required_action:
+              type: object
+              additionalProperties: false
+              required: [type]
+              properties:
+                type: {type: string, const: function_call}
+        x_agent_sandbox: {$ref: '#/components/schemas/Marker'}
+
+    # System
+
+    Health:
+      type: object
+      additionalProperties: false
+      required: [status]
+      properties:
+        status: {type: string, const: ok}
+    Capabilities:
+      type: object
+      additionalProperties: false
+      required: [identity, scopes, features, groups, endpoints]
+      properties:
+        identity: {type: string, description: The owner of what the caller creates.}
+        scopes: {$ref: '#/components/schemas/Strings'}
+        features: {type: array, items: {$ref: '#/components/schemas/Feature'}}
+        groups: {type: object, additionalProperties: {type: boolean}}
+        endpoints: {type: object, description: By operation id., additionalProperties: {$ref: '#/components/schemas/EndpointAccess'}}
+        x_agent_sandbox: {$ref: '#/components/schemas/Marker'}
+    EndpointAccess:
+      type: object
+      additionalProperties: false
+      required: [method, path, allowed, reason, scopes, limits]
+      properties:
+        method: {type: string}
+        path: {type: string}
+        allowed: {type: boolean}
+        reason: {type: [string, 'null'], description: The error code that a call would get.}
+        scopes: {$ref: '#/components/schemas/Strings'}
+        limits:
+          type: object
+          additionalProperties: false
+          required: [max_request_bytes, rate_per_minute, max_concurrency]
+          properties:
+            max_request_bytes: {type: integer}
+            rate_per_minute: {type: [integer, 'null']}
+            max_concurrency: {type: [integer, 'null']}
