@@ -1,0 +1,1 @@
+"""The command line, the settings, the access policy, and HTTP as the spec describes it."""

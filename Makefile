@@ -1,0 +1,79 @@
+# `make help` lists the targets. Each installs what it needs into .venv/ and .tools/.
+
+PYTHON ?= python3
+BIN := .venv/bin
+TOOLS := .tools/node_modules/.bin
+PIP := $(BIN)/python -m pip install --quiet --disable-pip-version-check
+LOCK := $(BIN)/uv pip compile --quiet --universal --python-version 3.11 --no-header --no-annotate
+
+# A pinned CLI is used only where PATH has none. The pinned Node comes with Qwen Code, which needs it.
+MISSING := $(shell for cli in codex qwen; do command -v $$cli >/dev/null || echo $$cli; done)
+RUN_PATH := $(if $(filter qwen,$(MISSING)),$(CURDIR)/.tools/node:)$$PATH:$(CURDIR)/$(TOOLS)
+
+.PHONY: help run doctor test lint demo fuzz contract chaos bench lock dev tools system
+
+help: ## List the targets
+	@awk -F ':.*## ' '/^[a-z-]+:.*## / { printf "  make %-10s %s\n", $$1, $$2 }' $(MAKEFILE_LIST)
+
+run: COMMAND := serve ## Serve on 127.0.0.1:9000; ARGS='--port 9001' passes options
+doctor: COMMAND := doctor ## Check the CLIs, the model endpoint, isolation and the settings
+run doctor: .venv/.run $(if $(MISSING),tools)
+	@PATH="$(RUN_PATH)" ABX_SERVER_ENABLED_GROUPS="$${ABX_SERVER_ENABLED_GROUPS-agents}" \
+		exec $(BIN)/python -m agent_sandbox.server $(COMMAND) $(ARGS)
+
+test: lint tools system ## Run every check; ARGS goes to pytest
+	$(BIN)/python -m pytest --numprocesses auto --maxprocesses 4 --dist loadfile $(ARGS)
+
+lint: dev ## Run ruff, mypy and import-linter
+	$(BIN)/ruff format --check .
+	$(BIN)/ruff check .
+	$(BIN)/mypy
+	$(BIN)/lint-imports
+
+demo: dev tools ## Watch real Codex do a small task against a scripted model; needs no key
+	@$(BIN)/python -m examples.demo
+
+fuzz: dev tools ## Run schemathesis at length on a throw-away server
+	$(BIN)/python -m tests.contract.fuzz $(ARGS)
+
+contract: dev ## Check the server at URL=..., with reads and requests that it must refuse
+	$(if $(URL),,$(error Name the server, as in: make contract URL=http://127.0.0.1:9000))
+	$(BIN)/python -m tests.contract.deployed $(URL)
+
+chaos: dev tools system ## Inject faults under mixed traffic, and check that nothing is lost
+	$(BIN)/python -m tests.chaos $(ARGS)
+
+bench: dev tools system ## Measure the server against the bare CLIs
+	$(BIN)/python -m benchmarks $(ARGS)
+
+lock: dev ## Write the lock files again; ARGS=--upgrade takes newer versions
+	$(LOCK) $(ARGS) pyproject.toml --output-file requirements/run.txt
+	$(LOCK) $(ARGS) --group dev --constraints requirements/run.txt --output-file requirements/dev.txt
+	npm install --package-lock-only --omit-lockfile-registry-resolved --no-audit --no-fund
+
+dev: .venv/.dev
+
+tools: .tools/.installed
+
+system:
+	@.ci/system-packages
+
+.venv/.run: requirements/run.txt pyproject.toml
+	@$(PYTHON) -c 'import sys; sys.exit("Python 3.11 or later is needed: make PYTHON=python3.11" if sys.version_info < (3, 11) else 0)'
+	@echo "Installing the server into .venv/"
+	@test -x $(BIN)/pip || $(PYTHON) -m venv .venv
+	@$(PIP) --requirement requirements/run.txt --editable .
+	@touch $@
+
+.venv/.dev: .venv/.run requirements/dev.txt
+	@echo "Installing the test tools into .venv/"
+	@$(PIP) --requirement requirements/run.txt --requirement requirements/dev.txt
+	@touch $@
+
+.tools/.installed: package.json package-lock.json
+	@command -v npm >/dev/null || { echo "npm is needed to install the CLIs." >&2; exit 1; }
+	@echo "Installing the pinned Codex, Qwen Code and Node into .tools/"
+	@mkdir -p .tools/node && cp $^ .tools/
+	@cd .tools && npm ci --ignore-scripts --no-audit --no-fund --loglevel error
+	@ln -sf ../node_modules/.bin/node .tools/node/node
+	@touch $@

@@ -1,0 +1,26 @@
+"""What the handler of a WebSocket is given."""
+
+from collections.abc import AsyncIterator, Awaitable, Callable
+from typing import Protocol
+
+from agent_sandbox.handlers.call import Call, Json
+from agent_sandbox.runtime.errors import Refusal
+
+
+class Socket(Protocol):
+    """An open connection. Any number of tasks may send on it."""
+
+    def __aiter__(self) -> AsyncIterator[Json]:
+        """The client's events that pass the policy and the spec. The server answers the rest."""
+
+    async def send(self, event: Json) -> None: ...
+
+    async def refuse(self, refusal: Refusal, event: Json) -> None:
+        """Answer a client's event with an `error` event. The connection stays open."""
+
+
+SocketHandler = Callable[[Call, Socket], Awaitable[None]]
+"""Serves an upgrade of the operation `<id>`, under the name `<id>_socket`.
+
+It is cancelled when the client leaves or the server stops.
+"""

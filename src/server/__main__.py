@@ -1,0 +1,3 @@
+from agent_sandbox.server.cli import main
+
+raise SystemExit(main())

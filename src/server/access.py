@@ -1,0 +1,147 @@
+"""The policy at work: who is calling, and whether they may."""
+
+import ipaddress
+import logging
+import math
+import time
+from collections import Counter, defaultdict, deque
+from collections.abc import Mapping
+from urllib.parse import urlsplit
+
+from agent_sandbox.handlers.call import Json
+from agent_sandbox.server.document import group_of
+from agent_sandbox.server.errors import HttpError
+from agent_sandbox.server.policy import LOCAL_OWNER, Identity, Rule, digest
+from agent_sandbox.server.settings import Settings
+
+audit_log = logging.getLogger("agent_sandbox.audit")
+
+NOBODY = Identity("-", ())
+_MINUTE = 60
+
+
+def is_loopback(host: str) -> bool:
+    try:
+        return host in ("localhost", "127.0.0.1") or ipaddress.ip_address(host).is_loopback
+    except ValueError:
+        return False
+
+
+def refuse_web_pages(headers: Mapping[str, str]) -> None:
+    """With no token, any page in the operator's browser could run commands: directly, which
+    `Origin` gives away, or through a name of its own that resolves to loopback, as `Host` does."""
+    advice = "Set ABX_SERVER_TOKEN to serve other callers."
+    host = headers.get("host", "localhost").lower()
+    try:
+        name = urlsplit(f"//{host}").hostname or ""
+    except ValueError:
+        name = ""
+    if not is_loopback(name):
+        message = f"With no token, this server answers only at a loopback Host. {advice}"
+        raise HttpError(403, "forbidden_host", message)
+    if "origin" in headers and headers["origin"].lower() != f"http://{host}":
+        message = f"With no token, this server refuses requests from another Origin. {advice}"
+        raise HttpError(403, "forbidden_origin", message)
+
+
+class Gate:
+    """The checks of one endpoint, in their order: token, switch, scope, limits."""
+
+    def __init__(self, operation: Json, document: Json, settings: Settings) -> None:
+        self.endpoint: str = operation["operationId"]
+        self._policy = settings.policy
+        self._group = group_of(operation)
+        security: list[Json] = operation.get("security", document["security"])
+        schemes = document["components"]["securitySchemes"]
+        self._is_public = not security
+        self._takes_bearer = any(schemes[s]["type"] == "http" for way in security for s in way)
+        scope = None if self._is_public else operation.get("x-scope", "agents:use")
+        default = Rule(
+            scopes=(scope,) if scope else (), max_request_bytes=settings.http.max_request_bytes
+        )
+        self.rule = self._policy.rule(self.endpoint, self._group, default)
+        self._recent: defaultdict[str, deque[float]] = defaultdict(deque)
+        self._running: Counter[str] = Counter()
+
+    def identify(self, headers: Mapping[str, str]) -> Identity:
+        """Tokens are looked up by digest, so the time taken says nothing about a token."""
+        if not self._policy.identities:
+            return LOCAL_OWNER
+        if self._is_public and not self.rule.scopes:
+            return NOBODY
+        tokens = [headers.get("x-access-token", "")]
+        scheme, _, bearer = headers.get("authorization", "").partition(" ")
+        if self._takes_bearer and scheme.lower() == "bearer":
+            tokens.append(bearer)
+        for token in map(str.strip, tokens):
+            if token and (identity := self._policy.identities.get(digest(token))):
+                return identity
+        ways = "`Authorization: Bearer` or " if self._takes_bearer else ""
+        message = f"Send a valid token in {ways}`X-Access-Token`."
+        raise HttpError(401, "unauthorized", message, headers={"www-authenticate": "Bearer"})
+
+    def obstacle(self, identity: Identity) -> HttpError | None:
+        """What keeps this caller out, however seldom they call."""
+        if self._group not in self._policy.open_groups:
+            return HttpError(
+                404,
+                "endpoint_disabled",
+                f"This route is disabled, because the group `{self._group}` is off. "
+                f"Start the server with ABX_SERVER_ENABLED_GROUPS={self._group}, "
+                "or open the group in its policy.",
+            )
+        if not self.rule.enabled:
+            message = f"This route is disabled: the server's policy closes `{self.endpoint}`."
+            return HttpError(404, "endpoint_disabled", message)
+        for scope in self.rule.scopes:
+            if not identity.holds(scope):
+                return HttpError(403, "missing_scope", f"This token lacks the scope `{scope}`.")
+        return None
+
+    def enter(self, identity: Identity) -> None:
+        """Whoever is let in must `leave`."""
+        if obstacle := self.obstacle(identity):
+            raise obstacle
+        self.count(identity)
+        limit = self.rule.max_concurrency
+        if limit is not None and self._running[identity.id] >= limit:
+            message = f"The limit for `{self.endpoint}` is {limit} requests at once."
+            raise HttpError(429, "concurrency_limited", message)
+        self._running[identity.id] += 1
+
+    def leave(self, identity: Identity) -> None:
+        self._running[identity.id] -= 1
+
+    def count(self, identity: Identity) -> None:
+        """Count one request against the rate, over a sliding minute."""
+        limit = self.rule.rate_per_minute
+        if limit is None:
+            return
+        now, recent = time.monotonic(), self._recent[identity.id]
+        while recent and recent[0] <= now - _MINUTE:
+            recent.popleft()
+        if len(recent) >= limit:
+            wait = str(math.ceil(recent[0] + _MINUTE - now))
+            message = f"The limit for `{self.endpoint}` is {limit} requests a minute."
+            raise HttpError(429, "rate_limited", message, headers={"retry-after": wait})
+        recent.append(now)
+
+    def audit(self, identity: Identity, status: int, code: str | None) -> None:
+        denied = code in _DENIALS
+        if self.rule.audit == "all" or (denied and self.rule.audit == "deny"):
+            fields = {"identity": identity.id, "endpoint": self.endpoint, "status": status}
+            audit_log.info(
+                "denied" if denied else "allowed", extra={"fields": fields | {"code": code}}
+            )
+
+
+_DENIALS = {
+    "forbidden_host",
+    "forbidden_origin",
+    "unauthorized",
+    "endpoint_disabled",
+    "missing_scope",
+    "rate_limited",
+    "concurrency_limited",
+    "payload_too_large",
+}

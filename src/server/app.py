@@ -1,0 +1,140 @@
+"""The ASGI application: connexion binds each operation of the spec to its route and handler."""
+
+# mypy: disable-error-code="import-untyped"
+
+import importlib
+import inspect
+import pkgutil
+from collections.abc import Iterator
+from typing import Any, NoReturn
+
+from connexion.middleware.routing import RoutingAPI
+from connexion.operations import AbstractOperation
+from connexion.resolver import Resolver
+from connexion.spec import Specification
+from starlette.types import Receive, Scope, Send
+
+from agent_sandbox import handlers
+from agent_sandbox.handlers.call import Json
+from agent_sandbox.runtime.errors import NotFound
+from agent_sandbox.server import pages
+from agent_sandbox.server.access import Gate
+from agent_sandbox.server.document import Inliner, operations
+from agent_sandbox.server.errors import NOT_IMPLEMENTED, HttpError
+from agent_sandbox.server.exchange import Exchange
+from agent_sandbox.server.operation import Operation
+from agent_sandbox.server.system import System
+from agent_sandbox.server.traffic import Traffic
+
+
+class App(RoutingAPI):  # type: ignore[misc]
+    """Raises connexion's `ResolverError` if an operation has no handler."""
+
+    def __init__(self, document: Json, traffic: Traffic) -> None:
+        self._traffic = traffic
+        self._inline = Inliner(document)
+        self._resources: dict[str, Resource] = {}
+        self._operations: list[Operation] = []
+        self._handlers = {
+            name: function
+            for source in (*_handler_modules(), pages, System(document, self._operations, traffic))
+            for name, function in inspect.getmembers(source, inspect.iscoroutinefunction)
+        }
+        self._inside = Gate({"operationId": "unknown"}, document, traffic.settings)
+        self._outside = Gate({"operationId": "unknown", "security": []}, document, traffic.settings)
+        super().__init__(
+            Specification.from_dict(_skeleton(document)),
+            next_app=self._unknown,
+            resolver=Resolver(self._handler_named),
+        )
+        self.router.redirect_slashes = False
+        self.router.default = self._unknown
+
+    async def __call__(self, scope: Scope, receive: Receive, send: Send) -> None:
+        # Routed while still encoded, so that `%2F` in a model's id is not taken for a slash.
+        scope["path"] = scope["raw_path"].decode("latin-1")
+        if scope["type"] == "http":
+            await self.router(scope, receive, send)
+        else:
+            # A socket's path has no parameters, and the router matches plain requests only.
+            target = self._resources.get(scope["path"], self._unknown)
+            await target({**scope, "method": "GET", "path_params": {}}, receive, send)
+
+    def _handler_named(self, name: str) -> Any:
+        if name not in self._handlers:
+            raise ValueError(f"The operation {name} has no handler.")
+        return self._handlers[name]
+
+    def make_operation(self, resolved: AbstractOperation) -> Operation:
+        path, method = resolved.path, resolved.method
+        upgrades = "x-websocket" in self._inline.document["paths"][path][method]
+        socket = self._handler_named(f"{resolved.operation_id}_socket") if upgrades else None
+        return Operation(
+            path, method.upper(), resolved.function, socket, self._inline, self._traffic
+        )
+
+    def _add_operation_internal(
+        self, method: str, path: str, operation: Operation, name: str | None = None
+    ) -> None:
+        if path not in self._resources:
+            self._resources[path] = Resource(self._traffic, self._outside)
+            self.router.add_route(path, self._resources[path])
+        self._resources[path].operations[operation.method] = operation
+        self._operations.append(operation)
+
+    async def _unknown(self, scope: Scope, receive: Receive, send: Send) -> None:
+        inside = f"{scope['path']}/".startswith("/v1/")
+        gate = self._inside if inside else self._outside
+
+        async def refuse(exchange: Exchange) -> NoReturn:
+            if not inside:
+                raise NotFound("not_found", "There is nothing at this path. The API is under /v1.")
+            raise gate.obstacle(exchange.identity) or NotFound(
+                NOT_IMPLEMENTED, "This server has no such route. /openapi.json lists those it has."
+            )
+
+        await self._traffic.conduct(Exchange(scope, receive, send), gate, refuse)
+
+
+class Resource:
+    """One route for all the methods of a path. With a route for each, a wrong method would fall
+    through to a sibling: `DELETE /v1/agents/sessions` would delete the agent "sessions"."""
+
+    def __init__(self, traffic: Traffic, stranger: Gate) -> None:
+        self.operations: dict[str, Operation] = {}
+        self._traffic = traffic
+        self._stranger = stranger
+
+    async def __call__(self, scope: Scope, receive: Receive, send: Send) -> None:
+        exchange = Exchange(scope, receive, send)
+        if operation := self.operations.get(scope["method"]):
+            await self._traffic.conduct(exchange, operation.gate, operation.answer)
+        else:
+            await self._traffic.conduct(exchange, self._stranger, self._refuse_method)
+
+    async def _refuse_method(self, _: Exchange) -> NoReturn:
+        allowed = ", ".join(self.operations)
+        message = f"This path takes only {allowed}."
+        raise HttpError(405, "method_not_allowed", message, headers={"allow": allowed})
+
+
+def _handler_modules() -> Iterator[object]:
+    for module in pkgutil.walk_packages(handlers.__path__, f"{handlers.__name__}."):
+        yield importlib.import_module(module.name)
+
+
+def _skeleton(document: Json) -> Json:
+    """What routing needs, as OpenAPI 3.0: connexion does not read 3.1. The first route to match
+    wins, so a fixed segment goes before a parameter."""
+    paths: Json = {}
+    for path, method, operation in operations(document):
+        paths.setdefault(path, {})[method.lower()] = {
+            "operationId": operation["operationId"],
+            "responses": {"default": {"description": ""}},
+        }
+    order = sorted(paths, key=lambda path: [part.startswith("{") for part in path.split("/")])
+    return {
+        "openapi": "3.0.3",
+        "info": {"title": "", "version": ""},
+        "paths": {path: paths[path] for path in order},
+    }

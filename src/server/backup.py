@@ -1,0 +1,49 @@
+"""A copy of the state directory, which is itself a state directory."""
+
+import os
+import shutil
+import stat
+import tempfile
+from pathlib import Path
+
+from agent_sandbox.runtime.errors import ConfigError
+from agent_sandbox.runtime.state import StateDirectory
+from agent_sandbox.runtime.store.snapshot import snapshot
+
+
+def back_up(state_dir: Path, target: Path) -> None:
+    """The target appears whole or not at all, and only its user can read it."""
+    state, target = StateDirectory(state_dir), target.resolve()
+    if not state.database.exists():
+        raise ConfigError(f"There is no state in {state.root}. Is ABX_AGENTS_STATE_DIR right?")
+    if target.exists() or target.is_relative_to(state.root):
+        raise ConfigError(f"{target} must be a new directory, outside the state directory.")
+    try:
+        with tempfile.TemporaryDirectory(dir=target.parent, prefix=f".{target.name}.") as scratch:
+            copy = StateDirectory(Path(scratch) / "state")
+            copy.root.mkdir(mode=0o700)
+            # The database goes first: files are written before the records that name them.
+            snapshot(state.database, copy.database)
+            if state.secret_key.exists():
+                shutil.copy2(state.secret_key, copy.secret_key)
+            for part in (state.uploads, state.artifacts, state.homes, state.workspaces):
+                _copy_tree(part, copy.root / part.name)
+            copy.root.rename(target)
+    except OSError as error:
+        raise ConfigError(f"No back-up was made: {error}") from None
+
+
+def _copy_tree(source: Path, target: Path) -> None:
+    try:
+        shutil.copytree(source, target, symlinks=True, copy_function=_copy_file)
+    except shutil.Error as error:
+        # A running agent may remove its files as we go.
+        for path, _, reason in error.args[0]:
+            if os.path.lexists(path):
+                raise OSError(reason) from None
+
+
+def _copy_file(source: str, target: str) -> None:
+    """Sockets and pipes hold nothing to keep."""
+    if stat.S_ISREG(os.lstat(source).st_mode):
+        shutil.copy2(source, target, follow_symlinks=False)

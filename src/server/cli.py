@@ -1,0 +1,88 @@
+"""The command line. A command imports what it needs, so that `--help` answers at once."""
+
+import argparse
+import sys
+from collections.abc import Sequence
+from importlib.metadata import version
+from pathlib import Path
+
+from agent_sandbox.runtime.errors import ConfigError
+
+_COMMANDS = {
+    "serve": "serve the API (what runs when no command is given)",
+    "check-config": "try the settings, the policy and the bridge, without serving",
+    "doctor": "check all that a turn needs, and say how to mend what is wrong",
+    "backup": "copy the state directory, also while a server uses it",
+}
+
+
+def main(arguments: Sequence[str] = sys.argv[1:]) -> int:
+    if not arguments or (
+        arguments[0].startswith("-") and arguments[0] not in ("-h", "--help", "--version")
+    ):
+        arguments = ["serve", *arguments]
+    options = _parser().parse_args(arguments)
+    try:
+        return _run(options)
+    except ConfigError as error:
+        print(f"agent-sandbox: {error}", file=sys.stderr)
+        return 1
+    except KeyboardInterrupt:
+        return 130
+
+
+def _run(options: argparse.Namespace) -> int:
+    import uvloop
+
+    from agent_sandbox.server.document import endpoint_groups
+    from agent_sandbox.server.settings import load_settings
+
+    settings = load_settings(policy_file=options.policy)
+    settings.policy.check_endpoints(endpoint_groups())
+    match options.command:
+        case "serve":
+            from agent_sandbox.server.serving import serve
+
+            uvloop.run(serve(settings, options.host, options.port))
+        case "backup":
+            from agent_sandbox.server.backup import back_up
+
+            back_up(settings.config.state_dir, options.directory)
+            print(f"Copied {settings.config.state_dir} to {options.directory}.")
+        case _:
+            from agent_sandbox.server.doctor import check_config, examine, report
+
+            examination = examine if options.command == "doctor" else check_config
+            return report(uvloop.run(examination(settings)))
+    return 0
+
+
+def _parser() -> argparse.ArgumentParser:
+    parser = argparse.ArgumentParser(
+        prog="agent-sandbox",
+        description="A self-hosted OpenAI Agents and Responses API, run by Codex and Qwen Code.",
+        epilog="Settings come from the environment, and docs/settings.md lists them. To start: "
+        "ABX_SERVER_ENABLED_GROUPS=agents OPENAI_API_KEY=... agent-sandbox",
+    )
+    parser.add_argument(
+        "--version", action="version", version=f"%(prog)s {version('agent-sandbox-server')}"
+    )
+    parser.set_defaults(policy=None)
+    choices = parser.add_subparsers(dest="command", title="commands", metavar="COMMAND")
+    commands = {
+        name: choices.add_parser(name, help=text, description=text)
+        for name, text in _COMMANDS.items()
+    }
+    serve = commands["serve"].add_argument
+    serve("--host", default="127.0.0.1", help="default %(default)s; beyond loopback needs a token")
+    serve("--port", default=9000, type=_port, help="default %(default)s; 0 takes a free one")
+    for name in ("serve", "check-config", "doctor"):
+        commands[name].add_argument("--policy", type=Path, metavar="FILE", help="an access policy")
+    commands["backup"].add_argument("directory", type=Path, help="where to; it must not exist yet")
+    return parser
+
+
+def _port(text: str) -> int:
+    if not text.isdecimal() or int(text) > 65535:
+        raise argparse.ArgumentTypeError("a port is a number from 0 to 65535")
+    return int(text)

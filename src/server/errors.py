@@ -1,0 +1,83 @@
+"""Every refusal, in OpenAI's error envelope."""
+
+import logging
+from collections.abc import Mapping
+
+from agent_sandbox.handlers.call import Json
+from agent_sandbox.handlers.wire import marked
+from agent_sandbox.runtime.errors import (
+    Conflict,
+    Invalid,
+    NotFound,
+    Overloaded,
+    Refusal,
+    TooLarge,
+    Unavailable,
+)
+
+log = logging.getLogger(__name__)
+
+NOT_IMPLEMENTED = "agents.not_implemented_locally"
+_STATUSES = {
+    Invalid: 400,
+    NotFound: 404,
+    Conflict: 409,
+    TooLarge: 413,
+    Overloaded: 429,
+    Unavailable: 503,
+}
+_TYPES = {
+    401: "authentication_error",
+    403: "permission_error",
+    404: "not_found_error",
+    429: "rate_limit_error",
+    500: "server_error",
+    503: "server_error",
+}
+
+
+class HttpError(Refusal):
+    """A refusal that names its own status."""
+
+    def __init__(
+        self,
+        status: int,
+        code: str,
+        message: str,
+        param: str | None = None,
+        *,
+        headers: Mapping[str, str] | None = None,
+    ) -> None:
+        super().__init__(code, message, param)
+        self.status = status
+        self._headers = headers or {}
+
+    @classmethod
+    def of(cls, error: Exception) -> "HttpError":
+        """What the caller is told. Anything but a refusal is our fault, and is logged."""
+        if isinstance(error, HttpError):
+            return error
+        for kind, status in _STATUSES.items():
+            if isinstance(error, kind):
+                return cls(status, error.code, error.message, error.param)
+        log.error("A request failed", exc_info=error)
+        message = "The server failed. Its log has the cause, under this answer's x-request-id."
+        return cls(500, "internal_error", message)
+
+    @property
+    def headers(self) -> dict[str, str]:
+        """The SDKs would repeat a 409 or a 5xx by themselves, and might so run a task twice."""
+        if self.status == 429:
+            return {"x-should-retry": "true", "retry-after": "1", **self._headers}
+        return {"x-should-retry": "false", **self._headers}
+
+    @property
+    def body(self) -> Json:
+        error = {
+            "message": self.message,
+            "type": _TYPES.get(self.status, "invalid_request_error"),
+            "param": self.param,
+            "code": self.code,
+        }
+        difference = "not_implemented_locally" if self.code == NOT_IMPLEMENTED else None
+        return marked({"error": error}, "none", difference)

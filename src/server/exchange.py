@@ -1,0 +1,152 @@
+"""One request and its answer, over ASGI."""
+
+import asyncio
+import os
+from collections.abc import AsyncGenerator, Mapping
+from types import TracebackType
+
+import orjson
+from starlette.requests import ClientDisconnect
+from starlette.responses import Response
+from starlette.types import Receive, Scope, Send
+
+from agent_sandbox.handlers.call import Frame, Json, Stream
+from agent_sandbox.server.access import NOBODY
+from agent_sandbox.server.errors import HttpError
+
+# A blank line after the comment would crash the Python SDK once a frame has carried an id.
+_KEEPALIVE = b": keep-alive\n"
+_STREAM_HEADERS = {
+    "content-type": "text/event-stream; charset=utf-8",
+    "cache-control": "no-cache",
+    "x-accel-buffering": "no",
+}
+
+
+class Exchange:
+    def __init__(self, scope: Scope, receive: Receive, send: Send) -> None:
+        self.id = f"req_{os.urandom(16).hex()}"
+        self.scope = scope
+        self.receive = receive
+        self.send = send
+        self.headers = {k.decode("latin-1"): v.decode("latin-1") for k, v in scope["headers"]}
+        self.is_upgrade: bool = scope["type"] == "websocket"
+        self.identity = NOBODY
+        self.status = 0  # until the answer starts
+        self.error_code: str | None = None
+
+    async def reply(
+        self, body: Json, status: int = 200, headers: Mapping[str, str] | None = None
+    ) -> None:
+        data = orjson.dumps(body)
+        framing = {"content-type": "application/json", "content-length": str(len(data))}
+        await self._start(status, {**framing, **(headers or {})})
+        await self._write(data, more=False)
+
+    async def refuse(self, error: HttpError) -> None:
+        """An answer that has begun is left unfinished, which tells the client that it broke."""
+        self.error_code = error.code
+        if not self.status:
+            await self.reply(error.body, error.status, error.headers)
+
+    async def respond(self, response: Response) -> None:
+        self.status = response.status_code
+        response.raw_headers += self._encoded({})
+        await response(self.scope, self.receive, self.send)
+
+    async def accept(self) -> None:
+        self.status = 101
+        await self.send({"type": "websocket.accept", "headers": self._encoded({})})
+
+    async def stream(self, stream: Stream, keepalive: float) -> None:
+        """All but the end, which `end_stream` sends also after an interruption."""
+        pulse = asyncio.create_task(self._pulse(keepalive))
+        try:
+            await self._start(200, {**_STREAM_HEADERS, **(stream.headers or {})})
+            async for batch in stream.batches:
+                if batch:
+                    await self._write(b"".join(map(_framed, batch)))
+        finally:
+            pulse.cancel()
+            try:
+                if isinstance(stream.batches, AsyncGenerator):
+                    await stream.batches.aclose()
+            finally:
+                if stream.on_close:
+                    stream.on_close()
+
+    async def end_stream(self) -> None:
+        await self._write(b"", more=False)
+
+    async def _pulse(self, interval: float) -> None:
+        while True:
+            await asyncio.sleep(interval)
+            await self._write(_KEEPALIVE)
+
+    async def _start(self, status: int, headers: Mapping[str, str]) -> None:
+        self.status = status
+        kind = "websocket.http.response.start" if self.is_upgrade else "http.response.start"
+        await self.send({"type": kind, "status": status, "headers": self._encoded(headers)})
+
+    async def _write(self, data: bytes, *, more: bool = True) -> None:
+        kind = "websocket.http.response.body" if self.is_upgrade else "http.response.body"
+        await self.send({"type": kind, "body": data, "more_body": more})
+
+    def _encoded(self, headers: Mapping[str, str]) -> list[tuple[bytes, bytes]]:
+        pairs = [(name.lower().encode(), value.encode()) for name, value in headers.items()]
+        return [*pairs, (b"x-request-id", self.id.encode())]
+
+
+def _framed(frame: Frame) -> bytes:
+    number = b"" if frame.id is None else b"id: %d\n" % frame.id
+    name = frame.data["type"].encode()
+    return b"%sevent: %s\ndata: %s\n\n" % (number, name, orjson.dumps(frame.data))
+
+
+class Vigil:
+    """Cancels the work inside it when the client leaves, which raises `ClientDisconnect`, or when
+    `interrupt` is called, after which the code that follows it goes on."""
+
+    def __init__(self, exchange: Exchange, active: set["Vigil"]) -> None:
+        self.exchange = exchange
+        self._active = active
+        self._deadline = asyncio.timeout(None)
+        self._client_left = False
+
+    async def __aenter__(self) -> "Vigil":
+        await self._deadline.__aenter__()
+        self._active.add(self)
+        # Most handlers never wait, and so end before they have cost a task.
+        self._watch: asyncio.Handle | asyncio.Task[None]
+        self._watch = asyncio.get_running_loop().call_soon(self._start_watching)
+        return self
+
+    async def __aexit__(
+        self,
+        kind: type[BaseException] | None,
+        error: BaseException | None,
+        traceback: TracebackType | None,
+    ) -> bool:
+        self._watch.cancel()
+        self._active.discard(self)
+        try:
+            await self._deadline.__aexit__(kind, error, traceback)
+        except TimeoutError:
+            if self._client_left:
+                raise ClientDisconnect from None
+            return True
+        return False
+
+    def interrupt(self, delay: float = 0) -> None:
+        if not self._deadline.expired():
+            self._deadline.reschedule(asyncio.get_running_loop().time() + delay)
+
+    def _start_watching(self) -> None:
+        if not self.exchange.is_upgrade:  # a socket's own reader sees the client leave
+            self._watch = asyncio.create_task(self._await_departure())
+
+    async def _await_departure(self) -> None:
+        while (await self.exchange.receive())["type"] != "http.disconnect":
+            pass
+        self._client_left = True
+        self.interrupt()

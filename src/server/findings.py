@@ -1,0 +1,89 @@
+"""What the server finds on this machine: shown at start-up, and by `doctor`."""
+
+import asyncio
+from enum import Enum
+from typing import NamedTuple
+
+from yarl import URL
+
+from agent_sandbox.runtime.adapters.catalog import Catalog
+from agent_sandbox.runtime.assembly import Runtime
+from agent_sandbox.runtime.config import Config
+from agent_sandbox.runtime.errors import TurnFailed
+from agent_sandbox.runtime.gateway.models import ModelEndpoint
+from agent_sandbox.runtime.gateway.outbound import Outbound
+from agent_sandbox.runtime.isolation.launcher import Launcher
+from agent_sandbox.server.settings import Settings
+
+
+class Level(Enum):
+    OK = "ok"
+    WARNING = "warning"
+    FATAL = "FAILED"  # no turn could run
+
+
+class Finding(NamedTuple):
+    subject: str
+    text: str
+    level: Level = Level.OK
+
+
+async def at_start(settings: Settings, runtime: Runtime) -> list[Finding]:
+    config, routes = runtime.config, runtime.gateway.route_names
+    return [
+        *await of_clis(runtime.catalog),
+        Finding("Model", f"the bridge's routes {', '.join(routes)}")
+        if routes
+        else of_model(config),
+        of_isolation(runtime.launcher),
+        Finding("State", str(config.state_dir)),
+        Finding("Workspace", str(config.workspace)),
+        *of_access(settings),
+    ]
+
+
+async def of_clis(catalog: Catalog) -> list[Finding]:
+    """One CLI that works is enough."""
+    installations = await asyncio.gather(*(adapter.installation() for adapter in catalog))
+    lacking = Level.FATAL if all(found.problem for found in installations) else Level.WARNING
+    return [
+        Finding(adapter.id, found.problem, lacking)
+        if found.problem
+        else Finding(adapter.id, f"{found.version} at {found.path}")
+        for adapter, found in zip(catalog, installations, strict=True)
+    ]
+
+
+def of_model(config: Config) -> Finding:
+    try:
+        ModelEndpoint(config, Outbound(config.environ)).resolve(config.model)
+    except TurnFailed as error:
+        return Finding("Model", str(error), Level.FATAL)
+    if config.cli_login:
+        return Finding("Model", "each CLI's own login")
+    key = "with a key" if config.model_key else "with no key"
+    return Finding("Model", f"{config.model or 'any'} at {shown(config.model_url)}, {key}")
+
+
+def of_isolation(launcher: Launcher) -> Finding:
+    if launcher.notice:
+        return Finding("Isolation", f"{launcher.isolation}. {launcher.notice}", Level.WARNING)
+    return Finding("Isolation", launcher.isolation)
+
+
+def of_access(settings: Settings) -> list[Finding]:
+    policy = settings.policy
+    owners = ", ".join(sorted({identity.id for identity in policy.identities.values()}))
+    findings = [
+        Finding("Features", ", ".join(sorted(settings.config.features)) or "none"),
+        Finding("Access", f"by token, for {owners}" if owners else "no token, so loopback only"),
+    ]
+    if "agents" not in policy.open_groups:
+        advice = "is off, so /v1 answers 404. Set ABX_SERVER_ENABLED_GROUPS=agents."
+        findings.append(Finding("Access", f"The group `agents` {advice}", Level.WARNING))
+    return findings
+
+
+def shown(url: str) -> str:
+    """Without the parts in which a key may stand."""
+    return str(URL(url).with_user(None).with_query(None))

@@ -1,0 +1,101 @@
+"""The one layer between a route and its handler: access policy, validation, call, reply."""
+
+from contextlib import nullcontext
+from urllib.parse import unquote
+
+from agent_sandbox.handlers.call import Call, Handler, Json, Stream
+from agent_sandbox.handlers.socket import SocketHandler
+from agent_sandbox.runtime.errors import Unavailable
+from agent_sandbox.server import bodies
+from agent_sandbox.server.access import Gate
+from agent_sandbox.server.document import Inliner, followed
+from agent_sandbox.server.exchange import Exchange
+from agent_sandbox.server.parameters import Parameters
+from agent_sandbox.server.schemas import Schema
+from agent_sandbox.server.sockets import Connection
+from agent_sandbox.server.traffic import Traffic
+
+
+class Operation:
+    def __init__(
+        self,
+        path: str,
+        method: str,
+        handler: Handler,
+        socket_handler: SocketHandler | None,
+        inline: Inliner,
+        traffic: Traffic,
+    ) -> None:
+        item = inline.document["paths"][path]
+        declared: Json = item[method.lower()]
+        self.path = path
+        self.method = method
+        self.gate = Gate(declared, inline.document, traffic.settings)
+        self._handler = handler
+        self._socket_handler = socket_handler
+        self._traffic = traffic
+        self._parameters = Parameters(
+            inline(item.get("parameters", []) + declared.get("parameters", []))
+        )
+        self._body = bodies.Body(inline(declared.get("requestBody")), traffic.settings.http)
+        self._client_event = Schema(inline(declared.get("x-websocket", {}).get("client", {})))
+        success = followed(declared["responses"].get("200", {}), inline.document)
+        self._always_streams = list(success.get("content", ())) == ["text/event-stream"]
+        # Where no request can succeed, the handler's reason beats a fault in the request.
+        self._can_succeed = min(declared["responses"]) < "400"
+
+    async def answer(self, exchange: Exchange) -> None:
+        self.gate.enter(exchange.identity)
+        try:
+            call = await self._call(exchange)
+            streams = call.body.get("stream") or call.query.get("stream") or self._always_streams
+            # The slot comes first: a turn must not start for a stream that is then refused.
+            with self._traffic.stream_slot() if streams or exchange.is_upgrade else nullcontext():
+                if exchange.is_upgrade and self._socket_handler:
+                    await self._converse(exchange, call, self._socket_handler)
+                else:
+                    await self._reply(exchange, call)
+        finally:
+            self.gate.leave(exchange.identity)
+
+    async def _call(self, exchange: Exchange) -> Call:
+        headers = exchange.headers
+        path = {name: unquote(text) for name, text in exchange.scope["path_params"].items()}
+        data = b""
+        if self.method != "GET":
+            data = await bodies.read(exchange.receive, headers, self.gate.rule.max_request_bytes)
+        query, body = {}, {}
+        if self._can_succeed:
+            self._parameters.check(path, headers)
+            query = self._parameters.query(exchange.scope["query_string"])
+            body = await self._body.parse(data, headers.get("content-type", ""))
+        return Call(
+            runtime=self._traffic.runtime,
+            owner=exchange.identity.id,
+            path=path,
+            query=query,
+            headers=headers,
+            body=body,
+        )
+
+    async def _reply(self, exchange: Exchange, call: Call) -> None:
+        reply = None
+        async with self._traffic.vigil(exchange):
+            reply = await self._handler(call)
+            if isinstance(reply, Stream):
+                await exchange.stream(reply, self._traffic.settings.http.keepalive)
+        if isinstance(reply, dict):
+            await exchange.reply(reply)
+        elif isinstance(reply, Stream):
+            await exchange.end_stream()
+        elif reply is None:
+            raise Unavailable("agents.shutting_down", "The server is shutting down.")
+        else:
+            await exchange.respond(reply)
+
+    async def _converse(self, exchange: Exchange, call: Call, handler: SocketHandler) -> None:
+        connection = Connection(
+            exchange, self.gate, self._client_event, self._traffic.settings.http
+        )
+        async with connection, self._traffic.vigil(exchange):
+            await connection.serve(call, handler)

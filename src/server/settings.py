@@ -1,0 +1,220 @@
+"""The environment, read once into typed values. No other module looks at it."""
+
+import json
+import os
+from collections.abc import Mapping
+from pathlib import Path
+from typing import Any, Literal, TypeVar
+from urllib.parse import urlsplit
+
+import msgspec
+import msgspec.inspect as types
+from msgspec import Struct
+from platformdirs import user_data_path
+
+from agent_sandbox.runtime.config import MIB, Config, Count, Feature, Seconds
+from agent_sandbox.runtime.errors import ConfigError
+from agent_sandbox.server.policy import Group, Policy, parse_policy
+
+S = TypeVar("S", bound=Struct)
+
+HOSTED_WORKSPACE = Path("/workspace")
+_OTHER_NAMES = {
+    "model_url": ("OPENAI_BASE_URL",),
+    "model_key": ("OPENAI_API_KEY", "CODEX_API_KEY"),
+    "model": ("OPENAI_MODEL",),
+}
+_DERIVED = {
+    "environ",
+    "has_identities",
+    "several_owners",
+    "open_port",
+    "private_files",
+    "server_secrets",
+}
+_SWITCH_WORDS = {
+    **dict.fromkeys(("1", "true", "yes", "on"), True),
+    **dict.fromkeys(("0", "false", "no", "off"), False),
+}
+
+
+class HttpConfig(Struct, frozen=True, kw_only=True):
+    """Each field is filled from `ABX_SERVER_<FIELD>`."""
+
+    enabled_groups: frozenset[Group] = frozenset()
+    token: str | None = None
+    policy: str | None = None
+    policy_file: Path | None = None
+    max_request_bytes: Count = 32 * MIB  # or what the largest file needs, if that is more
+    max_json_depth: Count = 64
+    max_json_values: Count = 100_000
+    keepalive: Seconds = 15
+    log_format: Literal["text", "json"] = "text"
+    log_level: Literal["debug", "info", "warning", "error"] = "info"
+
+
+class Settings(Struct, frozen=True):
+    config: Config
+    http: HttpConfig
+    policy: Policy
+
+    @property
+    def switches(self) -> frozenset[str]:
+        """The names that are on, of those that the spec can give as `lifted_by`."""
+        fields = msgspec.structs.asdict(self.config)
+        flags = {name for name, value in fields.items() if value is True}
+        return frozenset(flags | self.config.features)
+
+
+def variables(struct: type[Struct]) -> dict[str, tuple[str, ...]]:
+    """The variables that can fill each field, in the order in which they are tried."""
+    prefix = "ABX_SERVER_" if struct is HttpConfig else "ABX_AGENTS_"
+    return {
+        field: _OTHER_NAMES.get(field, (prefix + field.upper(),))
+        for field in struct.__struct_fields__
+        if field not in _DERIVED
+    }
+
+
+def load_settings(
+    environ: Mapping[str, str] = os.environ, policy_file: Path | None = None
+) -> Settings:
+    """Raises `ConfigError`. A variable that is empty counts as not set."""
+    given = {name: value.strip() for name, value in environ.items() if value.strip()}
+    config = _runtime_config(given)
+    http = _http_config(given, config)
+
+    if policy_file is None and http.policy is None:
+        policy_file = http.policy_file
+    text: str | None
+    if policy_file:
+        source, text = f"The policy {policy_file}", _read(policy_file, "The policy")
+    else:
+        source, text = "ABX_SERVER_POLICY", http.policy
+    policy = parse_policy(text, source, given, http.enabled_groups, http.token)
+
+    files = (policy_file, config.bridge, given.get("ABX_AGENTS_CONFIG"))
+    config = msgspec.structs.replace(
+        config,
+        environ=dict(environ),
+        has_identities=policy.names_owners,
+        several_owners=len({identity.id for identity in policy.identities.values()}) > 1,
+        private_files=tuple(_path(file) for file in files if file),
+        server_secrets=policy.secrets,
+    )
+    return Settings(config, http, policy)
+
+
+def _runtime_config(given: dict[str, str]) -> Config:
+    if given.get("ABX_AGENTS_FEATURES", "").lower() == "all":
+        given = given | {"ABX_AGENTS_FEATURES": ",".join(Feature)}
+    data = user_data_path("agent-sandbox")
+    usable = HOSTED_WORKSPACE.is_dir() and os.access(HOSTED_WORKSPACE, os.W_OK)
+    fallback = HOSTED_WORKSPACE if usable else data / "workspace"
+    workspace = _path(given.get("ABX_AGENTS_WORKSPACE", fallback))
+    config = _filled(
+        Config,
+        given,
+        state_dir=data / "state",
+        workspace=workspace,
+        responses_workspace=workspace,
+        default=_default_adapter(given.get("ABX_AGENTS_CONFIG")),
+    )
+    try:
+        url = urlsplit(config.model_url)
+        valid = url.scheme in ("http", "https") and url.hostname and url.port != 0
+    except ValueError:
+        valid = False
+    if not valid:
+        raise ConfigError("OPENAI_BASE_URL must be an http or https URL, such as https://host/v1.")
+    return config
+
+
+def _http_config(given: dict[str, str], config: Config) -> HttpConfig:
+    needed = config.max_file_bytes * 4 // 3 + MIB
+    default = max(needed, HttpConfig().max_request_bytes)
+    http = _filled(HttpConfig, given, max_request_bytes=default)
+    if http.max_request_bytes < needed:
+        raise ConfigError(
+            f"ABX_SERVER_MAX_REQUEST_BYTES must be at least {needed}, to admit a file of "
+            "ABX_AGENTS_MAX_FILE_BYTES in base64. Raise the one or lower the other."
+        )
+    return http
+
+
+def _default_adapter(file: str | None) -> str | None:
+    if file is None:
+        return None
+    try:
+        document = json.loads(_read(_path(file), "ABX_AGENTS_CONFIG"))
+    except json.JSONDecodeError as error:
+        raise ConfigError(f"ABX_AGENTS_CONFIG: {file} is not JSON: {error}.") from None
+    match document:
+        case {"default": name} | {"agents": {"default": name}} | {"agents.default": name}:
+            if isinstance(name, str):
+                return name
+    raise ConfigError(f'ABX_AGENTS_CONFIG: {file} must name an adapter: {{"default": "codex"}}.')
+
+
+def _read(file: Path, what: str) -> str:
+    try:
+        return file.read_text("utf-8-sig")
+    except OSError as error:
+        raise ConfigError(f"{what} {file} cannot be read: {error.strerror}.") from None
+    except UnicodeDecodeError:
+        raise ConfigError(f"{what} {file} must be saved as UTF-8.") from None
+
+
+def _filled(struct: type[S], given: Mapping[str, str], **defaults: object) -> S:
+    values = defaults
+    names = variables(struct)
+    for field in msgspec.structs.fields(struct):
+        name = next((name for name in names.get(field.name, ()) if name in given), None)
+        if name is None:
+            continue
+        kind = types.type_info(field.type)
+        try:
+            values[field.name] = msgspec.convert(
+                _parsed(given[name], kind), field.type, strict=False, dec_hook=lambda _, v: _path(v)
+            )
+        except msgspec.ValidationError:
+            raise ConfigError(f"{name} must be {_expected(kind)}, not {given[name]!r}.") from None
+    return struct(**values)
+
+
+def _parsed(text: str, kind: types.Type) -> Any:
+    match kind:
+        case types.BoolType():
+            return _SWITCH_WORDS.get(text.lower(), text)
+        case types.LiteralType() | types.EnumType():
+            return text.lower()
+        case types.CollectionType():
+            parts = (part.strip() for part in text.split(","))
+            return [_parsed(part, kind.item_type) for part in parts if part]
+    return text
+
+
+def _expected(kind: types.Type) -> str:
+    match kind:
+        case types.BoolType():
+            return "1 or 0"
+        case types.IntType() | types.FloatType():
+            noun = "a whole number" if isinstance(kind, types.IntType) else "a number"
+            bounds = {"above": kind.gt, "of at least": kind.ge, "up to": kind.le}
+            return noun + "".join(f" {word} {n}" for word, n in bounds.items() if n is not None)
+        case types.LiteralType():
+            return "one of " + ", ".join(map(str, kind.values))
+        case types.EnumType():
+            return "one of " + ", ".join(member.value for member in kind.cls)
+        case types.CollectionType():
+            return f"a list with commas, each entry {_expected(kind.item_type)}"
+        case types.UnionType():
+            return _expected(kind.types[0])
+    return "text"
+
+
+def _path(text: str | Path) -> Path:
+    try:
+        return Path(text).expanduser().resolve()
+    except RuntimeError as error:
+        raise ConfigError(f"The path {text} cannot be resolved: {error}") from None

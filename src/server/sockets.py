@@ -1,0 +1,83 @@
+"""A WebSocket whose client events pass the same limits and schemas as a request's body."""
+
+import asyncio
+from collections.abc import AsyncIterator
+from contextlib import suppress
+
+import orjson
+
+from agent_sandbox.handlers.call import Call, Json
+from agent_sandbox.handlers.socket import SocketHandler
+from agent_sandbox.runtime.errors import Refusal
+from agent_sandbox.server.access import Gate
+from agent_sandbox.server.bodies import check_size, parse_json
+from agent_sandbox.server.errors import HttpError
+from agent_sandbox.server.exchange import Exchange
+from agent_sandbox.server.schemas import Schema
+from agent_sandbox.server.settings import HttpConfig
+
+_NORMAL, _GOING_AWAY, _FAILED = 1000, 1001, 1011
+
+
+class Connection:
+    def __init__(self, exchange: Exchange, gate: Gate, schema: Schema, http: HttpConfig) -> None:
+        self._exchange = exchange
+        self._gate = gate
+        self._schema = schema
+        self._http = http
+        self._events: asyncio.Queue[Json] = asyncio.Queue(1)
+        self._close_code = _GOING_AWAY
+
+    async def __aenter__(self) -> None:
+        await self._exchange.receive()
+        await self._exchange.accept()
+
+    async def __aexit__(self, kind: type[BaseException] | None, *_: object) -> None:
+        await self._emit({"type": "websocket.close", "code": _FAILED if kind else self._close_code})
+
+    async def serve(self, call: Call, handler: SocketHandler) -> None:
+        """Until the handler returns or the client leaves."""
+
+        async def converse() -> None:
+            await handler(call, self)
+            reading.cancel()
+
+        async with asyncio.TaskGroup() as tasks:
+            conversing = tasks.create_task(converse())
+            reading = tasks.create_task(self._read())
+            reading.add_done_callback(lambda _: conversing.cancel())
+        self._close_code = _NORMAL
+
+    async def __aiter__(self) -> AsyncIterator[Json]:
+        while True:
+            yield await self._events.get()
+
+    async def send(self, event: Json) -> None:
+        await self._emit({"type": "websocket.send", "text": orjson.dumps(event).decode()})
+
+    async def refuse(self, refusal: Refusal, event: Json) -> None:
+        error = HttpError.of(refusal)
+        lane = event.get("stream_id")
+        addressed = {"stream_id": lane} if isinstance(lane, str) else {}
+        await self.send({"type": "error", "status": error.status, **error.body, **addressed})
+
+    async def _read(self) -> None:
+        while (message := await self._exchange.receive())["type"] == "websocket.receive":
+            data = message.get("bytes") or (message.get("text") or "").encode()
+            event = {}
+            try:
+                self._gate.count(self._exchange.identity)
+                check_size(len(data), self._gate.rule.max_request_bytes)
+                event = parse_json(data, self._http)
+                self._schema.check(event)
+            except Refusal as refusal:
+                self._gate.audit(
+                    self._exchange.identity, HttpError.of(refusal).status, refusal.code
+                )
+                await self.refuse(refusal, event if isinstance(event, dict) else {})
+            else:
+                await self._events.put(event)
+
+    async def _emit(self, message: Json) -> None:
+        with suppress(OSError):  # the client has left, which the reader is about to see
+            await self._exchange.send(message)

@@ -1,0 +1,64 @@
+"""The handlers that speak of the server itself."""
+
+from collections.abc import Sequence
+
+import yaml
+from starlette.responses import Response
+
+from agent_sandbox.handlers.call import Call, Json
+from agent_sandbox.handlers.wire import marked
+from agent_sandbox.server.operation import Operation
+from agent_sandbox.server.policy import GROUPS, Identity
+from agent_sandbox.server.traffic import Traffic
+
+
+class System:
+    def __init__(self, document: Json, operations: Sequence[Operation], traffic: Traffic) -> None:
+        self._document = document
+        self._operations = operations
+        self._traffic = traffic
+
+    async def health(self, call: Call) -> Json:
+        return {"status": "ok"}
+
+    async def capabilities(self, call: Call) -> Json:
+        by_id = {operation.gate.endpoint: operation for operation in self._operations}
+        identity = by_id["capabilities"].gate.identify(call.headers)
+        settings = self._traffic.settings
+        capabilities = {
+            "object": "capabilities",
+            "identity": identity.id,
+            "scopes": identity.scopes,
+            "features": sorted(settings.config.features),
+            "groups": {group: group in settings.policy.open_groups for group in GROUPS},
+            "endpoints": {id: _access(operation, identity) for id, operation in by_id.items()},
+        }
+        return marked(capabilities, "local_state")
+
+    async def metrics(self, call: Call) -> Response:
+        return self._traffic.metrics.response()
+
+    async def openapi_json(self, call: Call) -> Json:
+        return self._document
+
+    async def openapi_yaml(self, call: Call) -> Response:
+        text = yaml.dump(
+            self._document, None, yaml.CSafeDumper, sort_keys=False, allow_unicode=True
+        )
+        return Response(text, media_type="application/yaml")
+
+
+def _access(operation: Operation, identity: Identity) -> Json:
+    rule, obstacle = operation.gate.rule, operation.gate.obstacle(identity)
+    return {
+        "method": operation.method,
+        "path": operation.path,
+        "allowed": obstacle is None,
+        "reason": obstacle.code if obstacle else None,
+        "scopes": rule.scopes,
+        "limits": {
+            "max_request_bytes": rule.max_request_bytes,
+            "rate_per_minute": rule.rate_per_minute,
+            "max_concurrency": rule.max_concurrency,
+        },
+    }

@@ -1,0 +1,85 @@
+"""What all requests share: the log, the metrics, the limit on streams, and the end."""
+
+import logging
+import time
+from collections.abc import Awaitable, Callable, Iterator
+from contextlib import contextmanager
+
+from starlette.requests import ClientDisconnect
+
+from agent_sandbox.runtime.assembly import Runtime
+from agent_sandbox.runtime.errors import Overloaded
+from agent_sandbox.server.access import Gate, refuse_web_pages
+from agent_sandbox.server.errors import HttpError
+from agent_sandbox.server.exchange import Exchange, Vigil
+from agent_sandbox.server.logs import request_id
+from agent_sandbox.server.metrics import Metrics
+from agent_sandbox.server.settings import Settings
+
+log = logging.getLogger("agent_sandbox.request")
+
+GRACE_SECONDS = 1
+_CLIENT_LEFT = 499  # as nginx logs it
+
+
+class Traffic:
+    def __init__(self, settings: Settings, runtime: Runtime) -> None:
+        self.settings = settings
+        self.runtime = runtime
+        self.metrics = Metrics(runtime, lambda: self._streams)
+        self._streams = 0
+        self._vigils: set[Vigil] = set()
+
+    async def conduct(
+        self, exchange: Exchange, gate: Gate, answer: Callable[[Exchange], Awaitable[None]]
+    ) -> None:
+        """Find out who calls, answer or refuse, and leave a record."""
+        started = time.perf_counter()
+        request_id.set(exchange.id)
+        try:
+            if not self.settings.policy.identities:
+                refuse_web_pages(exchange.headers)
+            exchange.identity = gate.identify(exchange.headers)
+            await answer(exchange)
+        except ClientDisconnect:
+            pass
+        except Exception as error:
+            await exchange.refuse(HttpError.of(error))
+        finally:
+            self._record(exchange, gate, time.perf_counter() - started)
+
+    def _record(self, exchange: Exchange, gate: Gate, seconds: float) -> None:
+        status = exchange.status or _CLIENT_LEFT
+        method = exchange.scope.get("method", "GET")
+        self.metrics.count_request(gate.endpoint, status, seconds)
+        gate.audit(exchange.identity, status, exchange.error_code)
+        # Polling and health probes would drown the rest.
+        level = logging.DEBUG if method == "GET" and status == 200 else logging.INFO
+        if log.isEnabledFor(level):
+            fields = {
+                "status": status,
+                "code": exchange.error_code,
+                "identity": exchange.identity.id,
+                "ms": round(seconds * 1000, 1),
+            }
+            log.log(level, "%s %.200s", method, exchange.scope["path"], extra={"fields": fields})
+
+    def vigil(self, exchange: Exchange) -> Vigil:
+        return Vigil(exchange, self._vigils)
+
+    @contextmanager
+    def stream_slot(self) -> Iterator[None]:
+        limit = self.runtime.config.max_streams
+        if self._streams >= limit:
+            message = f"The server already has {limit} streams open (ABX_AGENTS_MAX_STREAMS)."
+            raise Overloaded("agents.too_many_streams", message)
+        self._streams += 1
+        try:
+            yield
+        finally:
+            self._streams -= 1
+
+    def close(self) -> None:
+        """End the streams now, and give the other requests a moment."""
+        for vigil in self._vigils:
+            vigil.interrupt(0 if vigil.exchange.status else GRACE_SECONDS)
