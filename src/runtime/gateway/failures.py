@@ -41,10 +41,12 @@ class Transient(TurnFailed):
 
 
 def of_answer(
-    status: int, body: str, *, who: str, key_setting: str, retry_after: str = ""
+    answer: aiohttp.ClientResponse, body: str, *, who: str, key_setting: str, meant: int = 0
 ) -> TurnFailed:
-    """Read an endpoint's refusal. `body` is already redacted."""
-    said = f"(HTTP {status}){_quote(body)}"
+    """Read a refusal whose `body` is redacted. `meant` is the status of an error sent as a 200."""
+    status = meant or answer.status
+    said = f"(HTTP {answer.status}){_quote(body)}"
+    retry_after = answer.headers.get("Retry-After", "")
     wait = float(retry_after) if re.fullmatch(r"\d+(\.\d+)?", retry_after) else 0
     if status == 401:
         # Not quoted, because endpoints echo the two ends of the key.

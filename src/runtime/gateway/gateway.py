@@ -18,6 +18,7 @@ from agent_sandbox.runtime.gateway import failures, functions, mcp
 from agent_sandbox.runtime.gateway.models import CHAT, RESPONSES, ModelEndpoint, Models
 from agent_sandbox.runtime.gateway.outbound import Outbound
 from agent_sandbox.runtime.gateway.passes import Pass
+from agent_sandbox.runtime.redaction import Redactor
 
 # A model call carries the whole conversation, with its images.
 MAX_REQUEST_BYTES = 256 * MIB
@@ -28,12 +29,13 @@ log = logging.getLogger(__name__)
 class Gateway:
     def __init__(self, config: Config) -> None:
         self._outbound = Outbound(config.environ)
-        self._models: Models = ModelEndpoint(config, self._outbound)
+        self._models = _models(config, self._outbound)
         self._passes: dict[str, tuple[Pass, set[asyncio.Transport]]] = {}
         self._origin = ""
         self._exits = AsyncExitStack()
         self.route_names = self._models.names
-        self.secrets = self._models.keys + ([config.model_key] if config.model_key else [])
+        self.secrets = [key for key in {*self._models.keys, config.model_key} if key]
+        self._redactor = Redactor(self.secrets)
 
     async def __aenter__(self) -> Self:
         await self._exits.enter_async_context(self._outbound)
@@ -67,6 +69,7 @@ class Gateway:
             context_window=context_window,
             functions=functions,
             call_function=call_function,
+            redactor=self._redactor,
         )
         self._passes[pass_.token] = (pass_, set())
         return pass_
@@ -110,3 +113,12 @@ class Gateway:
         except TurnFailed as error:
             pass_.failure = error.failure
             return failures.final(error.failure)
+
+
+def _models(config: Config, outbound: Outbound) -> Models:
+    if config.bridge is None:
+        return ModelEndpoint(config, outbound)
+    # Imported late, so that a server with no bridge does not load Jinja.
+    from agent_sandbox.runtime.gateway.bridge.bridge import Bridge
+
+    return Bridge(config.bridge, config, outbound)

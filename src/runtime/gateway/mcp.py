@@ -1,5 +1,6 @@
 """The proxy in front of a session's MCP servers, which holds their credentials and allow lists."""
 
+import re
 from collections.abc import AsyncIterator, Sequence
 
 import aiohttp
@@ -7,15 +8,17 @@ import msgspec
 from aiohttp import web
 from yarl import URL
 
-from agent_sandbox.runtime.config import MIB
 from agent_sandbox.runtime.errors import Failure
 from agent_sandbox.runtime.gateway import failures, jsonrpc, streams
 from agent_sandbox.runtime.gateway.outbound import Outbound
-from agent_sandbox.runtime.gateway.passes import Pass
+from agent_sandbox.runtime.gateway.passes import McpUpstream, Pass
 from agent_sandbox.runtime.redaction import Redactor
 
 _TO_SERVER = ("last-event-id", "mcp-", "user-agent")
 _TO_CLI = ("content-type", "mcp-")
+
+# Other headers hold words such as a project's name, which the model needs to read in results.
+_CREDENTIAL = re.compile("auth|key|token|secret|pass|cookie|cred|sig|session|jwt", re.IGNORECASE)
 
 # If one of these is refused, the CLI goes on without the server's tools.
 _CONNECTING = ("initialize", "tools/list")
@@ -43,16 +46,14 @@ async def forward(
             request.method, URL(upstream.url), headers, body, public_only=upstream.public_only
         ) as answer:
             failure = _failure(answer.status, message, headers, who)
-            if failure is None and answer.status >= 400:
-                return await _pass_refusal(answer, Redactor(upstream.headers.values()))
             if failure is None:
-                if message.wants_answer:
+                if answer.ok and message.wants_answer:
                     pass_.mcp_failures.pop(label, None)
-                # A GET may resume the stream of an earlier `tools/list`.
-                lists_tools = message.method == "tools/list" or request.method == "GET"
-                return await _pass_on(
-                    answer, request, upstream.allowed_tools if lists_tools else None
+                reply = web.StreamResponse(
+                    status=answer.status, headers=streams.headers_named(answer.headers, _TO_CLI)
                 )
+                await streams.copy(b"", _Screen(upstream).body(answer), request, reply)
+                return reply
     except failures.NETWORK_ERRORS as error:
         failure = failures.of_network(error, who=who).failure
 
@@ -87,43 +88,30 @@ def _failure(
     return None
 
 
-async def _pass_refusal(answer: aiohttp.ClientResponse, redactor: Redactor) -> web.Response:
-    body = await streams.read_some(answer.content, MIB)
-    return web.Response(
-        status=answer.status,
-        headers=streams.headers_named(answer.headers, _TO_CLI),
-        body=redactor.redact(body.decode(errors="replace")).encode(),
-    )
+class _Screen:
+    """Keeps from the CLI the tools that it may not call, and any echo of the credentials."""
 
+    def __init__(self, upstream: McpUpstream) -> None:
+        self._allowed = upstream.allowed_tools
+        credentials = [
+            value for name, value in upstream.headers.items() if _CREDENTIAL.search(name)
+        ]
+        self._redactor = Redactor(credentials, shapes=False)
 
-async def _pass_on(
-    answer: aiohttp.ClientResponse, request: web.BaseRequest, allowed: Sequence[str] | None
-) -> web.StreamResponse:
-    reply = web.StreamResponse(
-        status=answer.status, headers=streams.headers_named(answer.headers, _TO_CLI)
-    )
-    body = answer.content.iter_any() if allowed is None else _filtered(answer, allowed)
-    await streams.copy(b"", body, request, reply)
-    return reply
+    async def body(self, answer: aiohttp.ClientResponse) -> AsyncIterator[bytes]:
+        if answer.content_type != streams.EVENT_STREAM:
+            yield self._message(await streams.read_some(answer.content, streams.MAX_MESSAGE_BYTES))
+            return
+        async for fields, data in streams.events(streams.lines(answer.content)):
+            data_lines = [b"data: " + line for line in self._message(data).splitlines()]
+            yield b"\n".join([*fields, *data_lines, b"\n"])
 
-
-async def _filtered(answer: aiohttp.ClientResponse, allowed: Sequence[str]) -> AsyncIterator[bytes]:
-    if answer.content_type != streams.EVENT_STREAM:
-        yield _only(allowed, await streams.read_some(answer.content, streams.MAX_MESSAGE_BYTES))
-        return
-    async for fields, data in streams.events(streams.lines(answer.content)):
-        data_lines = [b"data: " + line for line in _only(allowed, data).splitlines()]
-        yield b"\n".join([*fields, *data_lines, b"\n"])
-
-
-def _only(allowed: Sequence[str], data: bytes) -> bytes:
-    """Take the other tools out of a message, if it is a list of tools."""
-    try:
-        message = msgspec.json.decode(data)
-    except (msgspec.DecodeError, UnicodeDecodeError):
-        return data
-    match message:
-        case {"result": {"tools": list(tools)}}:
-            tools[:] = [t for t in tools if isinstance(t, dict) and t.get("name") in allowed]
-            return msgspec.json.encode(message)
-    return data
+    def _message(self, data: bytes) -> bytes:
+        try:
+            message = msgspec.json.decode(data)
+        except (msgspec.DecodeError, UnicodeDecodeError):
+            return self._redactor.redact(data.decode(errors="replace")).encode()
+        match message, self._allowed:
+            case {"result": {"tools": list(tools)}}, [*allowed]:
+                tools[:] = [t for t in tools if isinstance(t, dict) and t.get("name") in allowed]
+        return msgspec.json.encode(self._redactor.deep(message))

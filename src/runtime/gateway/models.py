@@ -2,7 +2,7 @@
 
 import asyncio
 import re
-from collections.abc import Awaitable, Callable
+from collections.abc import AsyncIterable, AsyncIterator, Awaitable, Callable
 from typing import Protocol
 
 import aiohttp
@@ -14,7 +14,6 @@ from agent_sandbox.runtime.errors import TurnFailed
 from agent_sandbox.runtime.gateway import failures, streams
 from agent_sandbox.runtime.gateway.outbound import Outbound
 from agent_sandbox.runtime.gateway.passes import Pass
-from agent_sandbox.runtime.redaction import Redactor
 
 RESPONSES = "responses"
 CHAT = "chat/completions"
@@ -61,7 +60,6 @@ class ModelEndpoint:
         self.keys = [config.model_key] if config.model_key else []
         self._config = config
         self._outbound = outbound
-        self._redactor = Redactor(self.keys)
         self._base = base = URL(config.model_url)
         self._urls = {
             protocol: base.with_path(f"{base.path.rstrip('/')}/{protocol}", keep_query=True)
@@ -90,19 +88,18 @@ class ModelEndpoint:
                 "POST", self._urls[protocol], headers, body
             ) as answer:
                 if answer.status != 200:
-                    raise await self._refusal(answer)
+                    raise await self._refusal(answer, pass_)
                 return await pass_on(answer, request, pass_, self._who)
 
         return await retrying(attempt, self._who, self._config.model_retries, back_off)
 
-    async def _refusal(self, answer: aiohttp.ClientResponse) -> TurnFailed:
+    async def _refusal(self, answer: aiohttp.ClientResponse, pass_: Pass) -> TurnFailed:
         body = await streams.read_some(answer.content, MIB)
         return failures.of_answer(
-            answer.status,
-            self._redactor.redact(body.decode(errors="replace")),
+            answer,
+            pass_.redactor.redact(body.decode(errors="replace")),
             who=self._who,
             key_setting="OPENAI_API_KEY",
-            retry_after=answer.headers.get("Retry-After", ""),
         )
 
 
@@ -158,9 +155,21 @@ async def pass_on(
     first = await answer.content.readany()
     pass_.failure = None
     reply = web.StreamResponse(headers=streams.headers_named(answer.headers, _TO_CLI))
-    if error := await streams.copy(first, answer.content.iter_any(), request, reply):
+    rest: AsyncIterable[bytes] = answer.content.iter_any()
+    if request.path.endswith(CHAT) and answer.content_type == streams.EVENT_STREAM:
+        rest = _to_its_finish(first, rest)
+    if error := await streams.copy(first, rest, request, reply):
         pass_.failure = failures.of_network(error, who=who).failure
     return reply
+
+
+async def _to_its_finish(tail: bytes, rest: AsyncIterable[bytes]) -> AsyncIterator[bytes]:
+    """Qwen Code 0.24 repeats the text of a stream that just ends, but continues a broken one."""
+    async for chunk in rest:
+        tail = tail[-4096:] + chunk
+        yield chunk
+    if not re.search(rb'(?m)^data: ?(\[DONE\]|\{ ?"error")|"finish_reason": ?"\w', tail):
+        raise aiohttp.ClientPayloadError
 
 
 async def _wants_stream(request: web.BaseRequest) -> bool:

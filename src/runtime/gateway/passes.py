@@ -8,6 +8,7 @@ from urllib.parse import quote
 from agent_sandbox.runtime.agents import FunctionTool
 from agent_sandbox.runtime.content import FunctionResult
 from agent_sandbox.runtime.errors import Failure
+from agent_sandbox.runtime.redaction import Redactor
 
 
 @dataclass(frozen=True, slots=True, kw_only=True)
@@ -28,6 +29,9 @@ class Pass:
     context_window: int | None
     functions: Sequence[FunctionTool]
     call_function: Callable[[str, Any], Awaitable[FunctionResult]]
+
+    redactor: Redactor
+    """For what the gateway logs or quotes. The engine gives it one that knows the session."""
 
     mcp: Mapping[str, McpUpstream] = field(default_factory=dict)
     """By label. The engine renews it before each turn, which is how credentials rotate."""

@@ -28,6 +28,11 @@ def headers_named(headers: Mapping[str, str], prefixes: tuple[str, ...]) -> dict
     }
 
 
+def is_open(request: web.BaseRequest) -> bool:
+    """Whether the CLI still listens. If not, a failed write is no fault of the upstream's."""
+    return request.transport is not None and not request.transport.is_closing()
+
+
 def event(value: Any) -> bytes:
     return b"data: %b\n\n" % msgspec.json.encode(value)
 
@@ -75,7 +80,7 @@ async def copy(
         async for chunk in rest:
             await reply.write(chunk)
     except (*NETWORK_ERRORS, Oversized) as error:
-        if request.transport is not None and not request.transport.is_closing():
+        if request.transport and is_open(request):
             request.transport.close()
             return error
     return None

@@ -1,0 +1,1 @@
+"""Model routes from `config.toml`, and the translation that lets any CLI use any of them."""

@@ -1,0 +1,79 @@
+"""The JSON documents in a relay's answer: one for a plain answer, and many for a stream."""
+
+from collections.abc import AsyncIterator, Collection
+from typing import Any
+
+import aiohttp
+
+from agent_sandbox.runtime.gateway import streams
+
+DONE = b"[DONE]"
+
+_EVENT_FIELDS = (b"data:", b"event:", b"id:", b"retry:", b":")
+
+
+async def read(answer: aiohttp.ClientResponse) -> AsyncIterator[bytes]:
+    """`DONE` comes last, if the answer is known to be whole.
+
+    A relay may ignore `stream`, and still label its answer a stream. So the first line decides.
+    """
+    source = streams.lines(answer.content)
+    first = b""
+    async for first in source:
+        if first:
+            break
+
+    async def lines() -> AsyncIterator[bytes]:
+        yield first
+        async for line in source:
+            yield line
+
+    if first.startswith(_EVENT_FIELDS):
+        async for _, data in streams.events(lines()):
+            if data:
+                yield data
+        return
+    if answer.content_type == "application/x-ndjson":
+        async for line in lines():
+            if line:
+                yield line
+    else:
+        yield first + await streams.read_some(answer.content, streams.MAX_MESSAGE_BYTES)
+    yield DONE
+
+
+def as_whole_reply(chunk: Any) -> Any:
+    """Call a chunk's `delta` `message`, so that one path serves streamed and plain answers."""
+    match chunk:
+        case {"choices": [{"delta": dict()} as choice, *_]}:
+            choice["message"] = choice.pop("delta")
+    return chunk
+
+
+def join(whole: Any, chunk: Any, texts: Collection[str], key: str = "") -> Any:
+    """Add a chunk to the reply so far. Strings under a key in `texts` grow; others are replaced."""
+    match whole, chunk:
+        case dict(), dict():
+            for name, value in chunk.items():
+                whole[name] = join(whole.get(name), value, texts, name)
+        case list(), list():
+            for entry in chunk:
+                twin = next((other for other in whole if _continues(other, entry, key)), None)
+                if twin is None:
+                    whole.append(entry)
+                else:
+                    join(twin, entry, texts)
+        case str(), str() if key in texts:
+            return whole + chunk
+        case _ if chunk is not None and (chunk != "" or whole is None):
+            return chunk
+    return whole
+
+
+def _continues(earlier: Any, entry: Any, key: str) -> bool:
+    match earlier, entry:
+        case dict(), dict() if key == "choices":
+            return True
+        case {"index": index}, {"index": same} if index == same:
+            return not entry.get("id") or entry["id"] == earlier.get("id")
+    return False

@@ -1,0 +1,154 @@
+"""One model call through a route to a relay that speaks Chat Completions, or something like it."""
+
+import logging
+import re
+from collections.abc import AsyncIterator
+from contextlib import suppress
+from typing import Any
+
+import aiohttp
+import msgspec
+from aiohttp import web
+
+from agent_sandbox.runtime.config import MIB
+from agent_sandbox.runtime.errors import TurnFailed
+from agent_sandbox.runtime.gateway import failures, streams
+from agent_sandbox.runtime.gateway.bridge import documents, paths
+from agent_sandbox.runtime.gateway.bridge.chat import Reply, Writer
+from agent_sandbox.runtime.gateway.bridge.config import Mistake, ResponseMapping, Transform
+from agent_sandbox.runtime.gateway.bridge.replies import Reader
+from agent_sandbox.runtime.gateway.bridge.routes import Route
+from agent_sandbox.runtime.gateway.passes import Pass
+from agent_sandbox.runtime.redaction import Redactor
+
+log = logging.getLogger(__package__)
+
+_GROWING = ("content", "reasoning_content", "reasoning", "arguments")
+
+
+class Exchange:
+    """Reads one answer of the relay's."""
+
+    def __init__(self, route: Route, answer: aiohttp.ClientResponse, redactor: Redactor) -> None:
+        self._route = route
+        self._answer = answer
+        self._redactor = redactor
+        self._done = False
+        self._heard: Any = None  # the chunks joined, if a filter or the log needs that
+
+    async def require_success(self) -> ResponseMapping:
+        if mapping := self._route.mapping(self._answer.status, success=True):
+            return mapping
+        body = (await streams.read_some(self._answer.content, MIB)).decode(errors="replace")
+        log.debug("%s answered: %s", self._route.name, self._redactor.redact(body))
+        with suppress(msgspec.DecodeError):
+            body = self._mapped_error(msgspec.json.decode(body)) or body
+        raise self._refusal(self._answer.status, body)
+
+    async def whole(self) -> Reply:
+        mapping = await self.require_success()
+        reader = Reader(self._route, mapping)
+        async for document in self._documents(mapping):
+            reader.feed(document)
+        return self._finish(reader)
+
+    async def stream(
+        self, request: web.BaseRequest, writer: Writer, pass_: Pass
+    ) -> web.StreamResponse:
+        """Raises only until the first byte is sent, which waits for the reply to have content."""
+        mapping = await self.require_success()
+        reader = Reader(self._route, mapping)
+        response = web.StreamResponse(headers={"Content-Type": streams.EVENT_STREAM})
+
+        async def send(events: bytes) -> None:
+            if not response.prepared:
+                pass_.failure = None
+                await response.prepare(request)
+                events = writer.start() + events
+            await response.write(events)
+
+        try:
+            async for document in self._documents(mapping):
+                if deltas := reader.feed(document):
+                    await send(b"".join(writer.delta(*delta) for delta in deltas))
+                elif response.prepared or reader.has_calls:
+                    await send(writer.pulse())
+            await send(writer.end(self._finish(reader)))
+        except (*failures.NETWORK_ERRORS, TurnFailed, Mistake, streams.Oversized) as error:
+            if not response.prepared:
+                raise
+            if streams.is_open(request):
+                pass_.failure = explain(error, self._route, self._redactor).failure
+                await response.write(writer.fail(pass_.failure))
+        return response
+
+    def _finish(self, reader: Reader) -> Reply:
+        try:
+            return reader.finish(done=self._done)
+        finally:
+            # Logged whole, since a secret may be split between two chunks.
+            if log.isEnabledFor(logging.DEBUG):
+                body = msgspec.json.encode(self._heard).decode()
+                log.debug("%s answered: %s", self._route.name, self._redactor.redact(body))
+
+    async def _documents(self, mapping: ResponseMapping) -> AsyncIterator[Any]:
+        # A transform of anything but the finish reason is written for a whole value.
+        gathers = any(
+            isinstance(step, Transform) and step.path != mapping.finish_reason
+            for step in self._route.config.response_filter
+        )
+        mapped = (mapping.message, mapping.reasoning or "")
+        texts = {*_GROWING, *(path.rpartition(".")[2] for path in mapped)}
+        async for data in documents.read(self._answer):
+            if data == documents.DONE:
+                self._done = True
+                break
+            if gathers or log.isEnabledFor(logging.DEBUG):
+                self._heard = documents.join(self._heard, self._parse(data), texts)
+            if not gathers:
+                yield self._parse(data)
+        if gathers:
+            yield self._heard
+
+    def _parse(self, data: bytes) -> Any:
+        try:
+            document = msgspec.json.decode(data)
+        except (msgspec.DecodeError, UnicodeDecodeError):
+            raise TurnFailed(
+                "server_error",
+                f"{self._route.who} answered with something that is not JSON. "
+                f"Check {self._route.key}.endpoint.",
+            ) from None
+        if text := self._mapped_error(document):
+            raise self._refusal(500, text)
+        if error := paths.get(document, "error"):
+            code = str(paths.get(error, "code"))
+            status = int(code) if re.fullmatch(r"[45]\d\d", code) else 500
+            raise self._refusal(status, data.decode())
+        return documents.as_whole_reply(document)
+
+    def _mapped_error(self, document: Any) -> str | None:
+        mapping = self._route.mapping(self._answer.status, success=False)
+        found = mapping and paths.get(document, mapping.message)
+        return str(found) if found else None
+
+    def _refusal(self, status: int, body: str) -> TurnFailed:
+        return failures.of_answer(
+            self._answer,
+            self._redactor.redact(body),
+            who=self._route.who,
+            key_setting=f"{self._route.key}.api_key in the bridge's file",
+            meant=status,
+        )
+
+
+def explain(error: Exception, route: Route, redactor: Redactor) -> TurnFailed:
+    match error:
+        case TurnFailed():
+            return error
+        case Mistake():
+            text = f"The bridge's route '{route.name}' does not fit this call. {error}"
+            return TurnFailed("server_error", redactor.redact(text))
+        case streams.Oversized():
+            return TurnFailed("server_error", f"{route.who} sent a line that is past the limit.")
+    return failures.of_network(error, who=route.who)

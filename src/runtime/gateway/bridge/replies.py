@@ -1,0 +1,121 @@
+"""Reads a relay's reply, through the route's filters and mapping."""
+
+import secrets
+from typing import Any, TypeVar
+
+import msgspec
+from msgspec import Struct
+
+from agent_sandbox.runtime.errors import TurnFailed
+from agent_sandbox.runtime.gateway import failures
+from agent_sandbox.runtime.gateway.bridge import paths
+from agent_sandbox.runtime.gateway.bridge.chat import Finish, Reply, ToolCall, Usage, Voice
+from agent_sandbox.runtime.gateway.bridge.config import Mistake, ResponseMapping
+from agent_sandbox.runtime.gateway.bridge.routes import Route
+
+T = TypeVar("T")
+
+_REASONING = ("choices.0.message.reasoning_content", "choices.0.message.reasoning")
+_CUT_SHORT = ("length", "max_tokens", "model_length")
+
+
+class _Function(Struct):
+    name: str | None = None
+    arguments: Any = None
+
+
+class _CallFragment(Struct):
+    function: _Function = msgspec.field(default_factory=_Function)
+    index: int | None = None
+    id: str | None = None
+
+
+class Reader:
+    """Takes the documents of one reply in turn. A plain answer is a stream of one."""
+
+    def __init__(self, route: Route, mapping: ResponseMapping) -> None:
+        self._route = route
+        self._mapping = mapping
+        self._said: dict[Voice, list[str]] = {"reasoning": [], "text": []}
+        self._speaking = False
+        self._calls: list[ToolCall] = []
+        self._open_calls: dict[int | None, ToolCall] = {}
+        self._finish: str | None = None
+        self._usage: Usage | None = None
+
+    @property
+    def has_calls(self) -> bool:
+        return bool(self._calls)
+
+    def feed(self, document: Any) -> list[tuple[Voice, str]]:
+        """Returns what can go to the CLI now."""
+        self._route.filter(document)
+        mapping = self._mapping
+        deltas: list[tuple[Voice, str]] = []
+        for path in [mapping.reasoning] if mapping.reasoning else _REASONING:
+            if thought := self._find(document, "reasoning", path, str):
+                self._said["reasoning"].append(thought)
+                deltas.append(("reasoning", thought))
+                break
+        if (text := self._find(document, "message", mapping.message, str)) is not None:
+            self._said["text"].append(text)
+            # Blank lines between reasoning and a call should not become a message of their own.
+            if self._speaking:
+                deltas.append(("text", text))
+            elif text.strip():
+                self._speaking = True
+                deltas.append(("text", "".join(self._said["text"])))
+        fragments = self._find(document, "tool_calls", mapping.tool_calls, list[_CallFragment])
+        for fragment in fragments or []:
+            self._add(fragment)
+        finish = self._find(document, "finish_reason", mapping.finish_reason, str)
+        self._finish = finish or self._finish
+        self._usage = self._find(document, "usage", mapping.usage, Usage) or self._usage
+        return [(voice, text) for voice, text in deltas if text]
+
+    def finish(self, *, done: bool) -> Reply:
+        """`done` is whether the answer's framing said that it was whole."""
+        who, reason = self._route.who, (self._finish or "").lower()
+        if not done and not reason:
+            raise failures.Transient("connection_failed", f"{who} broke off its answer.")
+        if reason == "content_filter":
+            raise TurnFailed(
+                "invalid_request", f"{who} stopped the answer with its content filter."
+            )
+        # Servers have many words for a natural end: stop, eos_token, end_turn and more.
+        finish: Finish = (
+            "length" if reason in _CUT_SHORT else "tool_calls" if self._calls else "stop"
+        )
+        if finish == "stop" and not self._said["text"]:
+            raise Mistake(
+                f"{self._route.key}.response_mapping",
+                f"The reply has neither a message at {self._mapping.message} "
+                f"nor tool calls at {self._mapping.tool_calls}.",
+            )
+        text, reasoning = "".join(self._said["text"]), "".join(self._said["reasoning"])
+        return Reply(text, reasoning, self._calls, finish, self._usage)
+
+    def _find(self, document: Any, part: str, path: str, kind: type[T]) -> T | None:
+        value = paths.get(document, path)
+        try:
+            return None if value is None else msgspec.convert(value, kind)
+        except msgspec.ValidationError as error:
+            key = f"{self._route.key}.response_mapping.{part}"
+            raise Mistake(key, f"The reply has the wrong thing at {path}: {error}.") from None
+
+    def _add(self, fragment: _CallFragment) -> None:
+        # Some relays give every call the same index or none, and some repeat the id and the name.
+        call, function = self._open_calls.get(fragment.index), fragment.function
+        if fragment.id:
+            fresh = call is not None and fragment.id != call.id and bool(function.name)
+        else:
+            fresh = fragment.index is None and bool(function.name)
+        if call is None or fresh:
+            call = ToolCall(fragment.id or f"call_{secrets.token_hex(12)}")
+            self._open_calls[fragment.index] = call
+            self._calls.append(call)
+        call.name = call.name or function.name or ""
+        if isinstance(function.arguments, str):
+            call.arguments += function.arguments
+        elif function.arguments is not None:
+            call.arguments = msgspec.json.encode(function.arguments).decode()

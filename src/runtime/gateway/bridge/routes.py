@@ -1,0 +1,161 @@
+"""Turns the entries of `config.toml` into routes that are ready for use."""
+
+import logging
+import math
+import re
+from collections.abc import Mapping
+from pathlib import Path
+from typing import Any, NamedTuple
+
+from aiohttp import ClientTimeout
+from yarl import URL
+
+from agent_sandbox.runtime.addresses import origin
+from agent_sandbox.runtime.gateway import models
+from agent_sandbox.runtime.gateway.bridge import config, paths
+from agent_sandbox.runtime.gateway.bridge.config import Mistake, Remove, Rename, Transform
+from agent_sandbox.runtime.gateway.bridge.jinja import Expression, Template
+
+# The fields of a Chat Completions request, of which a template sees those that the call has.
+TEMPLATE_VARIABLES = (
+    "model",
+    "messages",
+    "tools",
+    "tool_choice",
+    "parallel_tool_calls",
+    "stream",
+    "stream_options",
+    "max_tokens",
+    "temperature",
+    "top_p",
+    "response_format",
+    "reasoning_effort",
+    "verbosity",
+)
+_LOG_LEVELS = ("debug", "info", "warn", "warning", "error")
+
+
+class Route:
+    def __init__(self, key: str, entry: config.Entry, environ: Mapping[str, str]) -> None:
+        self.key = key = f"{key}.config"
+        self.name = entry.name
+        self.model = entry.model
+        self.config = own = entry.config
+        self.who = f"The relay of route '{entry.name}'"
+        self.url = _endpoint(f"{key}.endpoint", own)
+        self.speaks_responses = self.url.path.endswith(f"/{models.RESPONSES}")
+        self.api_key = _api_key(key, own, environ)
+        self.timeout = ClientTimeout(total=own.timeout, connect=own.connect_timeout)
+        self.template = next(
+            (
+                Template(f"{key}.request_template[0].body", template.body, TEMPLATE_VARIABLES)
+                for template in own.request_template
+            ),
+            None,
+        )
+        self._expressions = _filter_expressions(f"{key}.response_filter", own)
+        self._delay = own.retry_delay
+        if isinstance(own.retry_delay, str):
+            self._delay_of = Expression(f"{key}.retry_delay", own.retry_delay, "retry_count")
+            self.retry_delay(0)
+        _require_mappings(f"{key}.response_mapping", own.response_mapping)
+        if own.context_window and own.max_tokens and own.max_tokens >= own.context_window:
+            raise Mistake(f"{key}.max_tokens", "It must leave the prompt room in context_window.")
+        for table in ("request_template", "response_mapping", "response_filter"):
+            if self.speaks_responses and getattr(own, table):
+                raise Mistake(f"{key}.{table}", "A /responses endpoint is passed through as it is.")
+
+    def retry_delay(self, retry_count: int) -> float:
+        if self._delay is None:
+            return models.back_off(retry_count)
+        seconds = self._delay_of(retry_count) if isinstance(self._delay, str) else self._delay
+        if not isinstance(seconds, int | float) or not 0 <= seconds < math.inf:
+            raise Mistake(f"{self.key}.retry_delay", "It must come to a number of seconds.")
+        return seconds
+
+    def mapping(self, status: int, *, success: bool) -> config.ResponseMapping | None:
+        for mapping in self.config.response_mapping:
+            if (mapping.status_code, mapping.success) == (status, success):
+                return mapping
+        return config.ResponseMapping() if success and status == 200 else None
+
+    def filter(self, document: Any) -> None:
+        for index, step in enumerate(self.config.response_filter):
+            match step:
+                case Remove():
+                    paths.pop(document, step.path)
+                case Rename() if (value := paths.pop(document, step.path)) is not None:
+                    paths.put(document, step.to, value)
+                case Transform() if (value := paths.get(document, step.path)) is not None:
+                    paths.put(document, step.path, self._expressions[index](value))
+
+
+class Routes(NamedTuple):
+    by_name: dict[str, Route]
+    log_level: int
+
+
+def load(path: Path, environ: Mapping[str, str]) -> Routes:
+    """Raises `ConfigError`, which names the key."""
+    try:
+        file = config.read(path)
+        level = file.global_.log_level.lower()
+        if level not in _LOG_LEVELS:
+            raise Mistake("global.log_level", "It must be debug, info, warning or error.")
+        routes: dict[str, Route] = {}
+        for index, entry in enumerate(file.agents):
+            if entry.name in routes:
+                raise Mistake(f"agents[{index}].name", "An earlier route has this name.")
+            routes[entry.name] = Route(f"agents[{index}]", entry, environ)
+    except Mistake as mistake:
+        raise mistake.in_file(path) from None
+    return Routes(routes, logging.getLevelNamesMapping()[level.upper()])
+
+
+def _endpoint(key: str, own: config.Connection) -> URL:
+    parts = origin(own.endpoint)
+    if parts is None or parts[0] not in ("http", "https") or re.search(r"\s", own.endpoint):
+        raise Mistake(key, "It must be an http or https URL, with no spaces.")
+    url = URL(own.endpoint)
+    if url.user or url.password:
+        raise Mistake(key, "Give the key as api_key or api_key_env, not in the URL.")
+    if not own.request_template and re.fullmatch(r"(.*/v\d+)?/?", url.path):
+        raise Mistake(key, "It must be the whole URL, such as one that ends in /chat/completions.")
+    return url
+
+
+def _api_key(key: str, own: config.Connection, environ: Mapping[str, str]) -> str | None:
+    value, key = own.api_key, f"{key}.api_key"
+    if own.api_key_env:
+        value, key = environ.get(own.api_key_env, "").strip(), f"{key}_env"
+        if own.api_key is not None:
+            raise Mistake(key, "Give either this or api_key.")
+        if not value:
+            raise Mistake(key, "The variable that it names is not set.")
+    if value and not re.fullmatch(r"[!-~]+", value):
+        raise Mistake(key, "The key holds a space, a line break or a character beyond ASCII.")
+    return value
+
+
+def _filter_expressions(key: str, own: config.Connection) -> dict[int, Expression]:
+    expressions = {}
+    for index, step in enumerate(own.response_filter):
+        paths.require(f"{key}[{index}].path", step.path)
+        if isinstance(step, Rename):
+            paths.require(f"{key}[{index}].to", step.to)
+        elif isinstance(step, Transform):
+            expressions[index] = Expression(f"{key}[{index}].expression", step.expression, "value")
+    return expressions
+
+
+def _require_mappings(key: str, mappings: list[config.ResponseMapping]) -> None:
+    seen = set()
+    for index, mapping in enumerate(mappings):
+        if (mapping.status_code, mapping.success) in seen:
+            raise Mistake(f"{key}[{index}].status_code", "An earlier mapping has this status.")
+        seen.add((mapping.status_code, mapping.success))
+        if not mapping.success and mapping.message == config.ResponseMapping().message:
+            raise Mistake(f"{key}[{index}].message", "It must say where the error's text is.")
+        for part in ("message", "tool_calls", "finish_reason", "reasoning", "usage"):
+            if (path := getattr(mapping, part)) is not None:
+                paths.require(f"{key}[{index}].{part}", path)
