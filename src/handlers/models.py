@@ -1,0 +1,41 @@
+"""/v1/models: the names that a request's `model` can take without passing through to a CLI."""
+
+from collections.abc import Iterator
+
+from agent_sandbox.handlers.call import Call, Json, Reply
+from agent_sandbox.handlers.wire import marked
+from agent_sandbox.runtime.adapters.adapter import Adapter
+from agent_sandbox.runtime.errors import NotFound
+
+
+async def agents_models_list(call: Call) -> Reply:
+    return marked({"object": "list", "data": list(_models(call))}, "local_state")
+
+
+async def agents_models_get(call: Call) -> Reply:
+    for model in _models(call):
+        if model["id"] == call.path["model"]:
+            return model
+    raise NotFound("model_not_found", "No such model.", "model")
+
+
+def _models(call: Call) -> Iterator[Json]:
+    catalog = call.runtime.catalog
+    for adapter in catalog:
+        yield _wire(adapter.id, "adapter", adapter)
+    for name in call.runtime.gateway.route_names:
+        if catalog.named(name) is None:
+            yield _wire(name, "route", catalog.default)
+    for definition in call.runtime.definitions.all(owner=call.owner):
+        adapter = catalog[definition.agent.adapter]
+        yield _wire(definition.id, "definition", adapter, definition.created_at)
+
+
+def _wire(id: str, kind: str, adapter: Adapter, created_at: float = 0) -> Json:
+    body = {
+        "id": id,
+        "object": "model",
+        "created": int(created_at),
+        "owned_by": "agent-sandbox-local",
+    }
+    return marked(body, "local_state", kind=kind, installed=adapter.installed)

@@ -1,0 +1,94 @@
+"""/v1/webhook_endpoints and /v1/webhook_event_types"""
+
+import time
+
+from msgspec.structs import replace
+
+from agent_sandbox.handlers.call import Call, Json, Reply
+from agent_sandbox.handlers.wire import deleted, listing, marked, seconds
+from agent_sandbox.runtime.webhooks.endpoints import Endpoint, new_secret
+from agent_sandbox.runtime.webhooks.notices import event_types
+
+
+async def agents_webhooks_create(call: Call) -> Reply:
+    secret = new_secret()
+    now = time.time()
+    endpoint = Endpoint(
+        id=Endpoint.new_id(),
+        owner=call.owner,
+        name=call.body["name"],
+        url=call.body["url"],
+        event_types=tuple(call.body["event_types"]),
+        secret=call.runtime.sealer.seal(secret),
+        created_at=now,
+        updated_at=now,
+    )
+    return _wire(call.runtime.webhooks.endpoints.add(endpoint)) | {"signing_secret": secret}
+
+
+async def agents_webhooks_list(call: Call) -> Reply:
+    return listing(call.runtime.webhooks.endpoints.page(call.owner, call.window), _wire)
+
+
+async def agents_webhooks_get(call: Call) -> Reply:
+    return _wire(_endpoint_of(call))
+
+
+async def agents_webhooks_update(call: Call) -> Reply:
+    old = _endpoint_of(call)
+    new = replace(
+        old,
+        name=call.body.get("name") or old.name,
+        url=call.body.get("url") or old.url,
+        event_types=tuple(call.body.get("event_types") or old.event_types),
+    )
+    return _wire(call.runtime.webhooks.endpoints.update(old, new))
+
+
+async def agents_webhooks_delete(call: Call) -> Reply:
+    endpoint = _endpoint_of(call)
+    call.runtime.webhooks.endpoints.delete(endpoint)
+    return deleted(endpoint.id, "webhook_endpoint.deleted")
+
+
+async def agents_webhooks_rotate_secret(call: Call) -> Reply:
+    old = _endpoint_of(call)
+    secret = new_secret()
+    new = replace(old, secret=call.runtime.sealer.seal(secret))
+    return _wire(call.runtime.webhooks.endpoints.update(old, new)) | {"signing_secret": secret}
+
+
+async def agents_webhooks_test(call: Call) -> Reply:
+    endpoint = _endpoint_of(call)
+    event_type = call.body["event_type"]
+    body = {
+        "object": "webhook_endpoint.test",
+        "webhook_endpoint_id": endpoint.id,
+        "event_type": event_type,
+        "status_code": await call.runtime.webhooks.test(endpoint, event_type),
+        "success": True,  # that there was an answer, whatever its status
+    }
+    return marked(body, "local_state", "local_signer")
+
+
+async def agents_webhook_event_types(call: Call) -> Reply:
+    body = {"object": "list", "data": event_types(call.runtime.config)}
+    return marked(body, "none", "local_signer")
+
+
+def _endpoint_of(call: Call) -> Endpoint:
+    return call.runtime.webhooks.endpoints.get(call.owner, call.path["webhook_endpoint_id"])
+
+
+def _wire(endpoint: Endpoint) -> Json:
+    body = {
+        "id": endpoint.id,
+        "object": "webhook_endpoint",
+        "name": endpoint.name,
+        "url": endpoint.url,
+        "event_types": endpoint.event_types,
+        "signing_secret_hint": None,
+        "created_at": seconds(endpoint.created_at),
+        "updated_at": seconds(endpoint.updated_at),
+    }
+    return marked(body, "local_state", "local_signer")

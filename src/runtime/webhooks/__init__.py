@@ -1,0 +1,1 @@
+"""Tells owners of their sessions' changes, by signed HTTP requests."""

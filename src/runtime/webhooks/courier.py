@@ -1,0 +1,74 @@
+"""One signed attempt to deliver a notice."""
+
+from datetime import UTC, datetime
+
+import aiohttp
+from standardwebhooks import Webhook
+from yarl import URL
+
+from agent_sandbox.runtime.addresses import PrivateAddress
+from agent_sandbox.runtime.config import Config
+from agent_sandbox.runtime.errors import Invalid
+from agent_sandbox.runtime.gateway.outbound import Outbound
+from agent_sandbox.runtime.sealing import Sealer
+from agent_sandbox.runtime.webhooks.endpoints import Endpoint
+from agent_sandbox.runtime.webhooks.notices import Notice
+
+
+class Unreachable(Invalid):
+    def __init__(self, cause: str) -> None:
+        super().__init__("agents.webhook_unreachable", f"The endpoint was not reached: {cause}.")
+
+
+class Courier:
+    def __init__(self, config: Config, sealer: Sealer, outbound: Outbound) -> None:
+        self._config = config
+        self._sealer = sealer
+        self._outbound = outbound
+
+    async def post(self, endpoint: Endpoint, notice: Notice) -> int:
+        """The receiver's status. Raises `Unreachable` if it gives none."""
+        url = URL(endpoint.url)
+        if url.scheme != "https" and not self._config.webhook_allow_http:
+            raise Unreachable("its URL is http, which only ABX_AGENTS_WEBHOOK_ALLOW_HTTP=1 admits")
+        body = notice.body()
+        now = datetime.now(UTC).replace(microsecond=0)
+        signer = Webhook(self._sealer.unseal(endpoint.secret))
+        headers = {
+            "Content-Type": "application/json",
+            "User-Agent": "agent-sandbox-server",
+            "webhook-id": notice.id,
+            "webhook-timestamp": str(int(now.timestamp())),
+            "webhook-signature": signer.sign(notice.id, now, body.decode()),
+        }
+        try:
+            response = await self._outbound.send(
+                "POST",
+                url,
+                headers,
+                body,
+                timeout=aiohttp.ClientTimeout(total=self._config.webhook_timeout),
+                public_only=not self._config.allow_private_urls,
+            )
+        except (aiohttp.ClientError, OSError, UnicodeError) as error:
+            raise Unreachable(_cause(error)) from error
+        response.release()  # unread, so that no receiver can hold us with an endless body
+        return response.status
+
+
+def _cause(error: BaseException) -> str:
+    """In our own words: an exception's text can quote what the other side sent."""
+    match error:
+        case PrivateAddress():
+            return str(error.strerror)
+        case TimeoutError():
+            return "it did not answer within ABX_AGENTS_WEBHOOK_TIMEOUT"
+        case aiohttp.ClientSSLError():
+            return "its TLS handshake or certificate is not valid"
+        case aiohttp.ClientConnectorDNSError():
+            return "its host name does not resolve"
+        case aiohttp.ClientConnectorError(os_error=PrivateAddress() as refusal):
+            return _cause(refusal)
+        case aiohttp.ClientResponseError() | aiohttp.ServerDisconnectedError():
+            return "it gave no valid HTTP answer"
+    return "the connection failed"

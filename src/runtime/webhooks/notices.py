@@ -1,0 +1,83 @@
+"""What a webhook says."""
+
+import time
+from typing import Self
+
+import msgspec
+from msgspec import Struct, field
+
+from agent_sandbox.runtime.config import Config, Feature
+from agent_sandbox.runtime.events import SessionChanged, SessionCreated
+from agent_sandbox.runtime.ids import new_id
+from agent_sandbox.runtime.records import Session
+from agent_sandbox.runtime.workspaces.records import Environment
+
+CREATED = "agent.session.created"
+ACTION_REQUIRED = "agent.session.action_required"
+
+_BY_STATUS = {
+    "in_progress": "agent.session.in_progress",
+    "idle": "agent.session.idle",
+    "failed": "agent.session.failed",
+    "requires_action": ACTION_REQUIRED,
+}
+
+
+def event_types(config: Config) -> list[str]:
+    """Those that can occur under the features that are switched on."""
+    can_wait = Feature.FUNCTION_TOOLS in config.features
+    return [name for name in (CREATED, *_BY_STATUS.values()) if can_wait or name != ACTION_REQUIRED]
+
+
+def event_type_of(event: SessionCreated | SessionChanged) -> str:
+    return CREATED if isinstance(event, SessionCreated) else _BY_STATUS[event.state.status]
+
+
+class Notice(Struct, frozen=True, kw_only=True):
+    """One event. Every attempt to deliver it has the same id and the same body."""
+
+    id: str = field(default_factory=lambda: new_id("evt_"))
+    created_at: float = field(default_factory=time.time)
+    type: str
+    session_id: str
+    environment_type: str
+    environment_id: str | None
+
+    @classmethod
+    def about(cls, session: Session, environment: Environment, event_type: str) -> Self:
+        absent = environment.kind == "none"
+        return cls(
+            type=event_type,
+            session_id=session.id,
+            environment_type="none" if absent else "self_hosted",
+            environment_id=None if absent else environment.id,
+        )
+
+    @classmethod
+    def sample(cls, event_type: str) -> Self:
+        """About a session that does not exist."""
+        return cls(
+            type=event_type,
+            session_id=f"sess_{0:032}",
+            environment_type="self_hosted",
+            environment_id=f"env_{0:032}",
+        )
+
+    def body(self) -> bytes:
+        data: dict[str, object] = {"id": self.session_id}
+        if self.type == ACTION_REQUIRED:
+            data["required_action"] = {"type": "function_call"}
+        else:
+            data["environment_type"] = self.environment_type
+            data["environment_id"] = self.environment_id
+        marker = {"local": True, "compute": "local_state", "differences": ["local_signer"]}
+        return msgspec.json.encode(
+            {
+                "id": self.id,
+                "object": "event",
+                "created_at": int(self.created_at),
+                "type": self.type,
+                "data": data,
+                "x_agent_sandbox": marker,
+            }
+        )
