@@ -69,7 +69,7 @@ async def open_runtime(config: Config) -> AsyncIterator[Runtime]:
         gateway = await start(Gateway(config))
 
         uploads = Uploads(config, state, database)
-        templates = Templates(config, state, database, sealer, uploads)
+        templates = Templates(config, state, database, uploads)
         environments = await start(Environments(config, state, database, sealer, launcher, uploads))
         artifacts = Artifacts(config, state, database)
         vaults = Vaults(config, database, sealer)

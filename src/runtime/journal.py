@@ -46,6 +46,10 @@ class Journal:
             observer(session, event)
         self.wake(session.id)
 
+    def erase(self, session_id: str, after: int, until: int) -> None:
+        """For a deleted response. It leaves a gap in the numbers."""
+        self._log.erase(session_id, after, until)
+
     def wake(self, session_id: str) -> None:
         """Have the session's readers look again."""
         if session_id in self._news:

@@ -93,19 +93,17 @@ class Cli:
         outfit, session, agent = self._outfit, self.session, self.session.agent
         environments, adapter = outfit.environments, outfit.catalog[agent.adapter]
         environment = environments.get(session.owner, session.environment_id)
-        try:
-            await environments.ready(environment)
-        except TurnFailed as error:
-            raise SessionFailed(error.failure.code, error.failure.message) from error
-        model = outfit.catalog.model_for(agent)
+        await environments.ready(environment)
         self.gateway = outfit.gateway.admit(
-            model=model, functions=agent.functions, call_function=self._call_function
+            model=outfit.catalog.model_for(agent),
+            functions=agent.functions,
+            call_function=self._call_function,
         )
         stack.callback(outfit.gateway.revoke, self.gateway)
         self.gateway.mcp = outfit.secrets.upstreams(session)
         plan = Plan(
             agent=agent,
-            model=model,
+            model=self.gateway.model,
             thread_id=session.thread_id,
             workspace=Path(environment.workspace),
             home=await stack.enter_async_context(outfit.homes.occupied(session, adapter.history)),

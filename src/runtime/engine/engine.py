@@ -152,6 +152,16 @@ class Engine:
             ledger.update(purpose="deleted")
         return self._start_removal(session)
 
+    async def forget(self, session: Session) -> None:
+        """Keep only the journal of a session that is at rest and will never run again."""
+        await self._pool.stop(session.id)
+        await self._outfit.homes.remove(session.id)
+        with self._books.ledger(session.id) as ledger:
+            bare = Agent(adapter=session.agent.adapter, model=session.agent.adapter)
+            ledger.update(agent=bare, thread_id=None, has_history=False)
+            for table in (self._records.items, self._records.subagents, self._records.turns):
+                table.clear(session_id=session.id)
+
     def _accept(self, ledger: Ledger, order: Order) -> Input | None:
         match order:
             case Prompt() | Compact():

@@ -7,12 +7,13 @@ the CLI's history.
 import asyncio
 import shutil
 import tarfile
-from collections.abc import AsyncIterator, Callable, Sequence
+from collections.abc import AsyncIterator, Sequence
 from contextlib import asynccontextmanager
 from pathlib import Path
 
 from agent_sandbox.runtime.records import Session
 from agent_sandbox.runtime.workspaces.removal import remove
+from agent_sandbox.runtime.workspaces.threads import run_to_end
 
 
 class Homes:
@@ -24,13 +25,13 @@ class Homes:
         """`history` names the directories in a home that a thread is resumed from."""
         home = self._root / session.id
         if _archive(home).exists():
-            await _to_the_end(lambda: _unpack(home))
+            await run_to_end(lambda: _unpack(home))
         home.mkdir(mode=0o700, exist_ok=True)
         try:
             yield home
         finally:
             if session.purpose == "responses":
-                await _to_the_end(lambda: _pack(home, history))
+                await run_to_end(lambda: _pack(home, history))
 
     async def remove(self, session_id: str) -> None:
         home = self._root / session_id
@@ -65,12 +66,3 @@ def _unpack(home: Path) -> None:
     home.mkdir(mode=0o700)
     shutil.unpack_archive(_archive(home), home, "gztar")
     _archive(home).unlink()
-
-
-async def _to_the_end(work: Callable[[], None]) -> None:
-    """A thread cannot be cancelled, so wait it out before anyone else may touch the home."""
-    thread = asyncio.ensure_future(asyncio.to_thread(work))
-    try:
-        await asyncio.shield(thread)
-    finally:
-        await asyncio.wait([thread])

@@ -75,7 +75,9 @@ class Pool:
         return cli
 
     def _rest(self, cli: Cli) -> None:
-        patience = self._config.turn_timeout if cli.activity else self._config.idle_timeout
+        # Responses clients often leave a function call unanswered for good.
+        awaited = cli.activity and cli.session.purpose == "agents"
+        patience = self._config.turn_timeout if awaited else self._config.idle_timeout
         self._idle[cli] = asyncio.get_running_loop().call_later(patience, cli.stop)
         spare = [c for c in self._idle if c.session.purpose == "responses" and not c.activity]
         for oldest in spare[:-IDLE_RESPONSE_CLIS]:

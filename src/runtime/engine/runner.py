@@ -74,6 +74,7 @@ class Runner:
                 cli.activity.deliver(i.work for i in inputs if isinstance(i.work, FunctionResult))
             else:
                 redactor = self._books.secrets.redactor(session, cli.gateway.token)
+                cli.gateway.redactor = redactor
                 budget = self._config.max_output_bytes
                 recorder = Recorder(self._books, session, turn, redactor, budget)
                 cli.activity = Activity(recorder, self._perform(cli, recorder, turn, inputs))

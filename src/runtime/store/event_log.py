@@ -1,4 +1,4 @@
-"""Each session's events, numbered from 1 without gaps."""
+"""Each session's events, numbered from 1."""
 
 from agent_sandbox.runtime.store.database import Database
 
@@ -23,4 +23,10 @@ class EventLog:
             "SELECT sequence, body FROM events WHERE session_id = ? AND sequence > ? "
             "ORDER BY sequence LIMIT ?",
             (session_id, sequence, limit),
+        )
+
+    def erase(self, session_id: str, after: int, until: int) -> None:
+        self._execute(
+            "DELETE FROM events WHERE session_id = ? AND sequence > ? AND sequence <= ?",
+            (session_id, after, until),
         )

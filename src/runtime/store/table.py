@@ -109,6 +109,11 @@ class Table(Generic[R]):
         """A cheaper `delete` for our own bookkeeping, which leaves the log to clear in time."""
         self._database.execute(f"DELETE FROM {self._name} WHERE id = ?", (record.id,))
 
+    def clear(self, **where: Column) -> None:
+        """Discard every match."""
+        sql = f"DELETE FROM {self._name} WHERE {_condition(where)}"
+        self._database.execute(sql, list(where.values()))
+
     def _select(self, where: Mapping[str, Column], tail: str, *values: object) -> list[R]:
         sql = f"SELECT body FROM {self._name} WHERE {_condition(where)} {tail}"
         rows = self._database.execute(sql, [*where.values(), *values])

@@ -95,10 +95,17 @@ CREATE INDEX artifacts_by_session ON artifacts (session_id, id);
 CREATE TABLE responses (
     id TEXT PRIMARY KEY, owner TEXT NOT NULL,
     session_id TEXT NOT NULL REFERENCES sessions ON DELETE CASCADE,
-    stored INTEGER NOT NULL, body BLOB NOT NULL
+    chain_id TEXT NOT NULL, compaction INTEGER NOT NULL, leads INTEGER NOT NULL, call_id TEXT,
+    body BLOB NOT NULL
 );
 CREATE INDEX responses_by_session ON responses (session_id, id);
-CREATE INDEX responses_by_storage ON responses (stored, id);
+CREATE INDEX responses_by_chain ON responses (chain_id, id);
+CREATE INDEX responses_by_call ON responses (call_id);
+
+CREATE TABLE purges (
+    id TEXT PRIMARY KEY REFERENCES sessions ON DELETE CASCADE,
+    owner TEXT NOT NULL, body BLOB NOT NULL
+);
 
 CREATE TABLE receipts (
     id TEXT PRIMARY KEY, owner TEXT NOT NULL,
