@@ -154,7 +154,7 @@ def test_a_token_refused_in_mid_session_fails_that_call(desk, model):
 def test_a_restart_forgets_vaults_and_fails_the_turns_that_need_them(serve, desk_on, model):
     server = serve(**EVERYTHING | {"ABX_AGENTS_FEATURES": None})
     desk = desk_on(server)
-    credential, _ = desk.store()
+    desk.store()
     session = desk.open()
     gate = Gate()
     session.send(model.script(gate))

@@ -45,12 +45,11 @@ class Notice(Struct, frozen=True, kw_only=True):
 
     @classmethod
     def about(cls, session: Session, environment: Environment, event_type: str) -> Self:
-        absent = environment.kind == "none"
         return cls(
             type=event_type,
             session_id=session.id,
-            environment_type="none" if absent else "self_hosted",
-            environment_id=None if absent else environment.id,
+            environment_type=environment.type,
+            environment_id=None if environment.kind == "none" else environment.id,
         )
 
     @classmethod
