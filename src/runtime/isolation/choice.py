@@ -37,8 +37,7 @@ async def choose_launcher(config: Config, state: StateDirectory) -> Launcher:
     if config.open_port and launcher.isolation != "none" and not can_close_ports():
         if config.isolation == "bubblewrap":
             raise ConfigError(_API_IN_REACH)
-        # bubblewrap still stops accidents, but no session may be called confined.
-        launcher.isolation = "none"
+        launcher.api_in_reach = True
         launcher.notice = f"{launcher.notice or ''} {_API_IN_REACH}".strip()
     return launcher
 

@@ -57,6 +57,14 @@ class Launcher(ABC):
     notice: str | None = None
     """A warning for the operator, if agents are less confined than they could be."""
 
+    api_in_reach: bool = False
+    """Agents can call the API with no token, and so have it act outside their sandbox."""
+
+    @property
+    def assurance(self) -> Isolation:
+        """What callers may be told: a sandbox with a way out counts as none."""
+        return "none" if self.api_in_reach else self.isolation
+
     @abstractmethod
     async def spawn(self, launch: Launch) -> Process:
         """Raises `TurnFailed`. A program that is not found exits with 127, as in a shell."""

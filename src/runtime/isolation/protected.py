@@ -43,16 +43,15 @@ def hidden_paths(config: Config, state: StateDirectory) -> list[Path]:
 def protected_paths(config: Config, state: StateDirectory) -> list[Path]:
     """What no workspace may be, hold or lie in: what is hidden, and what the server runs.
 
-    The state directory is named by its private parts, which leaves out `state.workspaces`.
+    `state.workspaces` is exempt, although it lies in the state directory.
     """
-    private = [state.database, state.secret_key, state.homes, state.uploads, state.artifacts]
     code = [
         *map(Path, agent_sandbox.__path__),
         *(Path(root, part) for root in (sys.prefix, sys.base_prefix) for part in ("bin", "lib")),
         *toolchain_paths(config.environ),
         *map(Path, _SYSTEM),
     ]
-    return _resolved([*private, state.cache, *config.private_files, *_credentials(config), *code])
+    return _resolved([*hidden_paths(config, state), *code])
 
 
 def _credentials(config: Config) -> list[Path]:

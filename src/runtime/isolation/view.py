@@ -40,7 +40,7 @@ class View:
         hidden = hidden_paths(config, state)
         protected = protected_paths(config, state)
         _refuse_overlap("READABLE", config.readable_paths, hidden, may_hold=True)
-        _refuse_overlap("WRITABLE", config.writable_paths, [*hidden, *protected], may_hold=False)
+        _refuse_overlap("WRITABLE", config.writable_paths, protected, may_hold=False)
         if Path("/") in (path.resolve() for path in config.readable_paths):
             raise ConfigError("ABX_AGENTS_READABLE_PATHS names /. Name the directories in it.")
         implied = [
@@ -112,7 +112,7 @@ def _refuse_overlap(kind: str, paths: Iterable[Path], kept: list[Path], *, may_h
     for path in paths:
         problem = f"ABX_AGENTS_{kind}_PATHS names {path}"
         if not is_present(path):
-            raise ConfigError(f"{problem}, which is not the absolute path of anything.")
+            raise ConfigError(f"{problem}, which does not exist.")
         real = path.resolve()
         for other in kept:
             if real.is_relative_to(other) or (other.is_relative_to(real) and not may_hold):
