@@ -149,7 +149,7 @@ paths:
           example: {body: {agent: {text: {format: {type: json_schema, schema: {type: 7}}}}}}
         - status: 400
           code: agents.credential_ambiguous
-          param: agent.tools[0].credential_id
+          param: credential_id
           description: Two credentials match an MCP tool's scheme, host and port, and it names neither.
           example:
             body:
@@ -157,14 +157,14 @@ paths:
               agent: {tools: [{type: mcp, server_label: docs, transport: {type: http, server_url: $mcp_url}}]}
         - status: 400
           code: agents.credential_mismatch
-          param: agent.tools[0].credential_id
-          description: The credential is in none of the session's vaults, or is for another server.
+          param: credential_id
+          description: The named credential is for another scheme, host or port.
           example:
             body:
               vault_ids: [$vault_id]
               agent:
                 tools:
-                  - {type: mcp, server_label: docs, credential_id: cred_unknown, transport: {type: http, server_url: $mcp_url}}
+                  - {type: mcp, server_label: docs, credential_id: $credential_id, transport: {type: http, server_url: 'https://other.invalid'}}
       responses:
         '200':
           description: The session. With `stream`, its events until it is next idle.
@@ -287,10 +287,12 @@ paths:
         - $ref: '#/components/x-rules/KeyReused'
         - status: 400
           code: agents.credential_unavailable
+          param: vault_ids
           description: A credential or vault that the session uses was deleted, or lost in a restart.
           example: {path: {session_id: $session_id_with_deleted_credential}}
         - status: 400
           code: agents.credential_expired
+          param: vault_ids
           description: A credential that the session uses is past its `expires_at`.
           example: {path: {session_id: $session_id_with_expired_credential}}
         - status: 400
@@ -476,6 +478,7 @@ paths:
         - $ref: '#/components/x-rules/EffortOnQwen'
         - $ref: '#/components/x-rules/ToolTwice'
         - $ref: '#/components/x-rules/BadFunctionSchema'
+        - $ref: '#/components/x-rules/MaskedHeader'
       responses:
         '200':
           description: The definition.
@@ -518,6 +521,7 @@ paths:
         - $ref: '#/components/x-rules/EffortOnQwen'
         - $ref: '#/components/x-rules/ToolTwice'
         - $ref: '#/components/x-rules/BadFunctionSchema'
+        - $ref: '#/components/x-rules/MaskedHeader'
       responses:
         '200':
           description: The updated definition.
@@ -576,7 +580,7 @@ paths:
         - $ref: '#/components/x-rules/UnknownTemplateId'
         - status: 404
           code: resource_not_found
-          param: vault_ids[0]
+          param: vault_ids
           description: There is no such vault.
           example: {body: {environment: {type: openai_hosted}, vault_ids: [vault_unknown]}}
         - $ref: '#/components/x-rules/WorkspaceRefused'
@@ -1250,6 +1254,212 @@ paths:
         4XX: {$ref: '#/components/responses/Refused'}
         5XX: {$ref: '#/components/responses/Failed'}
 
+  /v1/responses:
+    post:
+      operationId: agents_responses_create
+      tags: [Responses]
+      summary: Create a response
+      description: |
+        Runs one CLI turn. Without `previous_response_id` it starts a new conversation in
+        `ABX_AGENTS_RESPONSES_WORKSPACE`. A foreground response whose client goes away is cancelled.
+      parameters: [{$ref: '#/components/parameters/Adapter'}, {$ref: '#/components/parameters/IdempotencyKey'}]
+      requestBody:
+        required: true
+        content:
+          application/json:
+            schema: {$ref: '#/components/schemas/ResponseCreate'}
+            example: {model: codex, input: Say hello}
+      x-rules:
+        - $ref: '#/components/x-rules/KeyReused'
+        - $ref: '#/components/x-rules/UnknownPreviousResponse'
+        - status: 404
+          code: resource_not_found
+          param: model
+          description: The model has the form of a definition's id, and there is no such definition.
+          example: {body: {model: agent_0f8fad5bd9cb469fa16570867728950e, input: Hello}}
+        - status: 400
+          code: agents.previous_response_not_latest
+          param: previous_response_id
+          lifted_by: history
+          description: A CLI's conversation is linear, so only its latest response can be continued.
+          example: {body: {model: codex, input: Hello, previous_response_id: $earlier_response_id}}
+        - status: 400
+          code: agents.unsupported_by_adapter
+          param: reasoning.effort
+          lifted_by: agent_options
+          description: Qwen Code takes no reasoning effort.
+          example: {body: {model: qwen, input: Hello, reasoning: {effort: high}}}
+        - status: 400
+          code: agents.duplicate_tool
+          param: tools[1].server_label
+          description: Two tools have one name or label.
+          example:
+            body:
+              input: Hello
+              tools:
+                - {type: mcp, server_label: docs, server_url: $mcp_url}
+                - {type: mcp, server_label: docs, server_url: $mcp_url}
+        - status: 400
+          code: agents.invalid_schema
+          param: text.format.schema
+          only_with: structured_output
+          description: A JSON Schema is malformed, or has a `$ref` that leaves the schema.
+          example: {body: {input: Hello, text: {format: {type: json_schema, name: verdict, schema: {type: 7}}}}}
+        - status: 400
+          code: agents.unknown_call
+          param: input[0].call_id
+          only_with: function_tools
+          description: The output answers no function call of the previous response or of the input.
+          example: {body: {input: [{type: function_call_output, call_id: call_unknown, output: '3'}]}}
+        - status: 400
+          code: agents.unknown_file
+          param: input[0].content[0].file_id
+          only_with: attachments
+          description: This server did not issue the file id.
+          example: {body: {input: [{role: user, content: [{type: input_file, file_id: file-unknown}]}]}}
+        - status: 400
+          code: agents.invalid_attachment
+          param: input[0].content[0].file_data
+          only_with: attachments
+          description: An attachment cannot be decoded, or is not what its part says.
+          example: {body: {input: [{role: user, content: [{type: input_file, filename: a.txt, file_data: '?'}]}]}}
+      responses:
+        '200':
+          description: The finished response; with `background`, the unfinished one; with `stream`, its live events.
+          headers: {X-Agent-Sandbox-Ignored-Params: {$ref: '#/components/headers/IgnoredParams'}}
+          content:
+            application/json: {schema: {$ref: '#/components/schemas/Response'}}
+            text/event-stream: {schema: {$ref: '#/components/schemas/ResponseEventFrame'}}
+          links:
+            get: {operationId: agents_responses_get, parameters: {response_id: '$response.body#/id'}}
+            input: {operationId: agents_responses_input_items, parameters: {response_id: '$response.body#/id'}}
+            cancel: {operationId: agents_responses_cancel, parameters: {response_id: '$response.body#/id'}}
+            delete: {operationId: agents_responses_delete, parameters: {response_id: '$response.body#/id'}}
+        4XX: {$ref: '#/components/responses/Refused'}
+        5XX: {$ref: '#/components/responses/Failed'}
+    get:
+      operationId: agents_responses_connect
+      tags: [Responses]
+      summary: Open a WebSocket
+      description: |
+        Each message is one JSON event: a `ResponsesClientEvent` from the client, a
+        `ResponsesServerEvent` from the server. The token, policy, limits and rules are those of HTTP.
+      parameters: [{$ref: '#/components/parameters/Adapter'}]
+      x-websocket:
+        client: {$ref: '#/components/schemas/ResponsesClientEvent'}
+        server: {$ref: '#/components/schemas/ResponsesServerEvent'}
+      x-rules:
+        - status: 400
+          code: agents.websocket_upgrade_required
+          description: The request does not ask for an upgrade.
+          example: {}
+      responses:
+        '101': {description: The connection is now a WebSocket.}
+        4XX: {$ref: '#/components/responses/Refused'}
+        5XX: {$ref: '#/components/responses/Failed'}
+
+  /v1/responses/compact:
+    post:
+      operationId: agents_responses_compact
+      tags: [Responses]
+      summary: Compact a conversation
+      description: The CLI replaces its conversation with a summary. Continue with the answer's id as `previous_response_id`.
+      parameters: [{$ref: '#/components/parameters/Adapter'}]
+      requestBody:
+        required: true
+        content:
+          application/json:
+            schema: {$ref: '#/components/schemas/ResponseCompact'}
+            example: {model: qwen, previous_response_id: resp_0f8fad5bd9cb469fa16570867728950e}
+      x-rules:
+        - $ref: '#/components/x-rules/UnknownPreviousResponse'
+        - status: 400
+          code: agents.compact_unsupported
+          param: previous_response_id
+          lifted_by: history
+          description: The conversation is Codex's.
+          example: {body: {model: codex, previous_response_id: $response_id}}
+      responses:
+        '200':
+          description: The summary.
+          headers: {X-Agent-Sandbox-Ignored-Params: {$ref: '#/components/headers/IgnoredParams'}}
+          content: {application/json: {schema: {$ref: '#/components/schemas/CompactedResponse'}}}
+        4XX: {$ref: '#/components/responses/Refused'}
+        5XX: {$ref: '#/components/responses/Failed'}
+
+  /v1/responses/{response_id}:
+    parameters: [{$ref: '#/components/parameters/ResponseId'}]
+    get:
+      operationId: agents_responses_get
+      tags: [Responses]
+      summary: Retrieve a response
+      parameters:
+        - {name: stream, in: query, description: Answer with the response's events., schema: {type: boolean}}
+        - name: starting_after
+          in: query
+          description: With `stream`, skip the events up to this sequence number.
+          schema: {type: integer, minimum: 0, maximum: 999999999999}
+        - $ref: '#/components/parameters/Include'
+        - $ref: '#/components/parameters/Obfuscation'
+      x-rules: [{$ref: '#/components/x-rules/UnknownId'}]
+      responses:
+        '200':
+          description: The response, or its events.
+          content:
+            application/json: {schema: {$ref: '#/components/schemas/Response'}}
+            text/event-stream: {schema: {$ref: '#/components/schemas/ResponseEventFrame'}}
+        4XX: {$ref: '#/components/responses/Refused'}
+        5XX: {$ref: '#/components/responses/Failed'}
+    delete:
+      operationId: agents_responses_delete
+      tags: [Responses]
+      summary: Delete a response
+      x-rules: [{$ref: '#/components/x-rules/UnknownId'}]
+      responses:
+        '200':
+          description: The response is gone.
+          content: {application/json: {schema: {$ref: '#/components/schemas/ResponseDeleted'}}}
+        4XX: {$ref: '#/components/responses/Refused'}
+        5XX: {$ref: '#/components/responses/Failed'}
+
+  /v1/responses/{response_id}/cancel:
+    parameters: [{$ref: '#/components/parameters/ResponseId'}]
+    post:
+      operationId: agents_responses_cancel
+      tags: [Responses]
+      summary: Cancel a response
+      x-rules:
+        - $ref: '#/components/x-rules/UnknownId'
+        - status: 400
+          code: agents.not_cancellable
+          description: The response has ended. This is not a 409, which SDKs would retry.
+          example: {}
+      responses:
+        '200':
+          description: The response in its final state.
+          content: {application/json: {schema: {$ref: '#/components/schemas/Response'}}}
+        4XX: {$ref: '#/components/responses/Refused'}
+        5XX: {$ref: '#/components/responses/Failed'}
+
+  /v1/responses/{response_id}/input_items:
+    parameters: [{$ref: '#/components/parameters/ResponseId'}]
+    get:
+      operationId: agents_responses_input_items
+      tags: [Responses]
+      summary: List a response's input
+      parameters:
+        - $ref: '#/components/parameters/Limit'
+        - $ref: '#/components/parameters/Order'
+        - $ref: '#/components/parameters/After'
+        - $ref: '#/components/parameters/Include'
+      x-rules: [{$ref: '#/components/x-rules/UnknownId'}, {$ref: '#/components/x-rules/BadCursor'}]
+      responses:
+        '200':
+          description: A page of the input that was accepted at creation.
+          content: {application/json: {schema: {$ref: '#/components/schemas/ResponseInputItemList'}}}
+        4XX: {$ref: '#/components/responses/Refused'}
+        5XX: {$ref: '#/components/responses/Failed'}
+
   /v1/models:
     get:
       operationId: agents_models_list
@@ -1490,6 +1700,7 @@ paths:
       tags: [System]
       summary: Show what the caller may use
       x-group: system
+      x-scope: null
       security: [{accessToken: []}]
       responses:
         '200':
@@ -1725,12 +1936,15 @@ components:
 
         | Status | Code | Cause |
         |---|---|---|
+        | 403 | `forbidden_origin`, `forbidden_host` | The server has no token, and a web page may be calling. |
         | 401 | `unauthorized` | The token is missing or wrong. |
         | 404 | `endpoint_disabled` | The group or the endpoint is off. |
         | 403 | `missing_scope` | The token lacks the endpoint's scope. |
         | 429 | `rate_limited`, `concurrency_limited`, `agents.too_many_streams` | Wait for `Retry-After`. |
         | 413 | `payload_too_large` | The body is past the size limit. |
-        | 400 | | The request does not fit its schema; `param` says where. |
+        | 415 | `unsupported_media_type` | The body is of another type. |
+        | 400 | `invalid_json`, `agents.too_deep` | The body cannot be read. |
+        | 400 | `missing_required_parameter`, `unknown_parameter`, `invalid_type`, `invalid_value` | The request does not fit its schema; `param` says where. |
       headers:
         X-Agent-Sandbox-Local: {$ref: '#/components/headers/Local'}
         x-request-id: {$ref: '#/components/headers/RequestId'}
@@ -1743,7 +1957,7 @@ components:
             error: {message: No such session., type: not_found_error, param: null, code: resource_not_found}
             x_agent_sandbox: {local: true, compute: none, differences: []}
     Failed:
-      description: The server could not do the work. A 503 `agents.storage_failed` means that its disk refused a write.
+      description: A 500 `internal_error`, or a 503 `agents.shutting_down` or `agents.storage_failed` (the disk refused a write).
       headers:
         X-Agent-Sandbox-Local: {$ref: '#/components/headers/Local'}
         x-request-id: {$ref: '#/components/headers/RequestId'}
@@ -1791,7 +2005,7 @@ components:
     ToolTwice:
       status: 400
       code: agents.duplicate_tool
-      param: tools[1]
+      param: tools[1].server_label
       description: Two tools have one name or label.
       example:
         body:
@@ -1802,7 +2016,7 @@ components:
     InlineToolTwice:
       status: 400
       code: agents.duplicate_tool
-      param: agent.tools[1]
+      param: agent.tools[1].server_label
       description: Two tools have one name or label.
       example:
         body:
@@ -1817,10 +2031,25 @@ components:
       only_with: function_tools
       description: A JSON Schema is malformed, or has a `$ref` that leaves the schema.
       example: {body: {model: codex, tools: [{type: function, name: add, parameters: {type: 7}}]}}
+    MaskedHeader:
+      status: 400
+      code: agents.masked_header
+      param: tools[0].transport.headers
+      description: A header is `***`, and no value is stored for it under the same label and URL.
+      example:
+        body:
+          model: codex
+          tools: [{type: mcp, server_label: docs, transport: {type: http, server_url: $mcp_url, headers: {X-Key: '***'}}}]
+    UnknownPreviousResponse:
+      status: 404
+      code: resource_not_found
+      param: previous_response_id
+      description: There is no such response.
+      example: {merge: {previous_response_id: resp_unknown}}
     UnknownVaultIds:
       status: 404
       code: resource_not_found
-      param: vault_ids[0]
+      param: vault_ids
       description: There is no such vault.
       example: {body: {vault_ids: [vault_unknown]}}
     UnknownTemplateId:
@@ -1952,7 +2181,7 @@ components:
     ErrorResponse:
       type: object
       additionalProperties: false
-      required: [error]
+      required: [error, x_agent_sandbox]
       properties:
         error: {$ref: '#/components/schemas/Error'}
         x_agent_sandbox: {$ref: '#/components/schemas/Marker'}
@@ -2004,7 +2233,8 @@ components:
       type: string
       maxLength: 2048
       allOf:
-        - pattern: '^https?://[A-Za-z0-9._:\[\]-]+(/[!"$->@-~]*)?$'
+        - format: uri
+          pattern: '^https?://[A-Za-z0-9._:\[\]-]+(/[!"$->@-~]*)?$'
           x-refusal:
             code: agents.invalid_url
             message: The URL must be http or https, in ASCII, with no user information, query or fragment.
@@ -2277,20 +2507,9 @@ components:
       additionalProperties: {type: string, $ref: '#/components/schemas/HeaderSecret'}
     HeaderSecret:
       type: [string, 'null']
-      description: Never returned.
+      description: Never returned. `***` keeps the value that is stored for the same label and URL.
       maxLength: 16384
       pattern: '^[ -~]*$'
-      allOf:
-        - not: {const: '***'}
-          x-refusal:
-            code: agents.masked_secret
-            message: This is the mask that stands for a secret in answers. Send the secret itself.
-            example:
-              operation: agents_definitions_create
-              param: tools[0].transport.headers.X-Key
-              body:
-                model: codex
-                tools: [{type: mcp, server_label: docs, transport: {type: http, server_url: $mcp_url, headers: {X-Key: '***'}}}]
     FunctionToolType:
       type: string
       allOf:
@@ -3628,7 +3847,7 @@ components:
         type: {type: string, const: file_id}
         path: {$ref: '#/components/schemas/FilePathParam'}
         file_id: {type: string}
-    Base64: {type: string, contentEncoding: base64, description: At most `ABX_AGENTS_MAX_FILE_BYTES` when decoded.}
+    Base64: {type: string, format: byte, contentEncoding: base64, description: At most `ABX_AGENTS_MAX_FILE_BYTES` when decoded.}
     FilePathParam:
       description: '`/workspace/a/b` and `a/b` are the same file.'
       type: string
@@ -3869,10 +4088,13 @@ components:
       description: What an `openai_hosted` request gets with the `hosted_environments` feature.
       type: object
       additionalProperties: false
-      required: [type, id, files, skills, capability_directories, network, packages, plugins, x_agent_sandbox]
+      required:
+        [type, id, workspace_directory, files, skills, capability_directories, network, packages, plugins,
+         x_agent_sandbox]
       properties:
         type: {type: string, const: openai_hosted}
         id: {type: string}
+        workspace_directory: {type: string}
         files: {type: array, items: {$ref: '#/components/schemas/SeededFile'}}
         skills: {type: array, items: {$ref: '#/components/schemas/Skill'}}
         capability_directories: {$ref: '#/components/schemas/Strings'}
@@ -3883,7 +4105,7 @@ components:
     SeededFile:
       type: object
       additionalProperties: false
-      required: [type, path]
+      required: [type, path, size_bytes]
       properties:
         id: {type: string, description: Absent in a template.}
         type: {type: string, enum: [inline, file_id]}
@@ -4160,7 +4382,7 @@ components:
           operation: agents_vault_credentials_create
           param: auth.token
           body: {name: docs, auth: {type: static_bearer, token: "example-token\n", mcp_server_url: $mcp_url}}
-    ExpiresAt: {type: [string, 'null'], description: An RFC 3339 time., examples: ['2030-01-01T00:00:00Z']}
+    ExpiresAt: {type: [string, 'null'], format: date-time, description: An RFC 3339 time., examples: ['2030-01-01T00:00:00Z']}
     RefreshParam:
       type: 'null'
       x-refusal:
@@ -4438,8 +4660,9 @@ components:
     Capabilities:
       type: object
       additionalProperties: false
-      required: [identity, scopes, features, groups, endpoints]
+      required: [object, identity, scopes, features, groups, endpoints, x_agent_sandbox]
       properties:
+        object: {type: string, const: capabilities}
         identity: {type: string, description: The owner of what the caller creates.}
         scopes: {$ref: '#/components/schemas/Strings'}
         features: {type: array, items: {$ref: '#/components/schemas/Feature'}}
@@ -4464,3 +4687,883 @@ components:
             max_request_bytes: {type: integer}
             rate_per_minute: {type: [integer, 'null']}
             max_concurrency: {type: [integer, 'null']}
+
+    # Responses: requests
+
+    ResponseCreate:
+      description: |
+        `model` may also be a definition's id. A parameter marked `x-ignored` only tunes or labels a
+        model call, which the CLI makes itself; the answer names it in `X-Agent-Sandbox-Ignored-Params`.
+      type: object
+      additionalProperties: false
+      required: [input]
+      properties:
+        model: {$ref: '#/components/schemas/ModelParam'}
+        adapter: {$ref: '#/components/schemas/AdapterParam'}
+        runtime: {$ref: '#/components/schemas/AdapterParam'}
+        input: {$ref: '#/components/schemas/ResponseInputParam'}
+        instructions: {type: [string, 'null'], description: For this response only; the next does not inherit them.}
+        previous_response_id: {type: [string, 'null'], description: Continue that response's conversation.}
+        metadata: {$ref: '#/components/schemas/MetadataParam'}
+        store: {type: [boolean, 'null'], description: '`false` removes the response when its turn ends.'}
+        tools: {type: [array, 'null'], maxItems: 128, items: {$ref: '#/components/schemas/ResponseToolParam'}}
+        tool_choice: {$ref: '#/components/schemas/ToolChoiceParam'}
+        reasoning: {$ref: '#/components/schemas/ResponseReasoningParam'}
+        text: {$ref: '#/components/schemas/ResponseTextParam'}
+        service_tier: {$ref: '#/components/schemas/ServiceTierParam'}
+        include: {$ref: '#/components/schemas/IncludeParam'}
+        conversation: {$ref: '#/components/schemas/ConversationParam'}
+        prompt: {$ref: '#/components/schemas/PromptParam'}
+        temperature: {x-ignored: true, type: [number, 'null']}
+        top_p: {x-ignored: true, type: [number, 'null']}
+        top_logprobs: {x-ignored: true, type: [integer, 'null']}
+        max_output_tokens: {x-ignored: true, type: [integer, 'null']}
+        parallel_tool_calls: {x-ignored: true, type: [boolean, 'null']}
+        truncation: {x-ignored: true, type: [string, 'null'], enum: [auto, disabled, null]}
+        user: {x-ignored: true, type: [string, 'null']}
+        safety_identifier: {x-ignored: true, type: [string, 'null']}
+        prompt_cache_key: {x-ignored: true, type: [string, 'null']}
+        prompt_cache_retention: {x-ignored: true, type: [string, 'null']}
+        prompt_cache_options: {x-ignored: true, type: [object, 'null'], properties: {prewarm: {$ref: '#/components/schemas/Unsupported'}}}
+        stream_options: {x-ignored: true, type: [object, 'null']}
+        max_tool_calls: {$ref: '#/components/schemas/Unsupported'}
+        context_management: {$ref: '#/components/schemas/Unsupported'}
+        background_options: {$ref: '#/components/schemas/Unsupported'}
+        access_programs: {$ref: '#/components/schemas/Unsupported'}
+        storage_routing: {$ref: '#/components/schemas/Unsupported'}
+        moderation: {$ref: '#/components/schemas/Unsupported'}
+        image: {$ref: '#/components/schemas/Unsupported'}
+        stream: {type: [boolean, 'null'], description: Answer with live events.}
+        background: {type: [boolean, 'null'], description: 'Answer at once, and let the turn run on.'}
+      if: {required: [store], properties: {store: {const: false}}}
+      then:
+        properties:
+          background:
+            enum: [false, null]
+            x-refusal:
+              code: agents.conflicting_parameters
+              message: A background response must be stored, or nobody could read it.
+              example: {operation: agents_responses_create, param: background, body: {input: Hello, background: true, store: false}}
+    ResponseCreateEvent:
+      description: Starts a response, as `POST /v1/responses` does with `stream`.
+      type: object
+      additionalProperties: false
+      required: [type, input]
+      properties:
+        type: {type: string, const: response.create}
+        stream_id: {type: [string, 'null'], maxLength: 256, description: Repeated on this response's events.}
+        model: {$ref: '#/components/schemas/ModelParam'}
+        adapter: {$ref: '#/components/schemas/AdapterParam'}
+        runtime: {$ref: '#/components/schemas/AdapterParam'}
+        input: {$ref: '#/components/schemas/ResponseInputParam'}
+        instructions: {type: [string, 'null'], description: For this response only; the next does not inherit them.}
+        previous_response_id: {type: [string, 'null'], description: Continue that response's conversation.}
+        metadata: {$ref: '#/components/schemas/MetadataParam'}
+        store: {type: [boolean, 'null'], description: '`false` removes the response when its turn ends.'}
+        tools: {type: [array, 'null'], maxItems: 128, items: {$ref: '#/components/schemas/ResponseToolParam'}}
+        tool_choice: {$ref: '#/components/schemas/ToolChoiceParam'}
+        reasoning: {$ref: '#/components/schemas/ResponseReasoningParam'}
+        text: {$ref: '#/components/schemas/ResponseTextParam'}
+        service_tier: {$ref: '#/components/schemas/ServiceTierParam'}
+        include: {$ref: '#/components/schemas/IncludeParam'}
+        conversation: {$ref: '#/components/schemas/ConversationParam'}
+        prompt: {$ref: '#/components/schemas/PromptParam'}
+        temperature: {x-ignored: true, type: [number, 'null']}
+        top_p: {x-ignored: true, type: [number, 'null']}
+        top_logprobs: {x-ignored: true, type: [integer, 'null']}
+        max_output_tokens: {x-ignored: true, type: [integer, 'null']}
+        parallel_tool_calls: {x-ignored: true, type: [boolean, 'null']}
+        truncation: {x-ignored: true, type: [string, 'null'], enum: [auto, disabled, null]}
+        user: {x-ignored: true, type: [string, 'null']}
+        safety_identifier: {x-ignored: true, type: [string, 'null']}
+        prompt_cache_key: {x-ignored: true, type: [string, 'null']}
+        prompt_cache_retention: {x-ignored: true, type: [string, 'null']}
+        prompt_cache_options: {x-ignored: true, type: [object, 'null'], properties: {prewarm: {$ref: '#/components/schemas/Unsupported'}}}
+        stream_options: {x-ignored: true, type: [object, 'null']}
+        max_tool_calls: {$ref: '#/components/schemas/Unsupported'}
+        context_management: {$ref: '#/components/schemas/Unsupported'}
+        background_options: {$ref: '#/components/schemas/Unsupported'}
+        access_programs: {$ref: '#/components/schemas/Unsupported'}
+        storage_routing: {$ref: '#/components/schemas/Unsupported'}
+        moderation: {$ref: '#/components/schemas/Unsupported'}
+        image: {$ref: '#/components/schemas/Unsupported'}
+        stream: {type: [boolean, 'null'], enum: [true, null]}
+        generate: {type: [boolean, 'null'], enum: [true, null]}
+        background: {$ref: '#/components/schemas/Unsupported'}
+    ResponseSteerEvent:
+      description: Queues a response after the running one. With the `steering` feature, the input joins the running one.
+      type: object
+      additionalProperties: false
+      required: [type, previous_response_id, input]
+      properties:
+        type: {type: string, const: response.steer}
+        previous_response_id: {type: string}
+        input: {$ref: '#/components/schemas/SteerInput'}
+    SteerInput:
+      anyOf:
+        - {type: string, minLength: 1}
+        - type: array
+          minItems: 1
+          items: {allOf: [{$ref: '#/components/schemas/ResponseMessageParam'}, {properties: {role: {const: user}}}]}
+    ResponsesClientEvent:
+      type: object
+      oneOf: [{$ref: '#/components/schemas/ResponseCreateEvent'}, {$ref: '#/components/schemas/ResponseSteerEvent'}]
+    ResponseCompact:
+      type: object
+      additionalProperties: false
+      required: [previous_response_id]
+      properties:
+        previous_response_id: {type: string, description: The latest response of the conversation.}
+        model: {anyOf: [{$ref: '#/components/schemas/ModelParam'}, {type: 'null'}]}
+        service_tier: {$ref: '#/components/schemas/ServiceTierParam'}
+        safety_identifier: {x-ignored: true, type: [string, 'null']}
+        prompt_cache_key: {x-ignored: true, type: [string, 'null']}
+        prompt_cache_retention: {x-ignored: true, type: [string, 'null']}
+        prompt_cache_options: {x-ignored: true, type: [object, 'null']}
+        input: {$ref: '#/components/schemas/Unsupported'}
+        instructions: {$ref: '#/components/schemas/Unsupported'}
+        reasoning: {$ref: '#/components/schemas/Unsupported'}
+        tools: {$ref: '#/components/schemas/Unsupported'}
+        image: {$ref: '#/components/schemas/Unsupported'}
+    ConversationParam:
+      type: 'null'
+      x-refusal:
+        code: agents.unsupported_parameter
+        message: This server has no conversation objects. Use previous_response_id.
+        example: {operation: agents_responses_create, param: conversation, body: {input: Hello, conversation: conv_1}}
+    PromptParam:
+      type: 'null'
+      x-refusal:
+        code: agents.unsupported_parameter
+        message: This server has no stored prompts. Use instructions, or a saved agent as the model.
+        example: {operation: agents_responses_create, param: prompt, body: {input: Hello, prompt: {id: pmpt_1}}}
+    IncludeParam:
+      enum: [null, []]
+      x-refusal:
+        code: agents.unsupported_parameter
+        message: A CLI turn has no further data to include.
+        example: {operation: agents_responses_create, param: include, body: {input: Hello, include: [reasoning.encrypted_content]}}
+    ToolChoiceParam:
+      type: [string, 'null']
+      enum: [auto, null]
+      x-refusal:
+        code: agents.unsupported_parameter
+        message: The tool choice must be auto, because the CLI chooses its own tools.
+        example: {operation: agents_responses_create, param: tool_choice, body: {input: Hello, tool_choice: required}}
+    ResponseReasoningParam:
+      type: [object, 'null']
+      additionalProperties: false
+      properties:
+        effort: {$ref: '#/components/schemas/Effort'}
+        summary: {$ref: '#/components/schemas/SummaryParam'}
+        context: {type: [string, 'null'], enum: [auto, null]}
+        mode: {type: [string, 'null'], enum: [standard, null]}
+        generate_summary: {$ref: '#/components/schemas/Unsupported'}
+        experimental: {$ref: '#/components/schemas/Unsupported'}
+    ResponseTextParam:
+      type: [object, 'null']
+      additionalProperties: false
+      properties:
+        format: {anyOf: [{$ref: '#/components/schemas/ResponseFormatParam'}, {type: 'null'}]}
+        verbosity: {$ref: '#/components/schemas/VerbosityParam'}
+    ResponseFormatParam:
+      type: object
+      oneOf: [{$ref: '#/components/schemas/TextFormat'}, {$ref: '#/components/schemas/ResponseJsonSchemaFormatParam'}]
+      x-refusal:
+        code: agents.unsupported_parameter
+        message: This server does not support that text format.
+        example: {operation: agents_responses_create, param: text.format.type, body: {input: Hello, text: {format: {type: json_object}}}}
+    ResponseJsonSchemaFormatParam:
+      description: The answer is always checked against the schema, whatever `strict` says.
+      type: object
+      additionalProperties: false
+      required: [type, name, schema]
+      properties:
+        type: {const: json_schema, $ref: '#/components/schemas/JsonSchemaFormatType'}
+        name: {type: string}
+        schema: {$ref: '#/components/schemas/JsonSchema'}
+        description: {type: [string, 'null']}
+        strict: {type: [boolean, 'null']}
+    ResponseToolParam:
+      type: object
+      oneOf:
+        - $ref: '#/components/schemas/ResponseMcpToolParam'
+        - $ref: '#/components/schemas/ResponseFunctionToolParam'
+        - $ref: '#/components/schemas/ResponseWebSearchToolParam'
+      x-refusal:
+        code: agents.unsupported_tool
+        message: This server does not support that type of tool.
+        example: {operation: agents_responses_create, param: 'tools[0].type', body: {input: Hello, tools: [{type: code_interpreter}]}}
+    ResponseMcpToolParam:
+      type: object
+      additionalProperties: false
+      required: [type, server_label, server_url]
+      properties:
+        type: {type: string, const: mcp}
+        server_label: {$ref: '#/components/schemas/ToolName'}
+        server_url: {$ref: '#/components/schemas/Url'}
+        headers: {$ref: '#/components/schemas/HeadersParam'}
+        authorization: {$ref: '#/components/schemas/HeaderSecret'}
+        allowed_tools: {$ref: '#/components/schemas/AllowedToolsParam'}
+        require_approval:
+          type: [string, 'null']
+          enum: [never, null]
+          x-refusal:
+            code: agents.unsupported_parameter
+            message: MCP calls run without approval, so require_approval must be never.
+            example:
+              operation: agents_responses_create
+              param: tools[0].require_approval
+              body: {input: Hello, tools: [{type: mcp, server_label: docs, server_url: $mcp_url, require_approval: always}]}
+        server_description: {$ref: '#/components/schemas/Unsupported'}
+        connector_id: {$ref: '#/components/schemas/Unsupported'}
+        tunnel_id: {$ref: '#/components/schemas/Unsupported'}
+        defer_loading: {$ref: '#/components/schemas/Unsupported'}
+        allowed_callers: {$ref: '#/components/schemas/CallersParam'}
+    CallersParam: {enum: [null, [direct]]}
+    ResponseFunctionToolParam:
+      description: A call ends the response. The next response takes its output, and the CLI's turn goes on.
+      type: object
+      additionalProperties: false
+      required: [type, name]
+      properties:
+        type: {const: function, $ref: '#/components/schemas/FunctionToolType'}
+        name: {$ref: '#/components/schemas/ToolName'}
+        description: {type: [string, 'null']}
+        parameters: {anyOf: [{$ref: '#/components/schemas/JsonSchema'}, {type: 'null'}]}
+        strict: {type: [boolean, 'null']}
+        allowed_callers: {$ref: '#/components/schemas/CallersParam'}
+        defer_loading: {$ref: '#/components/schemas/Unsupported'}
+        output_schema: {$ref: '#/components/schemas/Unsupported'}
+        async: {$ref: '#/components/schemas/Unsupported'}
+    ResponseWebSearchToolParam:
+      type: object
+      additionalProperties: false
+      required: [type]
+      properties:
+        type: {const: web_search, $ref: '#/components/schemas/WebSearchToolType'}
+        search_context_size: {type: [string, 'null'], enum: [medium, null]}
+        external_web_access: {type: [boolean, 'null'], enum: [true, null]}
+        filters: {$ref: '#/components/schemas/Unsupported'}
+        user_location: {$ref: '#/components/schemas/Unsupported'}
+        image_settings: {$ref: '#/components/schemas/Unsupported'}
+        search_content_types: {$ref: '#/components/schemas/Unsupported'}
+    ResponseInputParam:
+      anyOf:
+        - {type: string, minLength: 1}
+        - {type: array, minItems: 1, items: {$ref: '#/components/schemas/ResponseItemParam'}}
+    ResponseItemParam:
+      type: object
+      oneOf:
+        - $ref: '#/components/schemas/ResponseMessageParam'
+        - $ref: '#/components/schemas/FunctionCallParam'
+        - $ref: '#/components/schemas/FunctionCallOutputParam'
+        - $ref: '#/components/schemas/EarlierItemParam'
+      x-refusal:
+        code: agents.unsupported_input
+        message: This server does not support that type of input item.
+        example: {operation: agents_responses_create, param: 'input[0].type', body: {input: [{type: item_reference, id: item_1}]}}
+    ResponseMessageParam:
+      type: object
+      additionalProperties: false
+      required: [role, content]
+      properties:
+        type: {type: string, const: message}
+        role:
+          type: string
+          enum: [user, system, developer, assistant]
+          allOf:
+            - not: {const: assistant}
+              x-refusal:
+                code: agents.feature_disabled
+                message: Assistant history is off. Use previous_response_id.
+                lifted_by: history
+                example:
+                  operation: agents_responses_create
+                  param: input[0].role
+                  body: {input: [{role: assistant, content: Hello}, {role: user, content: Again}]}
+        content:
+          anyOf:
+            - {type: string}
+            - {type: array, minItems: 1, items: {$ref: '#/components/schemas/ResponsePartParam'}}
+        id: {type: [string, 'null']}
+        status: {type: [string, 'null']}
+        phase: {$ref: '#/components/schemas/Phase'}
+        x_agent_sandbox: {$ref: '#/components/schemas/Marker'}
+    ResponsePartParam:
+      type: object
+      oneOf:
+        - $ref: '#/components/schemas/InputTextParam'
+        - $ref: '#/components/schemas/InputImageParam'
+        - $ref: '#/components/schemas/InputFileParam'
+        - $ref: '#/components/schemas/OutputTextParam'
+      x-refusal:
+        code: agents.unsupported_input
+        message: This server does not support that type of content.
+        example:
+          operation: agents_responses_create
+          param: input[0].content[0].type
+          body: {input: [{role: user, content: [{type: input_audio}]}]}
+    HistoryType:
+      type: string
+      allOf:
+        - not: {}
+          x-refusal:
+            code: agents.feature_disabled
+            message: Earlier output cannot be sent as input. Use previous_response_id.
+            lifted_by: history
+            example:
+              operation: agents_responses_create
+              param: input[0].type
+              body: {input: [{type: reasoning, summary: []}, {role: user, content: Again}]}
+    OutputTextParam:
+      description: Part of an earlier answer.
+      type: object
+      additionalProperties: false
+      required: [type, text]
+      properties:
+        type: {const: output_text, $ref: '#/components/schemas/HistoryType'}
+        text: {type: string}
+        annotations: {type: [array, 'null'], items: {type: object}}
+        logprobs: {type: [array, 'null'], items: {type: object}}
+        parsed: {description: What an SDK's `parse` made of the text.}
+    EarlierItemParam:
+      description: An item of an earlier response's output, sent back as it came.
+      type: object
+      required: [type]
+      additionalProperties: true
+      properties:
+        type:
+          enum: [reasoning, command_execution, mcp_call, tool_call]
+          $ref: '#/components/schemas/HistoryType'
+    FunctionItemType:
+      type: string
+      allOf:
+        - not: {}
+          x-refusal:
+            code: agents.feature_disabled
+            message: Function tools are off.
+            lifted_by: function_tools
+            example:
+              operation: agents_responses_create
+              param: input[0].type
+              body: {input: [{type: function_call_output, call_id: call_1, output: '3'}]}
+    FunctionCallParam:
+      description: A call of an earlier response, sent back as it came.
+      type: object
+      additionalProperties: false
+      required: [type, call_id, name, arguments]
+      properties:
+        type: {const: function_call, $ref: '#/components/schemas/FunctionItemType'}
+        call_id: {type: string}
+        name: {$ref: '#/components/schemas/ToolName'}
+        arguments: {type: string, description: JSON text.}
+        id: {type: [string, 'null']}
+        status: {type: [string, 'null']}
+        parsed_arguments: {description: What an SDK's `parse` made of the arguments.}
+        namespace: {$ref: '#/components/schemas/Unsupported'}
+        caller: {$ref: '#/components/schemas/Unsupported'}
+        async: {$ref: '#/components/schemas/Unsupported'}
+        x_agent_sandbox: {$ref: '#/components/schemas/Marker'}
+    FunctionCallOutputParam:
+      type: object
+      additionalProperties: false
+      required: [type, call_id, output]
+      properties:
+        type: {const: function_call_output, $ref: '#/components/schemas/FunctionItemType'}
+        call_id: {type: string}
+        output: {anyOf: [{type: string}, {type: array, items: {$ref: '#/components/schemas/PartParam'}}]}
+        id: {type: [string, 'null']}
+        name: {type: [string, 'null']}
+        status: {type: [string, 'null']}
+        namespace: {$ref: '#/components/schemas/Unsupported'}
+        caller: {$ref: '#/components/schemas/Unsupported'}
+
+    # Responses: answers
+
+    Response:
+      type: object
+      additionalProperties: false
+      required:
+        [id, object, created_at, completed_at, status, error, incomplete_details, model, instructions,
+         previous_response_id, output, usage, metadata, background, store, tools, tool_choice, parallel_tool_calls,
+         reasoning, text, service_tier, truncation, temperature, top_p, x_agent_sandbox]
+      properties:
+        id: {type: string, examples: [resp_0f8fad5bd9cb469fa16570867728950e]}
+        object: {type: string, const: response}
+        created_at: {$ref: '#/components/schemas/Timestamp'}
+        completed_at: {$ref: '#/components/schemas/OptionalTimestamp'}
+        status: {type: string, enum: [queued, in_progress, completed, incomplete, failed, cancelled]}
+        error:
+          type: [object, 'null']
+          additionalProperties: false
+          required: [code, message]
+          properties:
+            code: {type: string, enum: [server_error, rate_limit_exceeded, invalid_prompt]}
+            message: {type: string}
+        incomplete_details:
+          type: [object, 'null']
+          additionalProperties: false
+          required: [reason]
+          properties: {reason: {type: string, enum: [max_output_tokens, steered]}}
+        model: {type: string}
+        model_resolved: {type: boolean, description: 'False if `model` names an adapter, and so not the model that ran.'}
+        instructions: {type: [string, 'null']}
+        previous_response_id: {type: [string, 'null']}
+        output: {type: array, items: {$ref: '#/components/schemas/ResponseOutputItem'}}
+        usage: {$ref: '#/components/schemas/Usage'}
+        metadata: {$ref: '#/components/schemas/Metadata'}
+        background: {type: boolean}
+        store: {type: boolean}
+        tools: {type: array, description: The tools that were given to the CLI., items: {$ref: '#/components/schemas/ResponseTool'}}
+        tool_choice: {type: string, const: auto}
+        parallel_tool_calls: {type: boolean}
+        reasoning: {$ref: '#/components/schemas/Reasoning'}
+        text:
+          type: object
+          additionalProperties: false
+          required: [format, verbosity]
+          properties:
+            format: {oneOf: [{$ref: '#/components/schemas/TextFormat'}, {$ref: '#/components/schemas/ResponseJsonSchemaFormat'}]}
+            verbosity: {$ref: '#/components/schemas/Verbosity'}
+        service_tier: {$ref: '#/components/schemas/ServiceTier'}
+        truncation: {type: string, enum: [auto, disabled]}
+        temperature: {type: [number, 'null']}
+        top_p: {type: [number, 'null']}
+        top_logprobs: {type: [integer, 'null']}
+        max_output_tokens: {type: 'null'}
+        max_tool_calls: {type: 'null'}
+        user: {type: 'null'}
+        safety_identifier: {type: 'null'}
+        prompt_cache_key: {type: 'null'}
+        prompt_cache_retention: {type: 'null'}
+        x_agent_sandbox: {$ref: '#/components/schemas/Marker'}
+    ResponseJsonSchemaFormat:
+      type: object
+      additionalProperties: false
+      required: [type, name, schema]
+      properties:
+        type: {type: string, const: json_schema}
+        name: {type: string}
+        schema: {$ref: '#/components/schemas/JsonSchema'}
+        description: {type: [string, 'null']}
+        strict: {type: [boolean, 'null']}
+    ResponseTool:
+      oneOf:
+        - type: object
+          additionalProperties: false
+          required: [type, server_label, server_url]
+          properties:
+            type: {type: string, const: mcp}
+            server_label: {type: string}
+            server_url: {type: string}
+            headers: {anyOf: [{$ref: '#/components/schemas/MaskedHeaders'}, {type: 'null'}]}
+            allowed_tools: {type: [array, 'null'], items: {type: string}}
+            require_approval: {type: string, const: never}
+        - type: object
+          additionalProperties: false
+          required: [type, name, description, parameters, strict]
+          properties:
+            type: {type: string, const: function}
+            name: {type: string}
+            description: {type: [string, 'null']}
+            parameters: {$ref: '#/components/schemas/JsonSchema'}
+            strict: {type: [boolean, 'null']}
+        - type: object
+          additionalProperties: false
+          required: [type]
+          properties:
+            type: {type: string, const: web_search}
+    ResponseDeleted:
+      type: object
+      additionalProperties: false
+      required: [id, object, deleted, x_agent_sandbox]
+      properties:
+        id: {type: string}
+        object: {type: string, const: response.deleted}
+        deleted: {type: boolean, const: true}
+        x_agent_sandbox: {$ref: '#/components/schemas/Marker'}
+    ResponseOutputItem:
+      description: What the CLI did. `command_execution` and `tool_call` are this server's own types.
+      oneOf:
+        - $ref: '#/components/schemas/ResponseMessage'
+        - $ref: '#/components/schemas/ResponseReasoning'
+        - $ref: '#/components/schemas/ResponseCommand'
+        - $ref: '#/components/schemas/ResponseMcpCall'
+        - $ref: '#/components/schemas/ResponseToolCall'
+        - $ref: '#/components/schemas/ResponseFunctionCall'
+    ResponseOutputText:
+      type: object
+      additionalProperties: false
+      required: [type, text, annotations, logprobs]
+      properties:
+        type: {type: string, const: output_text}
+        text: {type: string}
+        annotations: {$ref: '#/components/schemas/Empty'}
+        logprobs: {$ref: '#/components/schemas/Empty'}
+    ResponseMessage:
+      type: object
+      additionalProperties: false
+      required: [id, type, role, status, content]
+      properties:
+        id: {type: string}
+        type: {type: string, const: message}
+        role: {type: string, const: assistant}
+        status: {$ref: '#/components/schemas/ItemStatus'}
+        phase: {$ref: '#/components/schemas/Phase'}
+        content: {type: array, items: {$ref: '#/components/schemas/ResponseOutputText'}}
+        x_agent_sandbox: {$ref: '#/components/schemas/Marker'}
+    ResponseReasoning:
+      type: object
+      additionalProperties: false
+      required: [id, type, status, summary, x_agent_sandbox]
+      properties:
+        id: {type: string}
+        type: {type: string, const: reasoning}
+        status: {$ref: '#/components/schemas/ItemStatus'}
+        summary: {type: array, items: {$ref: '#/components/schemas/SummaryText'}}
+        x_agent_sandbox: {$ref: '#/components/schemas/Marker'}
+    ResponseCommand:
+      type: object
+      additionalProperties: false
+      required: [id, type, status, command, cwd, output, exit_code, duration_ms, x_agent_sandbox]
+      properties:
+        id: {type: string}
+        type: {type: string, const: command_execution}
+        status: {$ref: '#/components/schemas/CallStatus'}
+        command: {type: string}
+        cwd: {type: [string, 'null']}
+        output: {type: [string, 'null']}
+        exit_code: {type: [integer, 'null']}
+        duration_ms: {type: [integer, 'null']}
+        x_agent_sandbox: {$ref: '#/components/schemas/Marker'}
+    ResponseMcpCall:
+      type: object
+      additionalProperties: false
+      required: [id, type, status, server_label, name, arguments, output, error, x_agent_sandbox]
+      properties:
+        id: {type: string}
+        type: {type: string, const: mcp_call}
+        status: {$ref: '#/components/schemas/CallStatus'}
+        server_label: {type: string}
+        name: {type: string}
+        arguments: {type: string, description: JSON text.}
+        output: {type: [string, 'null']}
+        error:
+          type: [object, 'null']
+          additionalProperties: false
+          required: [type, content]
+          properties: {type: {type: string, const: mcp_tool_execution_error}, content: {type: string}}
+        x_agent_sandbox: {$ref: '#/components/schemas/Marker'}
+    ResponseToolCall:
+      description: A tool of the CLI's own, such as `web_search` or `file_change`, which has already run.
+      type: object
+      additionalProperties: false
+      required: [id, type, status, tool_name, arguments, output, x_agent_sandbox]
+      properties:
+        id: {type: string}
+        type: {type: string, const: tool_call}
+        status: {$ref: '#/components/schemas/CallStatus'}
+        tool_name: {type: string}
+        arguments: {$ref: '#/components/schemas/Arguments'}
+        output: {type: [string, 'null']}
+        x_agent_sandbox: {$ref: '#/components/schemas/Marker'}
+    ResponseFunctionCall:
+      description: A call for the caller to run. Only with the `function_tools` feature.
+      type: object
+      additionalProperties: false
+      required: [id, type, status, call_id, name, arguments, x_agent_sandbox]
+      properties:
+        id: {type: string}
+        type: {type: string, const: function_call}
+        status: {$ref: '#/components/schemas/ItemStatus'}
+        call_id: {type: string}
+        name: {type: string}
+        arguments: {type: string, description: JSON text.}
+        x_agent_sandbox: {$ref: '#/components/schemas/Marker'}
+    ResponseInputItem:
+      oneOf:
+        - type: object
+          additionalProperties: false
+          required: [id, type, role, status, content]
+          properties:
+            id: {type: string}
+            type: {type: string, const: message}
+            role: {type: string, enum: [user, system, developer]}
+            status: {type: string, const: completed}
+            content: {type: array, items: {$ref: '#/components/schemas/ResponseInputPart'}}
+            x_agent_sandbox: {$ref: '#/components/schemas/Marker'}
+        - type: object
+          additionalProperties: false
+          required: [id, type, status, call_id, output]
+          properties:
+            id: {type: string}
+            type: {type: string, const: function_call_output}
+            status: {type: string, const: completed}
+            call_id: {type: string}
+            output: {type: [string, array], items: {$ref: '#/components/schemas/ResponseInputPart'}}
+            x_agent_sandbox: {$ref: '#/components/schemas/Marker'}
+        - $ref: '#/components/schemas/ResponseOutputItem'
+    ResponseInputPart:
+      oneOf:
+        - $ref: '#/components/schemas/InputText'
+        - type: object
+          additionalProperties: false
+          required: [type, image_url, detail]
+          properties:
+            type: {type: string, const: input_image}
+            image_url: {type: string}
+            detail: {type: string, const: auto}
+        - type: object
+          additionalProperties: false
+          required: [type, filename]
+          properties:
+            type: {type: string, const: input_file}
+            filename: {type: string}
+    ResponseInputItemList:
+      type: object
+      additionalProperties: false
+      required: [object, data, first_id, last_id, has_more, x_agent_sandbox]
+      properties:
+        object: {type: string, const: list}
+        data: {type: array, items: {$ref: '#/components/schemas/ResponseInputItem'}}
+        first_id: {type: [string, 'null']}
+        last_id: {type: [string, 'null']}
+        has_more: {type: boolean}
+        x_agent_sandbox: {$ref: '#/components/schemas/Marker'}
+    CompactedResponse:
+      type: object
+      additionalProperties: false
+      required: [id, object, created_at, output, usage, x_agent_sandbox]
+      properties:
+        id: {type: string, description: Valid as `previous_response_id`.}
+        object: {type: string, const: response.compaction}
+        created_at: {$ref: '#/components/schemas/Timestamp'}
+        output: {type: array, items: {$ref: '#/components/schemas/ResponseOutputItem'}}
+        usage: {$ref: '#/components/schemas/Usage'}
+        original_token_count: {type: integer, description: 'The conversation''s size before, if the CLI said.'}
+        new_token_count: {type: integer, description: 'Its size after, if the CLI said.'}
+        x_agent_sandbox: {$ref: '#/components/schemas/Marker'}
+
+    # Responses: events
+
+    ResponseEventFrame:
+      description: One server-sent event. Comment lines between them keep the connection alive.
+      type: object
+      required: [data]
+      properties:
+        event: {type: string, description: The event's `type`.}
+        data: {type: string, contentMediaType: application/json, contentSchema: {$ref: '#/components/schemas/ResponseEvent'}}
+    ResponseEvent:
+      oneOf:
+        - $ref: '#/components/schemas/ResponseStatusEvent'
+        - $ref: '#/components/schemas/ResponseItemEvent'
+        - $ref: '#/components/schemas/ResponseContentPartEvent'
+        - $ref: '#/components/schemas/ResponseTextDeltaEvent'
+        - $ref: '#/components/schemas/ResponseTextDoneEvent'
+        - $ref: '#/components/schemas/ResponseSummaryPartEvent'
+        - $ref: '#/components/schemas/ResponseSummaryDeltaEvent'
+        - $ref: '#/components/schemas/ResponseSummaryDoneEvent'
+        - $ref: '#/components/schemas/ResponseArgumentsDeltaEvent'
+        - $ref: '#/components/schemas/ResponseArgumentsDoneEvent'
+        - $ref: '#/components/schemas/ResponseMcpCallEvent'
+    ResponsesServerEvent:
+      oneOf:
+        - $ref: '#/components/schemas/ResponseEvent'
+        - $ref: '#/components/schemas/SteerAcceptedEvent'
+        - $ref: '#/components/schemas/SteerFailedEvent'
+        - $ref: '#/components/schemas/SocketErrorEvent'
+    StreamId: {type: [string, 'null'], description: 'On a WebSocket, the `stream_id` that the client gave.'}
+    ResponseStatusEvent:
+      type: object
+      additionalProperties: false
+      required: [type, sequence_number, response, x_agent_sandbox]
+      properties:
+        type:
+          type: string
+          enum:
+            [response.created, response.queued, response.in_progress, response.completed, response.incomplete,
+             response.failed]
+        sequence_number: {type: integer}
+        stream_id: {$ref: '#/components/schemas/StreamId'}
+        response: {$ref: '#/components/schemas/Response'}
+        x_agent_sandbox: {$ref: '#/components/schemas/Marker'}
+    ResponseItemEvent:
+      type: object
+      additionalProperties: false
+      required: [type, sequence_number, output_index, item, x_agent_sandbox]
+      properties:
+        type: {type: string, enum: [response.output_item.added, response.output_item.done]}
+        sequence_number: {type: integer}
+        stream_id: {$ref: '#/components/schemas/StreamId'}
+        output_index: {type: integer}
+        item: {$ref: '#/components/schemas/ResponseOutputItem'}
+        x_agent_sandbox: {$ref: '#/components/schemas/Marker'}
+    ResponseContentPartEvent:
+      type: object
+      additionalProperties: false
+      required: [type, sequence_number, item_id, output_index, content_index, part, x_agent_sandbox]
+      properties:
+        type: {type: string, enum: [response.content_part.added, response.content_part.done]}
+        sequence_number: {type: integer}
+        stream_id: {$ref: '#/components/schemas/StreamId'}
+        item_id: {type: string}
+        output_index: {type: integer}
+        content_index: {type: integer}
+        part: {$ref: '#/components/schemas/ResponseOutputText'}
+        x_agent_sandbox: {$ref: '#/components/schemas/Marker'}
+    ResponseTextDeltaEvent:
+      type: object
+      additionalProperties: false
+      required: [type, sequence_number, item_id, output_index, content_index, delta, logprobs, x_agent_sandbox]
+      properties:
+        type: {type: string, const: response.output_text.delta}
+        sequence_number: {type: integer}
+        stream_id: {$ref: '#/components/schemas/StreamId'}
+        item_id: {type: string}
+        output_index: {type: integer}
+        content_index: {type: integer}
+        delta: {type: string}
+        logprobs: {$ref: '#/components/schemas/Empty'}
+        x_agent_sandbox: {$ref: '#/components/schemas/Marker'}
+    ResponseTextDoneEvent:
+      type: object
+      additionalProperties: false
+      required: [type, sequence_number, item_id, output_index, content_index, text, logprobs, x_agent_sandbox]
+      properties:
+        type: {type: string, const: response.output_text.done}
+        sequence_number: {type: integer}
+        stream_id: {$ref: '#/components/schemas/StreamId'}
+        item_id: {type: string}
+        output_index: {type: integer}
+        content_index: {type: integer}
+        text: {type: string}
+        logprobs: {$ref: '#/components/schemas/Empty'}
+        x_agent_sandbox: {$ref: '#/components/schemas/Marker'}
+    ResponseSummaryPartEvent:
+      type: object
+      additionalProperties: false
+      required: [type, sequence_number, item_id, output_index, summary_index, part, x_agent_sandbox]
+      properties:
+        type: {type: string, enum: [response.reasoning_summary_part.added, response.reasoning_summary_part.done]}
+        sequence_number: {type: integer}
+        stream_id: {$ref: '#/components/schemas/StreamId'}
+        item_id: {type: string}
+        output_index: {type: integer}
+        summary_index: {type: integer}
+        part: {$ref: '#/components/schemas/SummaryText'}
+        x_agent_sandbox: {$ref: '#/components/schemas/Marker'}
+    ResponseSummaryDeltaEvent:
+      type: object
+      additionalProperties: false
+      required: [type, sequence_number, item_id, output_index, summary_index, delta, x_agent_sandbox]
+      properties:
+        type: {type: string, const: response.reasoning_summary_text.delta}
+        sequence_number: {type: integer}
+        stream_id: {$ref: '#/components/schemas/StreamId'}
+        item_id: {type: string}
+        output_index: {type: integer}
+        summary_index: {type: integer}
+        delta: {type: string}
+        x_agent_sandbox: {$ref: '#/components/schemas/Marker'}
+    ResponseSummaryDoneEvent:
+      type: object
+      additionalProperties: false
+      required: [type, sequence_number, item_id, output_index, summary_index, text, x_agent_sandbox]
+      properties:
+        type: {type: string, const: response.reasoning_summary_text.done}
+        sequence_number: {type: integer}
+        stream_id: {$ref: '#/components/schemas/StreamId'}
+        item_id: {type: string}
+        output_index: {type: integer}
+        summary_index: {type: integer}
+        text: {type: string}
+        x_agent_sandbox: {$ref: '#/components/schemas/Marker'}
+    ResponseArgumentsDeltaEvent:
+      type: object
+      additionalProperties: false
+      required: [type, sequence_number, item_id, output_index, delta, x_agent_sandbox]
+      properties:
+        type: {type: string, enum: [response.function_call_arguments.delta, response.mcp_call_arguments.delta]}
+        sequence_number: {type: integer}
+        stream_id: {$ref: '#/components/schemas/StreamId'}
+        item_id: {type: string}
+        output_index: {type: integer}
+        delta: {type: string}
+        x_agent_sandbox: {$ref: '#/components/schemas/Marker'}
+    ResponseArgumentsDoneEvent:
+      type: object
+      additionalProperties: false
+      required: [type, sequence_number, item_id, output_index, arguments, x_agent_sandbox]
+      properties:
+        type: {type: string, enum: [response.function_call_arguments.done, response.mcp_call_arguments.done]}
+        sequence_number: {type: integer}
+        stream_id: {$ref: '#/components/schemas/StreamId'}
+        item_id: {type: string}
+        output_index: {type: integer}
+        arguments: {type: string}
+        name: {type: string}
+        x_agent_sandbox: {$ref: '#/components/schemas/Marker'}
+    ResponseMcpCallEvent:
+      type: object
+      additionalProperties: false
+      required: [type, sequence_number, item_id, output_index, x_agent_sandbox]
+      properties:
+        type: {type: string, enum: [response.mcp_call.in_progress, response.mcp_call.completed, response.mcp_call.failed]}
+        sequence_number: {type: integer}
+        stream_id: {$ref: '#/components/schemas/StreamId'}
+        item_id: {type: string}
+        output_index: {type: integer}
+        x_agent_sandbox: {$ref: '#/components/schemas/Marker'}
+    SteerAcceptedEvent:
+      type: object
+      additionalProperties: false
+      required: [type, sequence_number, steer, x_agent_sandbox]
+      properties:
+        type: {type: string, const: response.steer.accepted}
+        sequence_number: {type: integer}
+        stream_id: {$ref: '#/components/schemas/StreamId'}
+        steer:
+          type: object
+          additionalProperties: false
+          required: [id, previous_response_id]
+          properties:
+            id: {type: string}
+            previous_response_id: {type: string}
+        x_agent_sandbox: {$ref: '#/components/schemas/Marker'}
+    SteerFailedEvent:
+      type: object
+      additionalProperties: false
+      required: [type, sequence_number, steer, error, x_agent_sandbox]
+      properties:
+        type: {type: string, const: response.steer.failed}
+        sequence_number: {type: integer}
+        stream_id: {$ref: '#/components/schemas/StreamId'}
+        steer:
+          type: object
+          additionalProperties: false
+          required: [previous_response_id, input]
+          properties:
+            id: {type: [string, 'null']}
+            previous_response_id: {type: string}
+            input: {$ref: '#/components/schemas/SteerInput'}
+        error:
+          type: object
+          additionalProperties: false
+          required: [type, code, message]
+          properties:
+            type: {type: string, const: invalid_request_error}
+            code: {type: string, examples: [response_not_found, response_already_completed]}
+            message: {type: string}
+        x_agent_sandbox: {$ref: '#/components/schemas/Marker'}
+    SocketErrorEvent:
+      description: A client event was refused. The connection stays open.
+      type: object
+      additionalProperties: false
+      required: [type, status, error, x_agent_sandbox]
+      properties:
+        type: {type: string, const: error}
+        status: {type: integer, description: What HTTP would have answered.}
+        stream_id: {$ref: '#/components/schemas/StreamId'}
+        error: {$ref: '#/components/schemas/Error'}
+        x_agent_sandbox: {$ref: '#/components/schemas/Marker'}
