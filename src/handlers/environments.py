@@ -20,7 +20,8 @@ async def agents_environments_create(call: Call) -> Reply:
 
 
 async def agents_environments_list(call: Call) -> Reply:
-    return listing(call.runtime.environments.page(call.owner, call.window), _wire)
+    kind = _KINDS.get(call.query.get("type", ""))
+    return listing(call.runtime.environments.page(call.owner, call.window, kind), _wire)
 
 
 async def agents_environments_get(call: Call) -> Reply:
@@ -48,12 +49,13 @@ def session_environment(environment: Environment) -> Json:
     body = {
         "id": environment.id,
         "type": _type(environment),
-        "workspace_directory": environment.directory,
         "capability_directories": list(map(api_path, environment.capability_directories)),
     }
     if body["type"] == "openai_hosted":
         return _marked(body | _contents(environment) | NO_PROVISIONING, environment)
-    return _marked(body | {"remote_url": ""}, environment)
+    return _marked(
+        body | {"workspace_directory": environment.directory, "remote_url": ""}, environment
+    )
 
 
 def _order(call: Call, request: Json, vault_ids: tuple[str, ...] = ()) -> Order:

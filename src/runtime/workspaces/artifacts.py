@@ -2,6 +2,7 @@
 
 import asyncio
 import logging
+import math
 import os
 from collections.abc import Iterable, Mapping
 from contextlib import suppress
@@ -52,10 +53,11 @@ class Artifacts:
         self._table = Table(database, Artifact)
         self._shelf = Shelf(state.artifacts, state, database, self._is_wanted)
 
-    async def baseline(self, environment: Environment) -> Baseline:
+    async def baseline(self, environment: Environment, as_of: float | None = None) -> Baseline:
+        """A turn that was taken up again gives its start, to leave out what it changed before."""
         workspace = environment.workspace
         if self._searches_outputs and os.access(f"{workspace}/{_OUTPUTS}", os.F_OK):
-            return await asyncio.to_thread(_outputs, workspace)
+            return await asyncio.to_thread(_outputs, workspace, as_of or math.inf)
         return {}
 
     async def publish(
@@ -139,10 +141,11 @@ class Artifacts:
         return found is not None
 
 
-def _outputs(workspace: str) -> Baseline:
+def _outputs(workspace: str, as_of: float) -> Baseline:
     with suppress(OSError):
         return {
             entry.parts: (entry.status.st_ino, entry.status.st_size, entry.status.st_mtime_ns)
             for entry in walk(workspace, (_OUTPUTS,))
+            if entry.status.st_ctime <= as_of
         }
     return {}

@@ -21,7 +21,7 @@ from agent_sandbox.runtime.store.database import Database
 from agent_sandbox.runtime.workspaces import skills
 from agent_sandbox.runtime.workspaces.recipes import Recipe, check_paths
 from agent_sandbox.runtime.workspaces.records import Environment as Environment
-from agent_sandbox.runtime.workspaces.records import EnvironmentTable, Order, Status
+from agent_sandbox.runtime.workspaces.records import EnvironmentTable, Kind, Order, Status
 from agent_sandbox.runtime.workspaces.removal import remove_or_warn
 from agent_sandbox.runtime.workspaces.roots import Roots, workspace_refused
 from agent_sandbox.runtime.workspaces.setup import Setup
@@ -71,8 +71,8 @@ class Environments:
     def get(self, owner: str, id: str, param: str | None = None) -> Environment:
         return self._table.get(owner, id, param)
 
-    def page(self, owner: str, window: Window) -> Page[Environment]:
-        return self._table.page(window, owner=owner, listed=True)
+    def page(self, owner: str, window: Window, kind: Kind | None) -> Page[Environment]:
+        return self._table.page(window, {"kind": kind} if kind else {}, owner=owner, listed=True)
 
     def default(self, owner: str, responses: bool = False) -> Environment:
         """One record serves all of an owner's sessions in the default workspace."""

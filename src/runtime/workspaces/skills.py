@@ -4,6 +4,7 @@ import io
 import lzma
 import stat
 import zlib
+from codecs import BOM_UTF8
 from collections.abc import Iterator, Sequence
 from contextlib import suppress
 from pathlib import Path, PurePosixPath
@@ -65,7 +66,7 @@ def _unpack(skill: Skill, limit: int) -> list[tuple[NewFile, bool]]:
             top = _top(list(members), skill)
             unpacked = [
                 (
-                    NewFile(param=skill.param, parts=parts[len(top) :], data=_read(archive, info)),
+                    _file(skill, parts[len(top) :], _read(archive, info)),
                     bool(info.external_attr >> 16 & stat.S_IXUSR),
                 )
                 for parts, info in members.items()
@@ -100,6 +101,12 @@ def _read(archive: ZipFile, info: ZipInfo) -> bytes:
     # Asking for the stated size keeps an entry that lies about it from filling the memory.
     with archive.open(info) as member:
         return member.read(info.file_size)
+
+
+def _file(skill: Skill, parts: Parts, data: bytes) -> NewFile:
+    # Front matter counts only at the very start of the file.
+    clean = data.removeprefix(BOM_UTF8) if parts == (_MANIFEST,) else data
+    return NewFile(param=skill.param, parts=parts, data=clean)
 
 
 def _top(paths: list[Parts], skill: Skill) -> Parts:

@@ -1,0 +1,138 @@
+"""A completed turn leaves snapshots of the files that it wrote."""
+
+import os
+
+from tests.support.model import Fail, Gate, Run, Write
+from tests.support.server import eventually
+from tests.support.sessions import both_clis
+from tests.workspaces.calls import (
+    bound,
+    differences,
+    failed_turn,
+    fresh_directory,
+    hosted,
+    inline,
+    refused,
+    start,
+    turn,
+)
+
+
+def published(client, session, result=None):
+    artifacts = client.beta.agents.sessions.artifacts.list(session.id, order="asc", limit=100)
+    return [a.path for a in artifacts if result is None or a.turn_id == result.turn_id]
+
+
+@both_clis
+def test_a_reported_file_becomes_a_snapshot(server, client, model, workspace, cli):
+    artifacts, session = (
+        client.beta.agents.sessions.artifacts,
+        start(client, bound(workspace), cli),
+    )
+    steps = Write("docs/page.html", "<b>hi</b>\n"), Run("mkdir outputs; echo x | tee outputs/a b")
+    result = turn(client, session, model.script(*steps))
+    (workspace / "docs/page.html").write_text("changed later")
+
+    [artifact] = artifacts.list(session.id)
+    assert (workspace / "outputs/a").exists()
+    assert (artifact.path, artifact.size_bytes) == ("/workspace/docs/page.html", 10)
+    assert (artifact.turn_id, artifact.environment_id) == (result.turn_id, session.environment.id)
+    assert differences(artifact) == [
+        "snapshot_copy",
+        "reported_paths_only",
+        "delete_removes_snapshot_only",
+    ]
+    assert artifacts.retrieve(artifact.id, session_id=session.id) == artifact
+    assert artifacts.list(session.id, environment_id=artifact.environment_id).data == [artifact]
+    assert artifacts.list(session.id, environment_id="env_other").data == []
+    content = artifacts.for_result(result).content("/workspace/docs/page.html")
+    assert content.content == b"<b>hi</b>\n"
+    assert content.response.headers["x-content-type-options"] == "nosniff"
+    assert content.response.headers["content-disposition"] == 'attachment; filename="page.html"'
+
+    assert list(server.state_dir.glob(f"artifacts/*/{artifact.id}"))
+    assert artifacts.delete(artifact.id, session_id=session.id).deleted_scope == "snapshot"
+    assert refused(artifacts.content, artifact.id, session_id=session.id)[0] == 404
+    assert not list(server.state_dir.glob(f"artifacts/*/{artifact.id}"))
+    assert (workspace / "docs/page.html").read_text() == "changed later"
+
+
+def test_snapshots_belong_to_their_session_and_go_with_it(server, client, model, workspace):
+    sessions = client.beta.agents.sessions
+    session, other = start(client, bound(workspace)), start(client, bound(workspace))
+    turn(client, session, model.script(Write("a", "1\n"), Write("a", "2\n")))
+
+    [artifact] = sessions.artifacts.list(session.id)
+    assert sessions.artifacts.content(artifact.id, session_id=session.id).content == b"2\n"
+    assert refused(sessions.artifacts.retrieve, artifact.id, session_id=other.id)[0] == 404
+
+    sessions.delete(session.id)
+    eventually(lambda: not (server.state_dir / "artifacts" / session.id).exists())
+    assert (workspace / "a").exists()
+
+
+def test_only_regular_files_inside_the_workspace_are_copied(client, model, workspace, outside):
+    session, gate = start(client, bound(workspace)), Gate()
+    names = ["kept", "link", "fifo", "gone", "dir/private.txt", "sub/.git/config"]
+    prompt = model.script(*(Write(name, "x\n") for name in names), gate)
+    with client.beta.agents.sessions.stream(session.id, input=prompt) as stream:
+        gate.wait()
+        assert (workspace / "sub/.git/config").exists()
+        for name in names[1:5]:
+            (workspace / name).unlink()
+        (workspace / "link").symlink_to(outside / "private.txt")
+        os.mkfifo(workspace / "fifo")
+        (workspace / "dir").rmdir()
+        (workspace / "dir").symlink_to(outside)
+        gate.open()
+        stream.get_final_result()
+
+    assert published(client, session) == ["/workspace/kept"]
+
+
+def test_a_failed_turn_publishes_nothing(client, model, workspace):
+    session = start(client, bound(workspace))
+    failed_turn(client, session, model.script(Write("a", "x\n"), Fail(400)))
+
+    assert (workspace / "a").exists()
+    assert published(client, session) == []
+
+
+@both_clis
+def test_new_and_changed_outputs_are_published_once(full_server, model, cli):
+    client = full_server.client
+    session = start(client, hosted(files=[inline("/workspace/outputs/given")]), cli)
+    script = "cd outputs; mkdir sub; echo 1 > sub/a; echo 1 > b; echo 1 > ../c; ln -s b link"
+    first = turn(client, session, model.script(Run(script), Write("outputs/d", "1\n")))
+    second = turn(client, session, model.script(Run("echo 2 > outputs/b")))
+
+    assert published(client, session, first) == [
+        f"/workspace/outputs/{n}" for n in ("b", "d", "sub/a")
+    ]
+    assert published(client, session, second) == ["/workspace/outputs/b"]
+    artifacts = client.beta.agents.sessions.artifacts
+    contents = [
+        artifacts.for_result(r).content("/workspace/outputs/b").text for r in (first, second)
+    ]
+    assert contents == ["1\n", "2\n"]
+    assert "reported_paths_only" not in differences(artifacts.list(session.id).data[0])
+
+
+def test_outputs_behind_a_link_are_not_read(full_server, model, outside):
+    client = full_server.client
+    session = start(client, hosted())
+    turn(client, session, model.script(Run(f"ln -s {outside} outputs")))
+
+    assert (fresh_directory(full_server, session.environment.id) / "outputs/private.txt").exists()
+    assert published(client, session) == []
+
+
+def test_a_turn_publishes_at_most_100_files_within_the_size_limit(ann, model):
+    session = start(ann, hosted())
+    sizes = "head -c 1001 /dev/zero > 0-over; head -c 1000 /dev/zero > 0-fits"
+    turn(ann, session, model.script(Run(f"mkdir outputs; cd outputs; {sizes}; touch $(seq 120)")))
+
+    paths = published(ann, session)
+    assert len(set(paths)) == len(paths) == 100
+    assert "/workspace/outputs/0-fits" in paths
+    assert "/workspace/outputs/0-over" not in paths
