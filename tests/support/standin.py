@@ -56,7 +56,7 @@ def send(message, end="\n"):
 
 
 def saved(thread):
-    return Path(os.environ["CODEX_HOME"], f"{thread}.saved")
+    return Path(os.environ["CODEX_HOME"], "sessions", f"{thread}.saved")
 
 
 class Turn:
@@ -82,7 +82,9 @@ class Turn:
         self.notify("turn/started", turn={"id": self.id})
         if "unsaved" in words:
             os._exit(3)
+        saved(self.thread).parent.mkdir(exist_ok=True)
         saved(self.thread).touch()
+        self.notify("item/completed", item={"type": "userMessage", "id": "input"})
         for word in words:
             name, _, value = word.partition("=")
             if name in WORDS and not self.interrupted.is_set():
@@ -111,6 +113,7 @@ class Turn:
 
     def output(self, size):
         item = {"type": "commandExecution", "id": "command", "command": "yes", "exitCode": 0}
+        self.notify("item/started", item=item)
         item.update(status="completed", aggregatedOutput="y" * int(size))
         self.notify("item/completed", item=item)
 

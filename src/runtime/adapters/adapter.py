@@ -8,9 +8,14 @@ from pathlib import Path
 from typing import Any, ClassVar
 
 from agent_sandbox.runtime.adapters.events import CliEvent
+from agent_sandbox.runtime.adapters.installation import Installation, Installations
 from agent_sandbox.runtime.agents import Agent
+from agent_sandbox.runtime.config import Config, Feature
 from agent_sandbox.runtime.content import FunctionResult, Message, Prompt
+from agent_sandbox.runtime.errors import TurnFailed
 from agent_sandbox.runtime.gateway.passes import Pass
+from agent_sandbox.runtime.isolation.launcher import Launcher
+from agent_sandbox.runtime.state import StateDirectory
 
 
 class Ability(StrEnum):
@@ -82,15 +87,39 @@ class Adapter(ABC):
     id: ClassVar[str]
     aliases: ClassVar[frozenset[str]]  # includes the id
     binary: ClassVar[str]
+    has_sandbox: ClassVar[bool]  # whether the CLI can confine its commands by itself
+    history: ClassVar[tuple[str, ...]]  # the directories in a home that a thread is resumed from
+    capable_of: ClassVar[Mapping[Ability, Feature | None]]  # each with the feature that it needs
+
+    def __init__(self, config: Config, state: StateDirectory, launcher: Launcher) -> None:
+        self._config = config
+        self._state = state
+        self._launcher = launcher
+        self._installations = Installations(config, state, launcher)
 
     @property
-    @abstractmethod
     def abilities(self) -> frozenset[Ability]:
         """What it does under the features that are switched on."""
+        allowed = {None, *self._config.features}
+        return frozenset(name for name, feature in self.capable_of.items() if feature in allowed)
+
+    @property
+    def installed(self) -> bool:
+        return self._installations.find(self.binary) is not None
 
     @abstractmethod
+    async def installation(self) -> Installation:
+        """Cheap: a program is asked for its version again only when its file has changed."""
+
     async def open(self, plan: Plan) -> Conversation:
         """Start the CLI, with its MCP servers connected. Leaves no process if it is cancelled.
 
         Raises `HistoryMissing`, or `TurnFailed` with a message that says what to do.
         """
+        installation = await self.installation()
+        if installation.problem or not installation.path:
+            raise TurnFailed("executor_version_incompatible", str(installation.problem))
+        return await self._open(plan, installation.path.resolve())
+
+    @abstractmethod
+    async def _open(self, plan: Plan, program: Path) -> Conversation: ...

@@ -1,0 +1,27 @@
+"""Neither CLI takes a file as input, so the model is told where a copy lies."""
+
+import json
+from collections.abc import Iterable
+
+from agent_sandbox.runtime.adapters.adapter import Plan
+from agent_sandbox.runtime.adapters.home import attach
+from agent_sandbox.runtime.content import File, Image, Part, Text
+from agent_sandbox.runtime.errors import TurnFailed
+
+
+def without_files(parts: Iterable[Part], plan: Plan) -> list[Text | Image]:
+    return [_describe(part, plan) if isinstance(part, File) else part for part in parts]
+
+
+def _describe(file: File, plan: Plan) -> Text:
+    opening = f"<attachment name={json.dumps(file.name, ensure_ascii=False)}>"
+    if plan.workspace_tools:
+        return Text(f"{opening}This file is saved at {attach(plan.home, file)}</attachment>")
+    try:
+        return Text(f"{opening}\n{file.data.decode('utf-8-sig')}\n</attachment>")
+    except UnicodeDecodeError:
+        raise TurnFailed(
+            "invalid_request",
+            "An input_file is not UTF-8 text, and with the environment `none` the agent has no "
+            "tool to read it with. Give the session an environment.",
+        ) from None

@@ -1,0 +1,65 @@
+"""The adapters, and the choice among them."""
+
+from collections.abc import Iterator
+
+from agent_sandbox.runtime.adapters.adapter import Adapter
+from agent_sandbox.runtime.adapters.codex.adapter import Codex
+from agent_sandbox.runtime.adapters.qwen.adapter import QwenCode
+from agent_sandbox.runtime.agents import Agent
+from agent_sandbox.runtime.config import Config
+from agent_sandbox.runtime.errors import ConfigError, NotFound
+from agent_sandbox.runtime.isolation.launcher import Launcher
+from agent_sandbox.runtime.state import StateDirectory
+
+# Given as a model, these ask for another agent. No model endpoint knows them.
+_UNSUPPORTED = {
+    *("claude", "claude-code", "claudecode"),
+    *("cursor", "cursor-agent"),
+    *("qoder", "qodercli"),
+    "command",
+}
+
+
+class Catalog:
+    def __init__(self, config: Config, state: StateDirectory, launcher: Launcher) -> None:
+        self._model = config.model
+        self._adapters = {kind.id: kind(config, state, launcher) for kind in (Codex, QwenCode)}
+        default = self.named(config.default) if config.default else next(iter(self))
+        if default is None:
+            raise ConfigError(
+                "ABX_AGENTS_DEFAULT, or the default in ABX_AGENTS_CONFIG, names no adapter. "
+                f"Use {self._choices}."
+            )
+        self.default = default
+
+    def __iter__(self) -> Iterator[Adapter]:
+        return iter(self._adapters.values())
+
+    def __getitem__(self, adapter_id: str) -> Adapter:
+        return self._adapters[adapter_id]
+
+    def named(self, alias: str | None) -> Adapter | None:
+        return next((adapter for adapter in self if _plain(alias) in adapter.aliases), None)
+
+    def choose(self, explicit: str | None, model: str | None) -> Adapter:
+        """The one that is asked for, else the one that `model` names, else the default."""
+        if adapter := self.named(explicit or model):
+            return adapter
+        if explicit or _plain(model) in _UNSUPPORTED:
+            raise NotFound(
+                "agents.unsupported_adapter",
+                f"This adapter is not supported. Use {self._choices}.",
+                "adapter" if explicit else "model",
+            )
+        return self.default
+
+    def model_for(self, agent: Agent) -> str | None:
+        return self._model if self.named(agent.model) else agent.model
+
+    @property
+    def _choices(self) -> str:
+        return " or ".join(self._adapters)
+
+
+def _plain(name: str | None) -> str:
+    return (name or "").strip().lower().replace("_", "-")

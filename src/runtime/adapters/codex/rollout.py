@@ -1,0 +1,66 @@
+"""What Codex 0.177 offers only through a thread's rollout, the file in which it saves it."""
+
+import re
+from collections.abc import Collection, Iterator
+from contextlib import suppress
+from pathlib import Path
+
+import msgspec
+
+from agent_sandbox.runtime.adapters.adapter import Plan
+from agent_sandbox.runtime.adapters.home import Tail, open_file, whole_lines
+from agent_sandbox.runtime.adapters.rpc import Json, decode
+from agent_sandbox.runtime.content import Command
+
+_TAG = "operator_instructions_for_this_agent"
+_INSTRUCTIONS = re.compile(rb'(?<=":)"<%b>(?:[^"\\]++|\\.)*+"' % _TAG.encode())
+_WITHDRAWN = b'"(Instructions that no longer apply.)"'
+_EXIT = re.compile(r"^Process exited with code (\d+)$.*?^Output:\n(.*)", re.DOTALL | re.MULTILINE)
+
+
+def framed(instructions: str) -> str:
+    return f"<{_TAG}>\n{instructions}\n</{_TAG}>"
+
+
+def withdraw_old_instructions(codex_home: Path, plan: Plan, max_line_bytes: int) -> bool:
+    """Returns whether the thread holds the plan's instructions already, or needs none.
+
+    Instructions are a message in the history, which a resume leaves as it is. Old ones are
+    overwritten in place, because Codex keeps offsets into the file.
+    """
+    wanted = framed(plan.agent.instructions) if plan.agent.instructions else None
+    present = wanted is None
+    for path in codex_home.glob(f"sessions/*/*/*/rollout-*-{plan.thread_id}.jsonl"):
+        with suppress(OSError), open_file(path, "r+b") as file:
+            for line in whole_lines(file, max_line_bytes):
+                end = file.tell()
+                for found in _INSTRUCTIONS.finditer(line):
+                    if msgspec.json.decode(found[0]) == wanted:
+                        present = True
+                    elif len(found[0]) >= len(_WITHDRAWN):
+                        file.seek(end - len(line) + found.start())
+                        file.write(_WITHDRAWN.ljust(len(found[0])))
+                        file.seek(end)
+    return present
+
+
+class Rollout(Tail):
+    _unanswered: dict[str, Json] | None = None
+
+    def summary(self) -> str | None:
+        """That of the latest compaction among the new records."""
+        found = [r["payload"].get("message") for r in self.read() if r.get("type") == "compacted"]
+        # A paragraph that tells the model what a summary is comes first.
+        return str(found[-1]).split("\n", 1)[-1] if found and found[-1] else None
+
+    def denied_commands(self, reported: Collection[str]) -> Iterator[tuple[str, Command]]:
+        """A command that the sandbox stops at once gets no item. Each comes with its call's id."""
+        calls = self._unanswered = self._unanswered or {}
+        for record in self.read():
+            match record.get("payload"):
+                case {"name": "exec_command", "call_id": str(key), "arguments": str(arguments)}:
+                    calls[key] = decode(arguments.encode())
+                case {"call_id": str(key), "output": str(output)} if key in calls:
+                    command, ending = str(calls.pop(key).get("cmd")), _EXIT.search(output)
+                    if ending and key not in reported:
+                        yield key, Command(command, text=ending[2], exit_code=int(ending[1]))

@@ -1,0 +1,120 @@
+"""Codex's configuration. All of it is sent afresh at each start, and none is kept in a file."""
+
+from agent_sandbox.runtime.adapters.adapter import Plan
+from agent_sandbox.runtime.adapters.codex.rollout import framed
+from agent_sandbox.runtime.adapters.functions import FOREVER_MS, functions_label, mcp_urls
+from agent_sandbox.runtime.adapters.home import ATTACHMENTS
+from agent_sandbox.runtime.adapters.rpc import Json
+from agent_sandbox.runtime.config import Config
+from agent_sandbox.runtime.isolation.launcher import Launch, Launcher
+
+MCP_STARTUP_SECONDS = 60
+STREAM_RETRIES = 2
+
+_FEATURES_OFF = (
+    # These reach other hosts, or call the model on their own.
+    *("api_key_model_discovery", "apps", "daemon_auto_start", "daemon_updates", "memories"),
+    *("plugins", "remote_plugin", "skill_mcp_dependency_install", "tool_suggest"),
+    "goals",  # would let the model start turns by itself
+    "hooks",
+    "instant_interrupt",  # a steer would drop the message that is being written
+    "shell_snapshot",  # writes the environment to disk
+    "unbounded_connection_retries",
+)
+_SWITCHES = (
+    *(f"features.{feature}=false" for feature in _FEATURES_OFF),
+    *(f'otel.{kind}exporter="none"' for kind in ("", "metrics_", "trace_")),
+    "allow_login_shell=false",  # it would reset PATH
+    "analytics.enabled=false",
+    "check_for_update_on_startup=false",
+    'cli_auth_credentials_store="file"',
+    "feedback.enabled=false",
+    'mcp_oauth_credentials_store="file"',
+    "skills.bundled.enabled=false",
+    "tools.experimental_request_user_input.enabled=false",  # nobody is there to answer
+)
+ARGUMENTS = [argument for switch in _SWITCHES for argument in ("-c", switch)]
+
+
+def thread_settings(config: Config, plan: Plan, launcher: Launcher, launch: Launch) -> Json:
+    """For `thread/start` and `thread/resume`.
+
+    There is no `cwd`, for naming it would make Codex trust the workspace's own configuration.
+    """
+    agent = plan.agent
+    options = {
+        "model_providers.server": _provider(config, plan),
+        "model_context_window": plan.gateway.context_window,
+        "model_reasoning_effort": agent.effort,
+        "model_reasoning_summary": agent.summary,
+        "model_verbosity": agent.verbosity,
+        "web_search": agent.web_search.mode if agent.web_search else "disabled",
+        "agents.enabled": agent.multi_agent,
+        "agents.max_concurrent_threads_per_session": agent.max_subagents,
+        "mcp_servers": _mcp_servers(plan),
+        "shell_environment_policy.set": {**plan.env, "HOME": str(launch.user_home)},
+        **_confinement(config, plan, launcher, launch),
+    }
+    return {
+        "model": plan.gateway.model,
+        "modelProvider": "server",
+        "approvalPolicy": "never",
+        "developerInstructions": framed(agent.instructions) if agent.instructions else None,
+        "config": {name: value for name, value in options.items() if value is not None},
+    }
+
+
+def _provider(config: Config, plan: Plan) -> Json:
+    if config.cli_login:
+        # Without an address, Codex picks OpenAI's by the kind of login.
+        elsewhere = not config.model_url.startswith("https://api.openai.com/")
+        access: Json = {"requires_openai_auth": True, "request_max_retries": config.model_retries}
+        access |= {"base_url": config.model_url} if elsewhere else {}
+    else:
+        access = {
+            "base_url": plan.gateway.model_url,
+            "experimental_bearer_token": plan.gateway.token,
+            "request_max_retries": 0,  # the gateway's job
+            "stream_idle_timeout_ms": FOREVER_MS,
+        }
+    return {"name": "Agent Sandbox Server", "stream_max_retries": STREAM_RETRIES, **access}
+
+
+def _mcp_servers(plan: Plan) -> Json:
+    """Functions are among them, since Codex 0.177 cannot change dynamic tools on resume."""
+    servers: Json = {
+        label: {
+            "url": url,
+            "http_headers": {"Authorization": f"Bearer {plan.gateway.token}"},
+            "default_tools_approval_mode": "approve",
+            "startup_timeout_sec": MCP_STARTUP_SECONDS,
+            "tool_timeout_sec": FOREVER_MS // 1000,
+        }
+        for label, url in mcp_urls(plan).items()
+    }
+    if functions := servers.get(functions_label(plan)):
+        functions["supports_parallel_tool_calls"] = True
+        # Else newer models must search for them, and poll a script for as long as a call waits.
+        functions["omit_tools_from"] = ["deferred", "code_mode"]
+    return servers
+
+
+def _confinement(config: Config, plan: Plan, launcher: Launcher, launch: Launch) -> Json:
+    if not plan.workspace_tools:
+        return {
+            "features.shell_tool": False,
+            "features.view_image": False,
+            "sandbox_mode": "read-only",
+        }
+    if launcher.isolation != "cli_sandbox":
+        return {"sandbox_mode": "danger-full-access"}
+    readable = [*launch.readable, *config.readable_paths, plan.home / ATTACHMENTS]
+    writable = [plan.workspace, launch.user_home, launch.temp, *config.writable_paths]
+    filesystem = {
+        ":root": "read",
+        **{str(path): "deny" for path in launcher.hidden if path.exists()},
+        **{str(path): "read" for path in readable},
+        **{str(path): "write" for path in writable},
+    }
+    profile = {"filesystem": filesystem, "network": {"enabled": True}}
+    return {"default_permissions": "agent", "permissions.agent": profile}

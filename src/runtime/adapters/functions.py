@@ -1,0 +1,68 @@
+"""The caller's functions, which a CLI sees as one more MCP server on the gateway."""
+
+import asyncio
+from contextlib import suppress
+from typing import Any
+
+from agent_sandbox.runtime.adapters.adapter import Plan
+from agent_sandbox.runtime.content import FunctionResult
+
+# The longest delay that Node's timers take, 24 days. The turn has a deadline of its own.
+FOREVER_MS = 2**31 - 1
+
+ANNOUNCEMENT_SECONDS = 2
+GATHERING_SECONDS = 0.03
+
+
+def functions_label(plan: Plan) -> str:
+    label, taken = "functions", {tool.label for tool in plan.agent.mcp_tools}
+    while label in taken:
+        label += "2"
+    return label
+
+
+def mcp_urls(plan: Plan) -> dict[str, str]:
+    """By label, every server that the CLI is to connect to."""
+    urls = {tool.label: plan.gateway.mcp_url(tool.label) for tool in plan.agent.mcp_tools}
+    if plan.agent.functions:
+        urls[functions_label(plan)] = plan.gateway.functions_url
+    return urls
+
+
+class FunctionCalls:
+    """Keeps calls in their place among a turn's events.
+
+    A call comes over HTTP, and could overtake what the CLI wrote to its pipe before it. So it
+    waits until the pipe has announced it, and parallel calls are let through together.
+    """
+
+    def __init__(self, plan: Plan) -> None:
+        self.label = functions_label(plan)
+        self._call_function = plan.call_function
+        self._announced: set[str] = set()
+        self._arrived = 0
+        self._gathering: asyncio.Task[None] | None = None
+        plan.gateway.call_function = self._call
+
+    def announce(self, key: str) -> None:
+        self._announced.add(key)
+
+    def forget(self, key: str) -> None:
+        self._announced.discard(key)
+
+    async def _call(self, name: str, arguments: Any) -> FunctionResult:
+        self._arrived += 1
+        try:
+            if self._gathering is None or self._gathering.done():
+                self._gathering = asyncio.create_task(self._gather())
+            await asyncio.shield(self._gathering)
+            return await self._call_function(name, arguments)
+        finally:
+            self._arrived -= 1
+
+    async def _gather(self) -> None:
+        with suppress(TimeoutError):
+            async with asyncio.timeout(ANNOUNCEMENT_SECONDS):
+                await asyncio.sleep(GATHERING_SECONDS)
+                while self._arrived != len(self._announced):
+                    await asyncio.sleep(GATHERING_SECONDS)

@@ -1,0 +1,86 @@
+"""Files in a session's home. The agent can write there too, so no link is ever followed."""
+
+import asyncio
+import os
+import re
+import secrets
+import stat
+from collections.abc import Iterator
+from contextlib import contextmanager, suppress
+from pathlib import Path
+from typing import BinaryIO
+
+from agent_sandbox.runtime.adapters.rpc import Json, decode
+from agent_sandbox.runtime.content import File
+from agent_sandbox.runtime.workspaces.removal import remove, remove_at_once
+from agent_sandbox.runtime.workspaces.tree import opened
+
+ATTACHMENTS = "attachments"
+
+
+async def emptied(directory: Path) -> Path:
+    """Only for use while no CLI runs in the home."""
+    if not remove_at_once(directory):
+        await asyncio.to_thread(remove, directory)
+    directory.mkdir()
+    return directory
+
+
+def kept(directory: Path) -> Path:
+    """Make a directory, unless a real one is there. Only for use while no CLI runs."""
+    if directory.is_symlink() or not directory.is_dir():
+        directory.unlink(missing_ok=True)
+        directory.mkdir()
+    return directory
+
+
+def attach(home: Path, file: File) -> Path:
+    name = re.sub(r"[^\w.-]", "_", file.name).encode()[-200:].decode(errors="ignore")
+    path = home / ATTACHMENTS / f"{secrets.token_hex(4)}-{name}"
+    with open_file(path, "xb") as copy:
+        copy.write(file.data)
+    return path
+
+
+@contextmanager
+def open_file(path: Path, mode: str) -> Iterator[BinaryIO]:
+    with opened(path.parent) as directory:
+
+        def opener(name: str, flags: int) -> int:
+            return os.open(name, flags | os.O_NOFOLLOW | os.O_NONBLOCK, 0o600, dir_fd=directory)
+
+        with open(path.name, mode, opener=opener) as file:
+            if not stat.S_ISREG(os.fstat(file.fileno()).st_mode):
+                raise FileNotFoundError(path)
+            yield file  # type: ignore[misc]
+
+
+def whole_lines(file: BinaryIO, limit: int) -> Iterator[bytes]:
+    """Up to the first one that is still being written, or is longer than `limit`."""
+    while (line := file.readline(limit)).endswith(b"\n"):
+        yield line
+
+
+class Tail:
+    """Follows a file of JSON lines that a CLI appends to."""
+
+    def __init__(self, path: Path, max_line_bytes: int) -> None:
+        self._path = path
+        self._limit = max_line_bytes
+        self._offset = 0
+
+    def skip(self) -> None:
+        with suppress(OSError):
+            self._offset = self._path.lstat().st_size
+
+    def read(self) -> list[Json]:
+        """The records that are new since the last call, up to about one line limit's worth."""
+        records, start = [], self._offset
+        with suppress(OSError), open_file(self._path, "rb") as file:
+            file.seek(start)
+            for line in whole_lines(file, self._limit):
+                records.append(decode(line))
+                self._offset += len(line)
+                if self._offset - start > self._limit:
+                    break
+        return records

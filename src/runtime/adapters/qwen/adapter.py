@@ -1,0 +1,153 @@
+"""Qwen Code, run as `qwen --acp`."""
+
+import asyncio
+import logging
+import tempfile
+from dataclasses import replace
+from itertools import count
+from pathlib import Path
+
+from agent_sandbox.runtime.adapters.adapter import Ability, Adapter, Conversation, Plan
+from agent_sandbox.runtime.adapters.home import ATTACHMENTS, emptied, kept
+from agent_sandbox.runtime.adapters.installation import (
+    PROBE_SECONDS,
+    Installation,
+    Requirement,
+    errand,
+    files_of,
+)
+from agent_sandbox.runtime.adapters.login import login_files
+from agent_sandbox.runtime.adapters.qwen import settings
+from agent_sandbox.runtime.adapters.qwen.conversation import QwenConversation
+from agent_sandbox.runtime.adapters.rpc import Rpc
+from agent_sandbox.runtime.config import Config, Feature
+from agent_sandbox.runtime.errors import TurnFailed
+from agent_sandbox.runtime.isolation.launcher import Launch, Launcher
+from agent_sandbox.runtime.state import StateDirectory
+
+QWEN_CODE = Requirement(
+    title="Qwen Code",
+    binary="qwen",
+    oldest=(0, 24),
+    remedy="Under Node 22 or later, run `npm install -g @qwen-code/qwen-code@latest`.",
+)
+NODE = Requirement(
+    title="Node",
+    binary="node",
+    oldest=(22, 0),
+    remedy="Qwen Code runs on it: put a newer one first on the server's PATH.",
+)
+# Filling Node's compile cache costs one start, and saves a third of each later one.
+STARTS_BEFORE_CACHING = 3
+
+log = logging.getLogger(__name__)
+
+
+class QwenCode(Adapter):
+    id = "qwen-code"
+    aliases = frozenset({"qwen-code", "qwen", "qwencode"})
+    binary = QWEN_CODE.binary
+    has_sandbox = False
+    history = ("qwen/projects", ATTACHMENTS)
+    capable_of = {
+        Ability.EFFORT: Feature.AGENT_OPTIONS,
+        Ability.STRUCTURED_OUTPUT: Feature.STRUCTURED_OUTPUT,
+        Ability.COMPACT: None,
+    }
+
+    def __init__(self, config: Config, state: StateDirectory, launcher: Launcher) -> None:
+        super().__init__(config, state, launcher)
+        self._starts = count()
+
+    async def installation(self) -> Installation:
+        found = await self._installations.check(QWEN_CODE)
+        if found.path and _bundle(found.path.resolve()):
+            node = await self._installations.check(NODE)
+            found = replace(found, problem=node.problem or found.problem)
+        if self._launcher.isolation == "cli_sandbox" and self._config.several_owners:
+            problem = (
+                "Qwen Code has no sandbox to keep this server's owners apart. "
+                "Install bubblewrap, or set ABX_AGENTS_ISOLATION=none."
+            )
+            found = replace(found, problem=found.problem or problem)
+        return found
+
+    async def _open(self, plan: Plan, program: Path) -> Conversation:
+        kept(plan.home / "qwen")
+        kept(plan.home / ATTACHMENTS)
+        directory = await emptied(plan.home / "qwen-start")
+        variables = settings.configure(self._config, plan, directory)
+        readable = [*self._files(program), *plan.skill_directories]
+        if cache := await self._compile_cache(program):
+            variables["NODE_COMPILE_CACHE"] = str(cache)
+            readable.append(cache)
+        logins = self._logins()
+        for name, path in logins.items():
+            (directory / name).symlink_to(path)
+        launch = Launch(
+            argv=self._argv(program),
+            env=variables,
+            workspace=plan.workspace,
+            home=plan.home,
+            cwd=directory,
+            readable=[*readable, *logins.values()],
+        )
+        process = await self._launcher.spawn(launch)
+        return await QwenConversation(self._config, plan, process).connected()
+
+    def _argv(self, program: Path) -> list[str]:
+        """npm's launcher would start a second Node."""
+        node, bundle = self._installations.find(NODE.binary), _bundle(program)
+        return (
+            [str(node.resolve()), "--expose-gc", str(bundle)] if node and bundle else [str(program)]
+        )
+
+    def _files(self, program: Path) -> list[Path]:
+        return [files_of(program), Path(self._argv(program)[0])]
+
+    def _logins(self) -> dict[str, Path]:
+        if not self._config.cli_login:
+            return {}
+        return login_files(
+            self._config,
+            variable="QWEN_HOME",
+            folder=".qwen",
+            names=["settings.json", "oauth_creds.json", ".env"],
+            command="`qwen`, and `/auth` in it",
+        )
+
+    async def _compile_cache(self, program: Path) -> Path | None:
+        """Sessions only read it: Node would run whatever one of them had written there."""
+        cache = self._state.cache.resolve() / f"qwen-{program.stat().st_ctime_ns}"
+        if next(self._starts) == STARTS_BEFORE_CACHING and not cache.exists():
+            try:
+                await self._fill(cache, program)
+            except (TurnFailed, TimeoutError) as error:
+                log.warning("Qwen Code will start without a compile cache: %s", error)
+        return cache if cache.exists() else None
+
+    async def _fill(self, cache: Path, program: Path) -> None:
+        """Open a session that gets no prompt. Node writes the cache as it exits."""
+        with tempfile.TemporaryDirectory(dir=cache.parent) as scratch:
+            launch = errand(self._argv(program), Path(scratch), self._files(program))
+            directory, draft = kept(launch.home / "start"), kept(launch.home / "cache")
+            arguments = ["--auth-type=openai", "--model=none", "--openai-api-key=none"]
+            variables = settings.install(directory, launch.workspace, arguments, {})
+            variables["NODE_COMPILE_CACHE"] = str(draft)
+            process = await self._launcher.spawn(replace(launch, env=variables, cwd=directory))
+            rpc = Rpc(process, QWEN_CODE.title, lambda method, params: None)
+            try:
+                async with asyncio.timeout(PROBE_SECONDS):
+                    await rpc.request("initialize", {"protocolVersion": 1})
+                    await rpc.request(
+                        "session/new", {"cwd": str(launch.workspace), "mcpServers": []}
+                    )
+                    process.stdin.close()
+                    await process.wait()
+            finally:
+                await rpc.close()
+            draft.rename(cache)
+
+
+def _bundle(program: Path) -> Path | None:
+    return program.with_name("cli.js") if program.name == "cli-entry.js" else None

@@ -1,0 +1,150 @@
+"""Qwen Code's configuration, written afresh for each start.
+
+The process starts in a directory of ours, which it trusts, and its session is in the workspace,
+which it does not. So the tools need no approval and QWEN.md loads, while nothing in the
+workspace's settings or `.env` takes effect.
+"""
+
+import shutil
+from collections.abc import Sequence
+from pathlib import Path
+
+import msgspec
+
+from agent_sandbox.runtime.adapters.adapter import Plan
+from agent_sandbox.runtime.adapters.functions import FOREVER_MS, mcp_urls
+from agent_sandbox.runtime.adapters.rpc import Json
+from agent_sandbox.runtime.config import Config, Feature
+
+_QUIET_VARIABLES = {
+    "QWEN_CODE_DISABLE_PRECONNECT": "1",
+    "QWEN_CODE_LEGACY_MCP_BLOCKING": "1",  # else the first turn lacks the MCP tools
+    "QWEN_CODE_NO_RELAUNCH": "true",
+    "QWEN_CODE_SKIP_UPDATE_CHECK_ONCE": "true",
+    "QWEN_CODE_SUPPRESS_YOLO_WARNING": "1",
+    "QWEN_DISABLE_AUTO_TITLE": "1",
+    "QWEN_SANDBOX": "false",
+    "QWEN_STREAM_IDLE_TIMEOUT_MS": "0",
+    "QWEN_STREAM_MAX_LIFETIME_MS": "0",
+    "QWEN_TELEMETRY_ENABLED": "false",
+    "QWEN_USAGE_STATISTICS_ENABLED": "false",
+}
+_QUIET_SETTINGS = {
+    "$version": 4,
+    "agents": {"crossSessionMessaging": False},
+    "disableAllHooks": True,
+    "experimental": {"artifact": False, "cron": False, "emitToolUseSummaries": False},
+    "general": {"enableAutoUpdate": False, "preventSystemSleep": False},
+    "mcp": {"toolIdleTimeoutMs": 3_600_000},  # the most that it takes
+    "memory": dict.fromkeys(
+        ("enableAutoSkill", "enableManagedAutoDream", "enableManagedAutoMemory"), False
+    ),
+    "privacy": {"usageStatisticsEnabled": False},
+    "security": {"folderTrust": {"enabled": True}},
+    "skills": {"disabledLevels": ["bundled"]},
+    "telemetry": {"enabled": False},
+    "tools": {"shell": {"enableInteractiveShell": False}, "toolSearch": {"enabled": False}},
+    "ui": {"enableFollowupSuggestions": False},
+}
+# These ask a person, start turns of their own or change the workspace's repository.
+_UNATTENDED = (
+    *("ask_user_question", "enter_plan_mode", "exit_plan_mode", "enter_worktree", "exit_worktree"),
+    *("get_goal", "update_goal", "monitor", "record_artifact", "report_findings", "web_search"),
+)
+_WORKSPACE_TOOLS = (
+    *("run_shell_command", "read_file", "write_file", "edit", "notebook_edit", "glob"),
+    *("grep_search", "list_directory", "zoom_image", "web_fetch", "skill"),
+)
+_SUBAGENT_TOOLS = ("agent", "list_agents", "send_message")
+
+
+def install(
+    directory: Path, workspace: Path, arguments: Sequence[str], model: Json
+) -> dict[str, str]:
+    """Fill the empty directory in which Qwen Code is to start, and return its variables."""
+    for script in ("preload.cjs", "commands.bash"):
+        shutil.copyfile(Path(__file__).with_name(script), directory / script)
+    start = {
+        "arguments": ["--acp", "--approval-mode=yolo", *arguments],
+        "workspaceSettings": str(workspace / ".qwen/settings.json"),
+    }
+    trust = {str(directory): "TRUST_FOLDER", str(workspace): "DO_NOT_TRUST"}
+    _write(directory / "start.json", start)
+    _write(directory / "trustedFolders.json", trust)
+    _write(directory / "system.json", _QUIET_SETTINGS | {"model": {"generationConfig": model}})
+    return _QUIET_VARIABLES | {
+        "QWEN_HOME": str(directory),
+        "QWEN_CODE_SYSTEM_SETTINGS_PATH": str(directory / "system.json"),
+        "NODE_OPTIONS": "--require ./preload.cjs",
+        "BASH_ENV": str(directory / "commands.bash"),
+    }
+
+
+def configure(config: Config, plan: Plan, directory: Path) -> dict[str, str]:
+    """`install` for an agent."""
+    variables = install(directory, plan.workspace, _arguments(config, plan), _model(config, plan))
+    skills = directory / "skills"
+    skills.mkdir()
+    for number, skill in enumerate(plan.skill_directories):
+        (skills / f"{number}-{skill.name}").symlink_to(skill)
+    variables["QWEN_RUNTIME_DIR"] = str(plan.home / "qwen")
+    for number, (name, value) in enumerate(plan.env.items()):
+        variables[f"ABX_COMMAND_{number}"] = f"{name}={value}"
+    if not config.cli_login:
+        variables |= {
+            "OPENAI_API_KEY": plan.gateway.token,
+            "OPENAI_BASE_URL": plan.gateway.model_url,
+        }
+    return variables
+
+
+def _arguments(config: Config, plan: Plan) -> list[str]:
+    headers = {"Authorization": f"Bearer {plan.gateway.token}"}
+    servers = {
+        label: {"httpUrl": url, "headers": headers, "timeout": FOREVER_MS}
+        for label, url in mcp_urls(plan).items()
+    }
+    excluded = [
+        *_UNATTENDED,
+        *(() if plan.workspace_tools else _WORKSPACE_TOOLS),
+        *(_SUBAGENT_TOOLS if plan.agent.multi_agent is False else ()),
+    ]
+    options = {
+        "auth-type": None if config.cli_login else "openai",
+        "model": plan.gateway.model,
+        "append-system-prompt": _instructions(plan) or None,
+        "exclude-tools": ",".join(excluded),
+        "mcp-config": _json({"mcpServers": servers}),
+        "allowed-mcp-server-names": ",".join(servers),  # keeps out the workspace's .mcp.json
+    }
+    return [f"--{name}={value}" for name, value in options.items() if value is not None]
+
+
+def _instructions(plan: Plan) -> str:
+    """Over ACP there is no other place for a schema. The conversation checks the answer."""
+    paragraphs = [plan.agent.instructions] if plan.agent.instructions else []
+    if (schema := plan.agent.output_schema) is not None:
+        paragraphs.append(
+            "A program reads your final answer. It must be one JSON value that fits this JSON "
+            f"Schema, with no other text and no code fence:\n{_json(schema)}"
+        )
+    return "\n\n".join(paragraphs)
+
+
+def _model(config: Config, plan: Plan) -> Json:
+    model: Json = {"maxRetries": 0, "timeout": FOREVER_MS}  # the gateway's job, and the deadline's
+    if plan.gateway.context_window:
+        model["contextWindowSize"] = plan.gateway.context_window
+    if plan.agent.effort:
+        model["extra_body"] = {"reasoning_effort": plan.agent.effort}
+    if Feature.ATTACHMENTS in config.features:
+        model["modalities"] = {"image": True}  # else a model that it does not know gets none
+    return model
+
+
+def _write(path: Path, value: Json) -> None:
+    path.write_bytes(msgspec.json.encode(value))
+
+
+def _json(value: Json) -> str:
+    return msgspec.json.encode(value).decode()

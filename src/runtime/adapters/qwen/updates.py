@@ -1,0 +1,102 @@
+"""Turns Qwen Code's session updates into events. A sub-agent's id is that of its tool call."""
+
+from agent_sandbox.runtime.adapters.adapter import Plan
+from agent_sandbox.runtime.adapters.events import (
+    ItemFinished,
+    ItemStarted,
+    SubagentOpened,
+    SubagentTurnEnded,
+    UsageAdded,
+)
+from agent_sandbox.runtime.adapters.functions import FunctionCalls, mcp_urls
+from agent_sandbox.runtime.adapters.narration import Narrators
+from agent_sandbox.runtime.adapters.qwen.tools import Outcome, ToolCall, content_of, mcp_label
+from agent_sandbox.runtime.adapters.rpc import Json
+from agent_sandbox.runtime.content import Command, McpCall, SubagentCall, Usage
+
+
+class Updates:
+    def __init__(self, plan: Plan, functions: FunctionCalls) -> None:
+        self._plan = plan
+        self._emit = plan.emit
+        self._functions = functions
+        self._labels = list(mcp_urls(plan))
+        self._calls: dict[str, ToolCall] = {}
+        self.narrators = Narrators(plan.emit)
+        self.delegated = False  # whether a sub-agent may be at work in the background
+
+    def receive(self, update: Json) -> None:
+        meta = update.get("_meta") or {}
+        subagent = meta.get("parentToolCallId")
+        match update["sessionUpdate"]:
+            case "agent_message_chunk" if counts := meta.get("usage"):
+                self._emit(UsageAdded(_usage(counts), subagent))
+            case "agent_message_chunk" if not _is_notice(meta):
+                self.narrators[subagent].say(update["content"].get("text", ""))
+            case "agent_thought_chunk":
+                self.narrators[subagent].think(update["content"].get("text", ""))
+            case "tool_call" | "tool_call_update" if "toolName" in meta:
+                if meta.get("phase") != "preparing":
+                    self._track(update, meta["toolName"], subagent)
+
+    def start(self, call: ToolCall) -> None:
+        self._calls[call.key] = call
+        self.narrators[call.subagent].move_on()
+        self.delegated |= call.name in ("agent", "send_message")
+        content = content_of(call, None, self._labels, self._plan.workspace)
+        if self._is_function(call):
+            self._functions.announce(call.key)
+        elif isinstance(content, SubagentCall):
+            name = str(call.arguments.get("description", "")) or None
+            self._emit(SubagentOpened(call.key, call.subagent, name, content.prompt))
+        if isinstance(content, Command | McpCall | SubagentCall) and not self._is_function(call):
+            self._emit(ItemStarted(call.key, content, call.subagent))
+
+    def finish(self, key: str, outcome: Outcome) -> None:
+        if (call := self._calls.pop(key, None)) is None:
+            return
+        if self._is_function(call):
+            self._functions.forget(key)
+            return
+        details = outcome.details if isinstance(outcome.details, dict) else {}
+        if call.name == "agent" and details.get("executionMode") != "background":
+            self.end_subagent(key, outcome.failed or details.get("status") == "failed")
+        content = content_of(call, outcome, self._labels, self._plan.workspace)
+        failed = outcome.failed or (isinstance(content, Command) and bool(content.exit_code))
+        self._emit(ItemFinished(key, content, "failed" if failed else "completed", call.subagent))
+
+    def end_subagent(self, subagent: str, failed: bool) -> None:
+        narrator = self.narrators[subagent]
+        if failed:
+            narrator.break_off()
+        else:
+            narrator.conclude()
+        self._emit(SubagentTurnEnded(subagent, "failed" if failed else "completed"))
+
+    def _track(self, update: Json, name: str, subagent: str | None) -> None:
+        key, status = update["toolCallId"], update.get("status")
+        over = status in ("completed", "failed")
+        if key not in self._calls and (over or "rawInput" in update):
+            self.start(ToolCall(key, name, update.get("rawInput") or {}, subagent))
+        if over:
+            parts = (part.get("content") or {} for part in update.get("content") or ())
+            text = "\n".join(part["text"] for part in parts if "text" in part)
+            self.finish(key, Outcome(status == "failed", text, update.get("rawOutput")))
+
+    def _is_function(self, call: ToolCall) -> bool:
+        return mcp_label(call.name, self._labels) == self._functions.label
+
+
+def _is_notice(meta: Json) -> bool:
+    """Qwen Code's own remarks come as the agent's messages too."""
+    spoken = meta.get("source") in (None, "background_notification_response")
+    return not spoken or "contextCompression" in meta
+
+
+def _usage(counts: Json) -> Usage:
+    return Usage(
+        input_tokens=counts.get("inputTokens") or 0,
+        cached_tokens=counts.get("cachedReadTokens") or 0,
+        output_tokens=counts.get("outputTokens") or 0,
+        reasoning_tokens=counts.get("thoughtTokens") or 0,
+    )
