@@ -630,6 +630,7 @@ paths:
           schema: {$ref: '#/components/schemas/WorkspaceDirectoryPath'}
       x-rules:
         - $ref: '#/components/x-rules/UnknownId'
+        - $ref: '#/components/x-rules/WorkspaceGone'
         - status: 400
           code: agents.invalid_cursor
           param: page
@@ -654,6 +655,7 @@ paths:
             example: {type: inline, path: /workspace/notes/hello.txt, data: aGVsbG8K}
       x-rules:
         - $ref: '#/components/x-rules/UnknownId'
+        - $ref: '#/components/x-rules/WorkspaceGone'
         - status: 400
           code: agents.file_exists
           param: path
@@ -994,6 +996,10 @@ paths:
       x-rules:
         - $ref: '#/components/x-rules/UnknownId'
         - status: 400
+          code: agents.limit_reached
+          description: The vault has `ABX_AGENTS_MAX_CREDENTIALS` credentials (100 by default).
+          example: {path: {vault_id: $full_vault_id}}
+        - status: 400
           code: agents.private_url
           param: auth.mcp_server_url
           lifted_by: allow_private_urls
@@ -1271,6 +1277,7 @@ paths:
             example: {model: codex, input: Say hello}
       x-rules:
         - $ref: '#/components/x-rules/KeyReused'
+        - $ref: '#/components/x-rules/PreviousInProgress'
         - $ref: '#/components/x-rules/UnknownPreviousResponse'
         - status: 404
           code: resource_not_found
@@ -1311,6 +1318,17 @@ paths:
           only_with: function_tools
           description: The output answers no function call of the previous response or of the input.
           example: {body: {input: [{type: function_call_output, call_id: call_unknown, output: '3'}]}}
+        - status: 400
+          code: agents.missing_function_output
+          param: input
+          only_with: function_tools
+          description: A function call has no output.
+          example: {body: {input: [{type: function_call, call_id: call_1, name: add, arguments: '{}'}]}}
+        - status: 400
+          code: agents.masked_header
+          param: tools[0].headers
+          description: A header is `***`, and no value is stored for it under the same label and URL.
+          example: {merge: {tools: [{type: mcp, server_label: docs, server_url: $mcp_url, headers: {X-Key: '***'}}]}}
         - status: 400
           code: agents.unknown_file
           param: input[0].content[0].file_id
@@ -1363,7 +1381,10 @@ paths:
       operationId: agents_responses_compact
       tags: [Responses]
       summary: Compact a conversation
-      description: The CLI replaces its conversation with a summary. Continue with the answer's id as `previous_response_id`.
+      description: |
+        The CLI replaces its conversation with a summary. Continue with the answer's id as
+        `previous_response_id`. If the CLI no longer holds the conversation, the answer is a 400
+        `agents.nothing_to_compact`; if it fails to summarise, a 503 `agents.compact_failed`.
       parameters: [{$ref: '#/components/parameters/Adapter'}]
       requestBody:
         required: true
@@ -1373,6 +1394,12 @@ paths:
             example: {model: qwen, previous_response_id: resp_0f8fad5bd9cb469fa16570867728950e}
       x-rules:
         - $ref: '#/components/x-rules/UnknownPreviousResponse'
+        - status: 400
+          code: agents.previous_response_not_latest
+          param: previous_response_id
+          only_with: history
+          description: Only a conversation's latest response can be compacted, with or without `history`.
+          example: {body: {previous_response_id: $earlier_response_id}}
         - status: 400
           code: agents.compact_unsupported
           param: previous_response_id
@@ -1528,7 +1555,12 @@ paths:
           application/json:
             schema: {$ref: '#/components/schemas/WebhookEndpointCreate'}
             example: {name: ci, url: 'https://hooks.example.invalid/agents', event_types: [agent.session.idle]}
-      x-rules: [{$ref: '#/components/x-rules/PrivateWebhook'}]
+      x-rules:
+        - $ref: '#/components/x-rules/PrivateWebhook'
+        - status: 400
+          code: agents.limit_reached
+          description: The caller has `ABX_AGENTS_MAX_WEBHOOK_ENDPOINTS` endpoints (100 by default).
+          example: {headers: {X-Access-Token: $token_at_quota}}
       responses:
         '200':
           description: The endpoint, with the signing secret that is shown only this once.
@@ -2046,6 +2078,17 @@ components:
       param: previous_response_id
       description: There is no such response.
       example: {merge: {previous_response_id: resp_unknown}}
+    PreviousInProgress:
+      status: 400
+      code: agents.previous_response_in_progress
+      param: previous_response_id
+      description: The previous response has not ended.
+      example: {merge: {previous_response_id: $running_response_id}}
+    WorkspaceGone:
+      status: 400
+      code: agents.workspace_unavailable
+      description: The environment's directory was removed, or replaced by a link.
+      example: {path: {environment_id: $environment_id_without_directory}}
     UnknownVaultIds:
       status: 404
       code: resource_not_found
@@ -2158,6 +2201,7 @@ components:
         - {const: turns_from_rollout, description: The turns are those of the subagent's own Codex thread.}
         - {const: summary_not_encrypted_compaction, description: The compaction is a local summary.}
         - {const: response_is_cli_turn, description: 'The response is a whole CLI turn, with its tool calls.'}
+        - {const: history_rebuilt, description: The turn ran in a new CLI thread that was given the conversation so far.}
         - {const: model_passthrough, description: The model's name went to the CLI unchecked.}
         - {const: stream_replayed_after_turn, description: The events are a replay of a finished turn.}
         - {const: queued_steer, description: The steer became a response after the running one.}
@@ -2178,6 +2222,11 @@ components:
         adapter: {type: string, description: 'The CLI behind a session, an agent, a model or a response.'}
         kind: {type: string, enum: [definition, adapter, route], description: What a model is.}
         installed: {type: boolean, description: Whether a model's CLI is on the server's `PATH`.}
+        model_resolved: {type: boolean, description: 'False if a response''s `model` names an adapter and not a model.'}
+        ignored_params: {type: array, description: A response's parameters that had no effect., items: {type: string}}
+        failure_code: {type: [string, 'null'], description: 'Why a response failed, in the finer codes of a turn.'}
+        original_token_count: {type: [integer, 'null'], description: 'Tokens before a compaction, if the CLI said.'}
+        new_token_count: {type: [integer, 'null'], description: 'Tokens after a compaction, if the CLI said.'}
     ErrorResponse:
       type: object
       additionalProperties: false
@@ -2255,7 +2304,7 @@ components:
             example:
               operation: agents_webhooks_create
               param: url
-              body: {name: ci, url: 'http://hooks.example.invalid/', event_types: [agent.session.idle]}
+              body: {name: ci, url: $http_url, event_types: [agent.session.idle]}
 
     # Agents: requests
 
@@ -4951,27 +5000,16 @@ components:
     ResponseInputParam:
       anyOf:
         - {type: string, minLength: 1}
-        - {type: array, minItems: 1, items: {$ref: '#/components/schemas/ResponseItemParam'}}
-    ResponseItemParam:
-      type: object
-      oneOf:
-        - $ref: '#/components/schemas/ResponseMessageParam'
-        - $ref: '#/components/schemas/FunctionCallParam'
-        - $ref: '#/components/schemas/FunctionCallOutputParam'
-        - $ref: '#/components/schemas/EarlierItemParam'
-      x-refusal:
-        code: agents.unsupported_input
-        message: This server does not support that type of input item.
-        example: {operation: agents_responses_create, param: 'input[0].type', body: {input: [{type: item_reference, id: item_1}]}}
-    ResponseMessageParam:
-      type: object
-      additionalProperties: false
-      required: [role, content]
+        - description: Earlier output may always come along with a function's output, as agent loops send it.
+          type: array
+          minItems: 1
+          items: {$ref: '#/components/schemas/ResponseItemParam'}
+          if: {contains: {type: object, required: [type], properties: {type: {const: function_call_output}}}}
+          else: {items: {$ref: '#/components/schemas/NoHistory'}}
+    NoHistory:
+      description: Earlier output needs the `history` feature.
       properties:
-        type: {type: string, const: message}
         role:
-          type: string
-          enum: [user, system, developer, assistant]
           allOf:
             - not: {const: assistant}
               x-refusal:
@@ -4982,6 +5020,39 @@ components:
                   operation: agents_responses_create
                   param: input[0].role
                   body: {input: [{role: assistant, content: Hello}, {role: user, content: Again}]}
+        type:
+          allOf:
+            - not: {enum: [reasoning, command_execution, mcp_call, tool_call, compaction]}
+              x-refusal:
+                code: agents.feature_disabled
+                message: Earlier output cannot be sent as input. Use previous_response_id.
+                lifted_by: history
+                example:
+                  operation: agents_responses_create
+                  param: input[0].type
+                  body: {input: [{type: reasoning, summary: []}, {role: user, content: Again}]}
+    ResponseItemParam:
+      type: object
+      oneOf:
+        - $ref: '#/components/schemas/ResponseMessageParam'
+        - $ref: '#/components/schemas/FunctionCallParam'
+        - $ref: '#/components/schemas/FunctionCallOutputParam'
+        - $ref: '#/components/schemas/EarlierReasoningParam'
+        - $ref: '#/components/schemas/EarlierCommandParam'
+        - $ref: '#/components/schemas/EarlierMcpCallParam'
+        - $ref: '#/components/schemas/EarlierToolCallParam'
+        - $ref: '#/components/schemas/EarlierCompactionParam'
+      x-refusal:
+        code: agents.unsupported_input
+        message: This server does not support that type of input item.
+        example: {operation: agents_responses_create, param: 'input[0].type', body: {input: [{type: item_reference, id: item_1}]}}
+    ResponseMessageParam:
+      type: object
+      additionalProperties: false
+      required: [role, content]
+      properties:
+        type: {type: string, const: message}
+        role: {type: string, enum: [user, system, developer, assistant]}
         content:
           anyOf:
             - {type: string}
@@ -4990,6 +5061,9 @@ components:
         status: {type: [string, 'null']}
         phase: {$ref: '#/components/schemas/Phase'}
         x_agent_sandbox: {$ref: '#/components/schemas/Marker'}
+      if: {properties: {role: {const: assistant}}}
+      then: {properties: {content: {items: {properties: {type: {enum: [output_text, input_text]}}}}}}
+      else: {properties: {content: {items: {properties: {type: {not: {const: output_text}}}}}}}
     ResponsePartParam:
       type: object
       oneOf:
@@ -5004,38 +5078,80 @@ components:
           operation: agents_responses_create
           param: input[0].content[0].type
           body: {input: [{role: user, content: [{type: input_audio}]}]}
-    HistoryType:
-      type: string
-      allOf:
-        - not: {}
-          x-refusal:
-            code: agents.feature_disabled
-            message: Earlier output cannot be sent as input. Use previous_response_id.
-            lifted_by: history
-            example:
-              operation: agents_responses_create
-              param: input[0].type
-              body: {input: [{type: reasoning, summary: []}, {role: user, content: Again}]}
     OutputTextParam:
       description: Part of an earlier answer.
       type: object
       additionalProperties: false
       required: [type, text]
       properties:
-        type: {const: output_text, $ref: '#/components/schemas/HistoryType'}
+        type: {type: string, const: output_text}
         text: {type: string}
         annotations: {type: [array, 'null'], items: {type: object}}
         logprobs: {type: [array, 'null'], items: {type: object}}
         parsed: {description: What an SDK's `parse` made of the text.}
-    EarlierItemParam:
-      description: An item of an earlier response's output, sent back as it came.
+    EarlierReasoningParam:
       type: object
-      required: [type]
-      additionalProperties: true
+      additionalProperties: false
+      required: [type, summary]
       properties:
-        type:
-          enum: [reasoning, command_execution, mcp_call, tool_call]
-          $ref: '#/components/schemas/HistoryType'
+        type: {type: string, const: reasoning}
+        summary: {type: array, items: {$ref: '#/components/schemas/SummaryText'}}
+        content: {$ref: '#/components/schemas/Unsupported'}
+        encrypted_content: {$ref: '#/components/schemas/Unsupported'}
+        id: {type: [string, 'null']}
+        status: {type: [string, 'null']}
+        x_agent_sandbox: {$ref: '#/components/schemas/Marker'}
+    EarlierCommandParam:
+      type: object
+      additionalProperties: false
+      required: [type, command]
+      properties:
+        type: {type: string, const: command_execution}
+        command: {type: string}
+        cwd: {type: [string, 'null']}
+        output: {type: [string, 'null']}
+        exit_code: {type: [integer, 'null']}
+        duration_ms: {type: [integer, 'null']}
+        id: {type: [string, 'null']}
+        status: {type: [string, 'null']}
+        x_agent_sandbox: {$ref: '#/components/schemas/Marker'}
+    EarlierMcpCallParam:
+      type: object
+      additionalProperties: false
+      required: [type, server_label, name, arguments]
+      properties:
+        type: {type: string, const: mcp_call}
+        server_label: {type: string}
+        name: {type: string}
+        arguments: {type: string}
+        output: {type: [string, 'null']}
+        error: {$ref: '#/components/schemas/McpCallError'}
+        approval_request_id: {$ref: '#/components/schemas/Unsupported'}
+        id: {type: [string, 'null']}
+        status: {type: [string, 'null']}
+        x_agent_sandbox: {$ref: '#/components/schemas/Marker'}
+    EarlierToolCallParam:
+      type: object
+      additionalProperties: false
+      required: [type, tool_name, arguments]
+      properties:
+        type: {type: string, const: tool_call}
+        tool_name: {type: string}
+        arguments: {type: string}
+        output: {type: [string, 'null']}
+        id: {type: [string, 'null']}
+        status: {type: [string, 'null']}
+        x_agent_sandbox: {$ref: '#/components/schemas/Marker'}
+    EarlierCompactionParam:
+      type: object
+      additionalProperties: false
+      required: [type, encrypted_content]
+      properties:
+        type: {type: string, const: compaction}
+        encrypted_content: {type: string, minLength: 1}
+        id: {type: [string, 'null']}
+        created_by: {type: [string, 'null']}
+        x_agent_sandbox: {$ref: '#/components/schemas/Marker'}
     FunctionItemType:
       type: string
       allOf:
@@ -5192,6 +5308,7 @@ components:
         - $ref: '#/components/schemas/ResponseMcpCall'
         - $ref: '#/components/schemas/ResponseToolCall'
         - $ref: '#/components/schemas/ResponseFunctionCall'
+        - $ref: '#/components/schemas/ResponseCompaction'
     ResponseOutputText:
       type: object
       additionalProperties: false
@@ -5249,11 +5366,21 @@ components:
         name: {type: string}
         arguments: {type: string, description: JSON text.}
         output: {type: [string, 'null']}
-        error:
-          type: [object, 'null']
-          additionalProperties: false
-          required: [type, content]
-          properties: {type: {type: string, const: mcp_tool_execution_error}, content: {type: string}}
+        error: {$ref: '#/components/schemas/McpCallError'}
+        x_agent_sandbox: {$ref: '#/components/schemas/Marker'}
+    McpCallError:
+      type: [object, 'null']
+      additionalProperties: false
+      required: [type, content]
+      properties: {type: {type: string, const: mcp_tool_execution_error}, content: {type: string}}
+    ResponseCompaction:
+      type: object
+      additionalProperties: false
+      required: [id, type, encrypted_content, x_agent_sandbox]
+      properties:
+        id: {type: string}
+        type: {type: string, const: compaction}
+        encrypted_content: {type: string, description: 'The summary, which is not encrypted.'}
         x_agent_sandbox: {$ref: '#/components/schemas/Marker'}
     ResponseToolCall:
       description: A tool of the CLI's own, such as `web_search` or `file_change`, which has already run.
@@ -5265,7 +5392,7 @@ components:
         type: {type: string, const: tool_call}
         status: {$ref: '#/components/schemas/CallStatus'}
         tool_name: {type: string}
-        arguments: {$ref: '#/components/schemas/Arguments'}
+        arguments: {type: string, description: JSON text.}
         output: {type: [string, 'null']}
         x_agent_sandbox: {$ref: '#/components/schemas/Marker'}
     ResponseFunctionCall:
