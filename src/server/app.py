@@ -20,7 +20,7 @@ from agent_sandbox.runtime.errors import NotFound
 from agent_sandbox.server import pages
 from agent_sandbox.server.access import Gate
 from agent_sandbox.server.document import Inliner, operations
-from agent_sandbox.server.errors import NOT_IMPLEMENTED, HttpError
+from agent_sandbox.server.errors import HttpError
 from agent_sandbox.server.exchange import Exchange
 from agent_sandbox.server.operation import Operation
 from agent_sandbox.server.system import System
@@ -33,6 +33,8 @@ class App(RoutingAPI):  # type: ignore[misc]
     def __init__(self, document: Json, traffic: Traffic) -> None:
         self._traffic = traffic
         self._inline = Inliner(document)
+        self._declared = {entry[2]["operationId"]: entry for entry in operations(document)}
+        self._unknown_route = document["x-unknown-route"]
         self._resources: dict[str, Resource] = {}
         self._operations: list[Operation] = []
         self._handlers = {
@@ -66,11 +68,11 @@ class App(RoutingAPI):  # type: ignore[misc]
         return self._handlers[name]
 
     def make_operation(self, resolved: AbstractOperation) -> Operation:
-        path, method = resolved.path, resolved.method
-        upgrades = "x-websocket" in self._inline.document["paths"][path][method]
+        path, method, declared = self._declared[resolved.operation_id]
+        upgrades = "x-websocket" in declared
         socket = self._handler_named(f"{resolved.operation_id}_socket") if upgrades else None
         return Operation(
-            path, method.upper(), resolved.function, socket, self._inline, self._traffic
+            path, method, declared, resolved.function, socket, self._inline, self._traffic
         )
 
     def _add_operation_internal(
@@ -89,9 +91,8 @@ class App(RoutingAPI):  # type: ignore[misc]
         async def refuse(exchange: Exchange) -> NoReturn:
             if not inside:
                 raise NotFound("not_found", "There is nothing at this path. The API is under /v1.")
-            raise gate.obstacle(exchange.identity) or NotFound(
-                NOT_IMPLEMENTED, "This server has no such route. /openapi.json lists those it has."
-            )
+            rule = self._unknown_route
+            raise gate.obstacle(exchange.identity) or NotFound(rule["code"], rule["message"])
 
         await self._traffic.conduct(Exchange(scope, receive, send), gate, refuse)
 

@@ -24,18 +24,23 @@ def back_up(state_dir: Path, target: Path) -> None:
             copy.root.mkdir(mode=0o700)
             # The database goes first: files are written before the records that name them.
             snapshot(state.database, copy.database)
-            if state.secret_key.exists():
-                shutil.copy2(state.secret_key, copy.secret_key)
-            for part in (state.uploads, state.artifacts, state.homes, state.workspaces):
-                _copy_tree(part, copy.root / part.name)
+            _copy_the_rest(state, copy.root)
             copy.root.rename(target)
     except OSError as error:
         raise ConfigError(f"No back-up was made: {error}") from None
 
 
-def _copy_tree(source: Path, target: Path) -> None:
+def _copy_the_rest(state: StateDirectory, target: Path) -> None:
+    left_out = [state.cache.name, *(state.database.name + end for end in ("", "-wal", "-shm"))]
     try:
-        shutil.copytree(source, target, symlinks=True, copy_function=_copy_file)
+        shutil.copytree(
+            state.root,
+            target,
+            symlinks=True,
+            ignore=lambda directory, _: left_out if Path(directory) == state.root else [],
+            copy_function=_copy_file,
+            dirs_exist_ok=True,
+        )
     except shutil.Error as error:
         # A running agent may remove its files as we go.
         for path, _, reason in error.args[0]:

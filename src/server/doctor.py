@@ -7,6 +7,7 @@ from pathlib import Path
 from tempfile import TemporaryDirectory
 
 import aiohttp
+from msgspec.structs import replace
 from yarl import URL
 
 from agent_sandbox.runtime.adapters.catalog import Catalog
@@ -44,10 +45,13 @@ def report(findings: Sequence[Finding]) -> int:
 
 async def check_config(settings: Settings) -> list[Finding]:
     """The settings and the policy have already been read, which is their check."""
-    findings = [Finding("Settings", "valid"), *of_access(settings)]
-    if bridge := settings.config.bridge:
+    config, state = settings.config, StateDirectory(settings.config.state_dir)
+    unprobed = await choose_launcher(replace(config, isolation="none"), state)
+    default = Catalog(config, state, unprobed).default
+    findings = [Finding("Settings", f"valid, with {default.id} by default"), *of_access(settings)]
+    if bridge := config.bridge:
         try:
-            warnings = check(bridge, settings.config.environ)
+            warnings = check(bridge, config.environ)
         except ConfigError as error:
             return [*findings, Finding("Bridge", str(error), Level.FATAL)]
         findings.append(Finding("Bridge", f"{bridge} is valid"))

@@ -62,11 +62,12 @@ def _how(switch: str) -> str:
 
 
 def operations(document: Json) -> Iterator[tuple[str, str, Json]]:
-    """Each path, upper-case method and operation."""
+    """Each path, upper-case method and operation, the path's parameters included."""
     for path, item in document["paths"].items():
         for method in _METHODS:
-            if method in item:
-                yield path, method.upper(), item[method]
+            if operation := item.get(method):
+                parameters = item.get("parameters", []) + operation.get("parameters", [])
+                yield path, method.upper(), operation | {"parameters": parameters}
 
 
 def group_of(operation: Json) -> str:

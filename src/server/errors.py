@@ -17,7 +17,7 @@ from agent_sandbox.runtime.errors import (
 
 log = logging.getLogger(__name__)
 
-NOT_IMPLEMENTED = "agents.not_implemented_locally"
+_NOT_IMPLEMENTED = "agents.not_implemented_locally"
 _STATUSES = {
     Invalid: 400,
     NotFound: 404,
@@ -79,5 +79,5 @@ class HttpError(Refusal):
             "param": self.param,
             "code": self.code,
         }
-        difference = "not_implemented_locally" if self.code == NOT_IMPLEMENTED else None
+        difference = "not_implemented_locally" if self.code == _NOT_IMPLEMENTED else None
         return marked({"error": error}, "none", difference)

@@ -21,22 +21,19 @@ class Operation:
         self,
         path: str,
         method: str,
+        declared: Json,
         handler: Handler,
         socket_handler: SocketHandler | None,
         inline: Inliner,
         traffic: Traffic,
     ) -> None:
-        item = inline.document["paths"][path]
-        declared: Json = item[method.lower()]
         self.path = path
         self.method = method
         self.gate = Gate(declared, inline.document, traffic.settings)
         self._handler = handler
         self._socket_handler = socket_handler
         self._traffic = traffic
-        self._parameters = Parameters(
-            inline(item.get("parameters", []) + declared.get("parameters", []))
-        )
+        self._parameters = Parameters(inline(declared["parameters"]))
         self._body = bodies.Body(inline(declared.get("requestBody")), traffic.settings.http)
         self._client_event = Schema(inline(declared.get("x-websocket", {}).get("client", {})))
         success = followed(declared["responses"].get("200", {}), inline.document)

@@ -28,7 +28,7 @@ class _Closed(Struct, frozen=True, forbid_unknown_fields=True):
 
 class _Token(_Closed, frozen=True):
     id: Annotated[str, Meta(pattern=r"^[\w.@-]{1,128}\Z")]
-    token_env: str | None = None
+    token_env: Annotated[str, Meta(pattern=r"^[A-Za-z_]\w*\Z")] | None = None
     token_sha256: Annotated[str, Meta(pattern=r"^[0-9a-fA-F]{64}\Z")] | None = None
     scopes: tuple[Scope, ...] = ("agents:use",)
 
@@ -115,6 +115,10 @@ def digest(token: str) -> bytes:
     return hashlib.sha256(token.encode()).digest()
 
 
+def fits_a_header(token: str) -> bool:
+    return token.isascii() and token.isprintable()
+
+
 def parse_policy(
     text: str | None,
     source: str,
@@ -176,6 +180,8 @@ def _digest_of(token: _Token, environ: Mapping[str, str]) -> bytes:
         raise ValueError(f"the token `{token.id}` needs either `token_env` or `token_sha256`")
     if token.token_env not in environ:
         raise ValueError(f"the token `{token.id}` is read from {token.token_env}, which is not set")
+    if not fits_a_header(environ[token.token_env]):
+        raise ValueError(f"{token.token_env} must be printable ASCII, since it is sent in a header")
     return digest(environ[token.token_env])
 
 

@@ -1,15 +1,12 @@
 """Validation by the spec's schemas, and refusals that name the field and never quote its value."""
 
 import re
-from base64 import b64decode
 from collections.abc import Iterator, Sequence
-from datetime import datetime
 from functools import cache
 from itertools import islice
 from typing import Any
-from urllib.parse import urlsplit
 
-from jsonschema import Draft202012Validator, FormatChecker, ValidationError, validators
+from jsonschema import Draft202012Validator, ValidationError, validators
 
 from agent_sandbox.handlers.call import Json
 from agent_sandbox.server.errors import HttpError
@@ -22,7 +19,6 @@ _PHRASES = {
     "const": "must be {}",
     "enum": "must be one of {}",
     "type": "must be of type {}",
-    "format": "must have the format {}",
     "pattern": "must match {}",
     "minimum": "must be at least {}",
     "maximum": "must be at most {}",
@@ -50,7 +46,7 @@ class Schema:
     """A schema that holds no `$ref`, compiled once."""
 
     def __init__(self, schema: Json) -> None:
-        self._validator = _Validator(schema, format_checker=_formats)
+        self._validator = _Validator(schema)
 
     def check(self, value: object) -> None:
         if fault := self.fault(value):
@@ -177,33 +173,6 @@ def _regex(pattern: str) -> re.Pattern[str]:
     r"""As JSON Schema reads it. Python lets `$` pass a final newline, and `\d` any digit."""
     tokens = r"\\.|\[(?:\\.|[^\]])*\]|\$"
     return re.compile(re.sub(tokens, lambda m: r"\Z" if m[0] == "$" else m[0], pattern), re.ASCII)
-
-
-_formats = FormatChecker(())
-
-
-@_formats.checks("date-time", raises=ValueError)
-def _is_moment(value: object) -> bool:
-    if not isinstance(value, str):
-        return True
-    shape = _regex(r"^\d{4}-\d\d-\d\d[Tt]\d\d:\d\d:\d\d(\.\d+)?([Zz]|[+-]\d\d:[0-5]\d)$")
-    return bool(shape.search(value) and datetime.fromisoformat(value.upper()))
-
-
-@_formats.checks("uri", raises=ValueError)
-def _is_uri(value: object) -> bool:
-    if not isinstance(value, str):
-        return True
-    characters = _regex(r"^(?:[\w.~:/?#\[\]@!$&'()*+,;=-]|%[0-9A-Fa-f]{2})*+$")
-    url = urlsplit(value)
-    return bool(characters.search(value) and url.scheme and url.port != 0)
-
-
-@_formats.checks("byte", raises=ValueError)
-def _is_base64(value: object) -> bool:
-    if isinstance(value, str):
-        b64decode(value, validate=True)
-    return True
 
 
 _Validator = validators.extend(  # type: ignore[no-untyped-call]

@@ -2,6 +2,7 @@
 
 import json
 import os
+import sys
 from collections.abc import Mapping
 from pathlib import Path
 from typing import Any, Literal, TypeVar
@@ -14,7 +15,7 @@ from platformdirs import user_data_path
 
 from agent_sandbox.runtime.config import MIB, Config, Count, Feature, Seconds
 from agent_sandbox.runtime.errors import ConfigError
-from agent_sandbox.server.policy import Group, Policy, parse_policy
+from agent_sandbox.server.policy import Group, Policy, fits_a_header, parse_policy
 
 S = TypeVar("S", bound=Struct)
 
@@ -109,13 +110,13 @@ def _runtime_config(given: dict[str, str]) -> Config:
     if given.get("ABX_AGENTS_FEATURES", "").lower() == "all":
         given = given | {"ABX_AGENTS_FEATURES": ",".join(Feature)}
     data = user_data_path("agent-sandbox")
-    usable = HOSTED_WORKSPACE.is_dir() and os.access(HOSTED_WORKSPACE, os.W_OK)
-    fallback = HOSTED_WORKSPACE if usable else data / "workspace"
+    state_dir = _path(given.get("ABX_AGENTS_STATE_DIR", data / "state"))
+    fallback = HOSTED_WORKSPACE if _hosted_workspace_is_free(state_dir) else data / "workspace"
     workspace = _path(given.get("ABX_AGENTS_WORKSPACE", fallback))
     config = _filled(
         Config,
         given,
-        state_dir=data / "state",
+        state_dir=state_dir,
         workspace=workspace,
         responses_workspace=workspace,
         default=_default_adapter(given.get("ABX_AGENTS_CONFIG")),
@@ -130,10 +131,22 @@ def _runtime_config(given: dict[str, str]) -> Config:
     return config
 
 
+def _hosted_workspace_is_free(state_dir: Path) -> bool:
+    """In a development container it may hold the server itself, which no agent may change."""
+    ours = (state_dir, _path(sys.prefix), _path(__file__), _path("~"))
+    return (
+        HOSTED_WORKSPACE.is_dir()
+        and os.access(HOSTED_WORKSPACE, os.W_OK)
+        and not any(path.is_relative_to(HOSTED_WORKSPACE.resolve()) for path in ours)
+    )
+
+
 def _http_config(given: dict[str, str], config: Config) -> HttpConfig:
     needed = config.max_file_bytes * 4 // 3 + MIB
     default = max(needed, HttpConfig().max_request_bytes)
     http = _filled(HttpConfig, given, max_request_bytes=default)
+    if http.token and not fits_a_header(http.token):
+        raise ConfigError("ABX_SERVER_TOKEN must be printable ASCII, since it is sent in a header.")
     if http.max_request_bytes < needed:
         raise ConfigError(
             f"ABX_SERVER_MAX_REQUEST_BYTES must be at least {needed}, to admit a file of "
@@ -188,6 +201,8 @@ def _parsed(text: str, kind: types.Type) -> Any:
             return _SWITCH_WORDS.get(text.lower(), text)
         case types.LiteralType() | types.EnumType():
             return text.lower()
+        case types.FloatType() if "inf" in text.lower():
+            return None  # refused: no timer can be set that far ahead
         case types.CollectionType():
             parts = (part.strip() for part in text.split(","))
             return [_parsed(part, kind.item_type) for part in parts if part]

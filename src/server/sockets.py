@@ -59,7 +59,9 @@ class Connection:
         error = HttpError.of(refusal)
         lane = event.get("stream_id")
         addressed = {"stream_id": lane} if isinstance(lane, str) else {}
-        await self.send({"type": "error", "status": error.status, **error.body, **addressed})
+        await self.send(
+            {"type": "error", "status": error.status, "error": error.body["error"], **addressed}
+        )
 
     async def _read(self) -> None:
         while (message := await self._exchange.receive())["type"] == "websocket.receive":

@@ -1,0 +1,87 @@
+"""The state directory: back-up and restore, and starts that would damage it."""
+
+import os
+import shutil
+import sqlite3
+import stat
+import subprocess
+from contextlib import closing
+from pathlib import Path
+
+from tests.support.model import Run, Say, Write
+from tests.support.sessions import Session
+
+
+def refusal_to_start(server):
+    result = server.run("serve", "--port", 0)
+    assert (result.returncode, "Traceback" in result.stderr) == (1, False), result.stderr
+    return result.stderr
+
+
+def test_a_backup_of_a_running_server_restores_the_conversation_and_its_files(serve, model):
+    server = serve(OPENAI_MODEL="scripted")
+    upload = server.client.files.create(file=("a.txt", b"uploaded"), purpose="user_data")
+    session = Session(server)
+    session.ask(model.script(Write("note.txt", "kept\n"), Say("the first answer")))
+    workspace = Path(session.get().environment.workspace_directory)
+    os.mkfifo(workspace / "pipe")
+    (workspace / "link").symlink_to("nowhere")
+
+    copy = server.root / "copy"
+    assert server.run("backup", copy).returncode == 0
+    assert stat.S_IMODE(copy.stat().st_mode) == 0o700
+    assert "must be a new directory" in server.run("backup", copy).stderr
+    later = server.client.beta.agents.create(model="codex")
+    server.stop()
+    shutil.rmtree(server.state_dir)
+    subprocess.run(["cp", "-a", copy, server.state_dir], check=True)
+    server.start()
+
+    prompt = model.script(Run("cat note.txt; readlink link"), Say("the second answer"))
+    assert session.ask(prompt) == "the second answer"
+    assert "the first answer" in model.requests(prompt)[0].text
+    assert "kept\nnowhere" in model.requests(prompt)[-1].result
+    [artifact] = session.api.artifacts.list(session.id)
+    assert session.api.artifacts.content(artifact.id, session_id=session.id).text == "kept\n"
+    assert server.client.files.content(upload.id).text == "uploaded"
+    assert server.http.get(f"/v1/agents/{later.id}").status_code == 404
+
+
+def test_a_backup_of_nothing_is_an_error(serve):
+    server = serve(start=False)
+    result = server.run("backup", server.root / "copy")
+    assert (result.returncode, "ABX_AGENTS_STATE_DIR" in result.stderr) == (1, True)
+    assert not (server.root / "copy").exists()
+
+
+def test_a_second_server_on_one_state_directory_is_turned_away(server):
+    assert "Another server is using the state directory" in refusal_to_start(server)
+    assert server.http.post("/v1/agents", json={"model": "codex"}).status_code == 200
+
+
+def test_state_from_a_newer_version_is_left_as_it_is(serve):
+    server = serve(start=False)
+    server.state_dir.mkdir()
+    file = server.state_dir / "state.db"
+    with closing(sqlite3.connect(file)) as database:
+        database.execute("PRAGMA user_version = 9999")
+    before = file.read_bytes()
+    assert "newer version" in refusal_to_start(server)
+    assert file.read_bytes() == before
+
+
+def test_a_lost_secret_key_is_not_replaced(serve):
+    server = serve()
+    agent = server.client.beta.agents.create(model="codex")
+    server.stop()
+    file = server.state_dir / "secret.key"
+    key = file.read_text()
+    file.unlink()
+    assert "The secret key is missing" in refusal_to_start(server)
+    assert "FAILED  State: The secret key is missing" in server.run("doctor").stdout
+    assert not file.exists()
+
+    server.configure(ABX_AGENTS_SECRET_KEY="another key")
+    assert "not the one that sealed" in refusal_to_start(server)
+    server.configure(ABX_AGENTS_SECRET_KEY=key)
+    assert server.start().client.beta.agents.retrieve(agent.id) == agent
