@@ -1,0 +1,168 @@
+"""Items on the wire, both ways: a caller who keeps the history sends our output back as input."""
+
+from typing import assert_never
+
+import orjson
+
+from agent_sandbox.handlers.call import Call, Json
+from agent_sandbox.handlers.inputs import part_objects, read_parts
+from agent_sandbox.handlers.wire import marked
+from agent_sandbox.runtime import content
+from agent_sandbox.runtime.content import Content, File, Image, ItemStatus, Part, Text
+from agent_sandbox.runtime.records import Item
+from agent_sandbox.runtime.responses.records import InputItem
+
+_PREFIXES = {
+    "message": "msg_",
+    "reasoning": "rs_",
+    "function_call": "fc_",
+    "function_call_output": "fco_",
+    "mcp_call": "mcp_",
+    "compaction": "cmp_",
+}
+
+
+def read_inputs(call: Call, input: str | list[Json]) -> tuple[InputItem, ...]:
+    items = [{"role": "user", "content": input}] if isinstance(input, str) else input
+    return tuple(
+        InputItem(_read_content(call, item, f"input[{index}]"), item.get("role") == "system")
+        for index, item in enumerate(items)
+    )
+
+
+def _read_content(call: Call, item: Json, param: str) -> Content:
+    match item.get("type") or "message":
+        case "message":
+            parts = read_parts(call, item["content"], f"{param}.content")
+            if item["role"] == "assistant":
+                text = "".join(part.text for part in parts if isinstance(part, Text))
+                return content.Answer(text, item.get("phase"))
+            return content.Message(parts, "user" if item["role"] == "user" else "developer")
+        case "function_call":
+            return content.FunctionCall(item["call_id"], item["name"], _parsed(item["arguments"]))
+        case "function_call_output":
+            output = read_parts(call, item["output"], f"{param}.output")
+            return content.FunctionResult(item["call_id"], output)
+        case "reasoning":
+            return content.Reasoning("\n\n".join(p["text"] for p in item.get("summary") or []))
+        case "command_execution":
+            details = item.get("exit_code"), item.get("duration_ms")
+            output_text = item.get("output") or ""
+            return content.Command(item["command"], item.get("cwd"), output_text, *details)
+        case "mcp_call":
+            error = item.get("error")
+            return content.McpCall(
+                item["server_label"],
+                item["name"],
+                _parsed(item.get("arguments")),
+                item.get("output"),
+                str(error.get("content") or error) if isinstance(error, dict) else error,
+            )
+        case "tool_call":
+            arguments = _parsed(item.get("arguments"))
+            return content.NativeCall(item["tool_name"], arguments, item.get("output"))
+        case _:
+            return content.Compaction(item["encrypted_content"])
+
+
+def _parsed(arguments: str | None) -> object:
+    """Models do write arguments that are not JSON, and such a call is history all the same."""
+    try:
+        return orjson.loads(arguments or "{}")
+    except orjson.JSONDecodeError:
+        return arguments
+
+
+def output_object(item: Item) -> Json:
+    shown = item.content
+    if isinstance(shown, content.Compaction):  # one that the CLI chose to make, within a turn
+        shown = content.NativeCall("context_compaction", output=shown.summary)
+    return item_object(item.id, shown, item.status)
+
+
+def input_object(item: InputItem) -> Json:
+    body = item_object(item.id, item.content)
+    return body | {"role": "system"} if item.system else body
+
+
+def item_object(id: str, shown: Content, status: ItemStatus = "completed") -> Json:
+    fields = _fields(shown, status)
+    prefix = _PREFIXES.get(fields["type"], Item.PREFIX)
+    body = {"id": prefix + id.removeprefix(Item.PREFIX), **fields}
+    if isinstance(shown, content.Compaction):
+        return marked(body, "local_process", "summary_not_encrypted_compaction")
+    return marked(body | {"status": status}, "local_process", "redaction_best_effort")
+
+
+def text_part(text: str) -> Json:
+    return {"type": "output_text", "text": text, "annotations": [], "logprobs": []}
+
+
+def summary_part(text: str) -> Json:
+    return {"type": "summary_text", "text": text}
+
+
+def _fields(shown: Content, status: ItemStatus) -> Json:
+    unbegun = status == "in_progress" and isinstance(shown, content.Streamed) and not shown.text
+    match shown:
+        case content.Message(parts, role):
+            return {"type": "message", "role": role, "content": list(map(_input_part, parts))}
+        case content.Answer(text, phase):
+            said = [] if unbegun else [text_part(text)]
+            return {"type": "message", "role": "assistant", "phase": phase, "content": said}
+        case content.Reasoning(text):
+            return {"type": "reasoning", "summary": [] if unbegun else [summary_part(text)]}
+        case content.Command(command, cwd, text, exit_code, duration_ms):
+            return {
+                "type": "command_execution",
+                "command": command,
+                "cwd": cwd,
+                "output": None if unbegun else text,
+                "exit_code": exit_code,
+                "duration_ms": duration_ms,
+            }
+        case content.McpCall(label, name, arguments, output, error):
+            failure = {"type": "mcp_tool_execution_error", "content": error}
+            return {
+                "type": "mcp_call",
+                "server_label": label,
+                "name": name,
+                "arguments": _dumped(arguments),
+                "output": output,
+                "error": None if error is None else failure,
+            }
+        case content.FunctionCall(call_id, name, arguments):
+            call = {"call_id": call_id, "name": name, "arguments": _dumped(arguments)}
+            return {"type": "function_call", **call}
+        case content.FunctionResult(call_id, parts):
+            plain = parts[0].text if len(parts) == 1 and isinstance(parts[0], Text) else None
+            result = list(map(_input_part, parts)) if plain is None else plain
+            return {"type": "function_call_output", "call_id": call_id, "output": result}
+        case content.NativeCall(name, arguments, output):
+            return _tool_call(name, arguments, output)
+        case content.WebSearch(query):
+            return _tool_call("web_search", {"query": query})
+        case content.SubagentCall(action, recipients, prompt):
+            return _tool_call(f"{action}_subagent", {"agent_ids": recipients, "prompt": prompt})
+        case content.Compaction(summary):
+            return {"type": "compaction", "encrypted_content": summary or ""}
+        case _:
+            assert_never(shown)
+
+
+def _tool_call(name: str, arguments: object, output: str | None = None) -> Json:
+    call = {"tool_name": name, "arguments": _dumped(arguments), "output": output}
+    return {"type": "tool_call", **call}
+
+
+def _dumped(arguments: object) -> str:
+    if isinstance(arguments, str):
+        return arguments
+    return orjson.dumps({} if arguments is None else arguments).decode()
+
+
+def _input_part(part: Part) -> Json:
+    if isinstance(part, File):
+        return {"type": "input_file", "filename": part.name}
+    [body] = part_objects((part,))
+    return body | {"detail": "auto"} if isinstance(part, Image) else body

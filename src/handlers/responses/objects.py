@@ -1,0 +1,162 @@
+"""Responses and compactions on the wire."""
+
+from collections.abc import Sequence
+from typing import assert_never
+
+from agent_sandbox.handlers.agents import MASK
+from agent_sandbox.handlers.call import Json
+from agent_sandbox.handlers.responses.items import item_object, output_object
+from agent_sandbox.handlers.sessions.objects import exposure, usage_object
+from agent_sandbox.handlers.wire import marked, seconds
+from agent_sandbox.runtime.agents import FunctionTool, McpTool, Tool, WebSearchTool
+from agent_sandbox.runtime.assembly import Runtime
+from agent_sandbox.runtime.content import Compaction, Usage
+from agent_sandbox.runtime.errors import Failure, FailureCode
+from agent_sandbox.runtime.records import Item
+from agent_sandbox.runtime.responses.records import Response, Settings
+
+_ERROR_CODES: dict[FailureCode, str] = {
+    "rate_limit_exceeded": "rate_limit_exceeded",
+    "usage_limit_exceeded": "rate_limit_exceeded",
+    "context_length_exceeded": "invalid_prompt",
+    "invalid_request": "invalid_prompt",
+}
+"""A response's codes are a shorter closed list than a turn's. The rest are `server_error`."""
+
+
+def response_object(
+    runtime: Runtime,
+    response: Response,
+    items: Sequence[Item],
+    *,
+    queued: bool = False,
+    replayed: bool = False,
+) -> Json:
+    settings, failure = response.settings, response.failure
+    steered = response.ending == "steered"
+    unfinished = "queued" if queued and settings.background else "in_progress"
+    body = {
+        "id": response.id,
+        "object": "response",
+        "created_at": int(response.created_at),
+        "status": "incomplete" if steered else response.ending or unfinished,
+        "completed_at": seconds(response.ended_at) if response.ending == "completed" else None,
+        "error": failure and _error_object(failure),
+        "incomplete_details": {"reason": "steered"} if steered else None,
+        "previous_response_id": response.previous_id,
+        "output": [output_object(item) for item in items],
+        "usage": _usage_object(response.usage),
+        **_settings_fields(settings),
+    }
+    resolved = runtime.catalog.named(settings.agent.model) is None
+    return marked(
+        body,
+        "local_process",
+        "response_is_cli_turn",
+        "usage_adapter_best_effort",
+        "model_passthrough" if resolved and settings.model == settings.agent.model else None,
+        "history_rebuilt" if response.rebuilt else None,
+        "queued_steer" if response.steering == "queued" else None,
+        "stream_replayed_after_turn" if replayed else None,
+        *exposure(runtime, settings.agent.adapter),
+        adapter=settings.agent.adapter,
+        model_resolved=resolved,
+        ignored_params=settings.ignored,
+        failure_code=failure and failure.code,
+    )
+
+
+def compaction_object(response: Response, id: str, compaction: Compaction) -> Json:
+    body = {
+        "id": response.id,
+        "object": "response.compaction",
+        "created_at": int(response.created_at),
+        "output": [item_object(id, compaction)],
+        "usage": _usage_object(response.usage or Usage()),  # the SDK allows no null here
+    }
+    return marked(
+        body,
+        "local_process",
+        "summary_not_encrypted_compaction",
+        "usage_adapter_best_effort",
+        original_token_count=compaction.tokens_before,
+        new_token_count=compaction.tokens_after,
+    )
+
+
+def _settings_fields(settings: Settings) -> Json:
+    """What was in force. An ignored parameter reads as if it had not been sent."""
+    agent = settings.agent
+    format: Json = {"type": "text"}
+    if agent.output_schema is not None:
+        name = settings.format_name or "answer"
+        format = {
+            "type": "json_schema",
+            "name": name,
+            "schema": agent.output_schema,
+            "strict": True,
+        }
+    return {
+        "model": settings.model,
+        "instructions": agent.instructions,
+        "reasoning": {"effort": agent.effort, "summary": agent.summary},
+        "text": {"format": format, "verbosity": agent.verbosity or "medium"},
+        "tools": [_tool_object(tool) for tool in agent.tools if _is_offered(tool)],
+        "tool_choice": "auto",
+        "parallel_tool_calls": True,
+        "service_tier": "default",
+        "background": settings.background,
+        "store": settings.stored,
+        "metadata": settings.metadata,
+        "conversation": None,
+        "max_output_tokens": None,
+        "max_tool_calls": None,
+        "prompt_cache_key": None,
+        "prompt_cache_retention": None,
+        "safety_identifier": None,
+        "temperature": None,
+        "top_logprobs": 0,
+        "top_p": None,
+        "truncation": "disabled",
+        "user": None,
+    }
+
+
+def _is_offered(tool: Tool) -> bool:
+    return not isinstance(tool, WebSearchTool) or tool.mode != "disabled"
+
+
+def _tool_object(tool: Tool) -> Json:
+    match tool:
+        case McpTool():
+            return {
+                "type": "mcp",
+                "server_label": tool.label,
+                "server_url": tool.url,
+                "headers": dict.fromkeys(tool.headers, MASK),
+                "allowed_tools": tool.allowed_tools,
+                "require_approval": "never",
+            }
+        case FunctionTool():
+            return {
+                "type": "function",
+                "name": tool.name,
+                "description": tool.description,
+                "parameters": tool.parameters,
+                "strict": False,
+            }
+        case WebSearchTool():
+            return {"type": "web_search"}
+        case _:
+            assert_never(tool)
+
+
+def _error_object(failure: Failure) -> Json:
+    return {"code": _ERROR_CODES.get(failure.code, "server_error"), "message": failure.message}
+
+
+def _usage_object(usage: Usage | None) -> Json | None:
+    body = usage_object(usage)
+    if usage and body:
+        body["input_tokens_details"]["cache_write_tokens"] = usage.cache_write_tokens
+    return body

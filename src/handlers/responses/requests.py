@@ -1,0 +1,100 @@
+"""Reading a request for a response."""
+
+from msgspec.structs import replace
+
+from agent_sandbox.handlers.agents import read_agent
+from agent_sandbox.handlers.call import Call, Json
+from agent_sandbox.handlers.responses.items import read_inputs
+from agent_sandbox.runtime.agents import Agent, Definition, FunctionTool, McpTool, Tool
+from agent_sandbox.runtime.responses.records import Request, Response, Settings
+
+IGNORED = (
+    "max_output_tokens",
+    "parallel_tool_calls",
+    "prompt_cache_key",
+    "prompt_cache_options",
+    "prompt_cache_retention",
+    "safety_identifier",
+    "stream_options",
+    "temperature",
+    "top_logprobs",
+    "top_p",
+    "truncation",
+    "user",
+)
+"""They only tune or label a model call, and those calls are the CLI's."""
+
+_AGENT_FIELDS = {
+    "instructions": ("instructions",),
+    "reasoning": ("effort", "summary"),
+    "service_tier": ("service_tier",),
+    "text": ("verbosity", "output_schema"),
+    "tools": ("tools",),
+}
+
+
+def read_request(call: Call) -> Request:
+    previous_id = call.body.get("previous_response_id")
+    previous = call.runtime.responses.previous(call.owner, previous_id) if previous_id else None
+    return Request(
+        owner=call.owner,
+        settings=_read_settings(call, previous),
+        inputs=read_inputs(call, call.body["input"]),
+        previous=previous,
+        previous_id=previous_id,
+    )
+
+
+def ignored_params(body: Json) -> tuple[str, ...]:
+    names = [name for name in IGNORED if body.get(name) is not None]
+    if any(tool.get("strict") for tool in body.get("tools") or []):
+        names.append("tools[].strict")
+    return tuple(names)
+
+
+def _read_settings(call: Call, previous: Response | None) -> Settings:
+    body, earlier = call.body, previous.settings if previous else None
+    model = body.get("model") or (earlier.model if earlier else None)
+    fields = {name: body[name] for name in _AGENT_FIELDS if body.get(name) is not None}
+    format = fields.get("text", {}).get("format") or {}
+    agent = _read_agent(call, model, fields, earlier.agent if earlier else None)
+    if format.get("description") and agent.output_schema is not None:
+        described = {"description": format["description"]} | agent.output_schema
+        agent = replace(agent, output_schema=described)
+    format_name = format.get("name")
+    if previous and earlier and previous.calls and earlier.agent.adapter == agent.adapter:
+        # Function results continue a turn, which keeps whatever the request leaves unsaid.
+        unsaid = (n for field, names in _AGENT_FIELDS.items() if field not in fields for n in names)
+        agent = replace(agent, **{name: getattr(earlier.agent, name) for name in unsaid})
+        format_name = format_name or earlier.format_name
+    return Settings(
+        agent=agent,
+        model=model or agent.model,
+        stored=body.get("store") is not False,
+        background=bool(body.get("background")),
+        metadata=body.get("metadata") or {},
+        format_name=format_name,
+        ignored=ignored_params(body),
+    )
+
+
+def _read_agent(call: Call, model: str | None, fields: Json, earlier: Agent | None) -> Agent:
+    fields = {"tools": []} | fields
+    if model is None or not model.startswith(Definition.PREFIX):
+        # A conversation stays with its CLI, and a masked header keeps its earlier value.
+        base = earlier and Agent(adapter=earlier.adapter, model=earlier.model, tools=earlier.tools)
+        return read_agent(call, fields | {"model": model}, base)
+    saved = call.runtime.definitions.get(call.owner, model, "model").agent
+    agent = read_agent(call, fields, saved)
+    instructions = "\n\n".join(filter(None, [saved.instructions, fields.get("instructions")]))
+    tools = {_name(tool): tool for tool in (*saved.tools, *agent.tools)}
+    merged = replace(agent, instructions=instructions or None, tools=tuple(tools.values()))
+    return read_agent(call, {}, merged)  # the definition's tools must suit the adapter too
+
+
+def _name(tool: Tool) -> tuple[type, str]:
+    match tool:
+        case McpTool(label=name) | FunctionTool(name=name):
+            return type(tool), name
+        case _:
+            return type(tool), ""

@@ -1,0 +1,93 @@
+"""A conversation, as it is told to a CLI that did not live through it."""
+
+import re
+from collections.abc import Iterable, Iterator, Sequence
+from itertools import takewhile
+
+from agent_sandbox.runtime.content import (
+    Answer,
+    Command,
+    Compaction,
+    Content,
+    FunctionCall,
+    FunctionResult,
+    McpCall,
+    Message,
+    NativeCall,
+    Prompt,
+    Text,
+)
+from agent_sandbox.runtime.errors import Invalid
+
+Entry = Message | FunctionCall | FunctionResult
+
+TOOL_OUTPUT_CHARACTERS = 16_000
+"""The CLIs show their model only the two ends of a long output, and so does a retelling."""
+
+_CARRY_ON = Message((Text("Carry on from where the conversation stands."),))
+
+
+def prompt_of(earlier: Sequence[Content], inputs: Sequence[Content]) -> Prompt:
+    """The caller's closing messages are to be answered, and all before them is history."""
+    closing = [each for each in takewhile(_asks, reversed(inputs)) if isinstance(each, Message)]
+    entries = list(_entries([*earlier, *inputs[: len(inputs) - len(closing)]]))
+    # A cancelled or deleted response can leave half of a pair, which models refuse.
+    called = {entry.call_id for entry in entries if isinstance(entry, FunctionCall)}
+    paired = called & {entry.call_id for entry in entries if isinstance(entry, FunctionResult)}
+    history = (each for each in entries if isinstance(each, Message) or each.call_id in paired)
+    return Prompt(tuple(reversed(closing)) or (_CARRY_ON,), tuple(history))
+
+
+def dialogue(contents: Iterable[Content]) -> list[Entry]:
+    """What passed between the caller and the agent. Clients drop the rest as they please."""
+    own_work = Command | McpCall | NativeCall
+    return list(_entries(each for each in contents if not isinstance(each, own_work)))
+
+
+def check_results(awaited: Iterable[FunctionCall], inputs: Sequence[Content]) -> None:
+    """Each call needs one result, and each result a call."""
+    unanswered = {call.call_id for call in awaited}
+    for index, content in enumerate(inputs):
+        if isinstance(content, FunctionCall):
+            unanswered.add(content.call_id)
+        elif isinstance(content, FunctionResult):
+            if content.call_id not in unanswered:
+                message = "No function call with this id is waiting for its output."
+                raise Invalid("agents.unknown_call", message, f"input[{index}].call_id")
+            unanswered.remove(content.call_id)
+    if unanswered:
+        raise missing_output("input")
+
+
+def missing_output(param: str) -> Invalid:
+    message = "Every function_call needs its function_call_output before the conversation goes on."
+    return Invalid("agents.missing_function_output", message, param)
+
+
+def _asks(content: Content) -> bool:
+    return isinstance(content, Message) and content.role != "assistant"
+
+
+def _entries(contents: Iterable[Content]) -> Iterator[Entry]:
+    for index, content in enumerate(contents):
+        match content:
+            case Message() | FunctionCall() | FunctionResult():
+                yield content
+            case Answer(text) if text:
+                yield Message((Text(text),), "assistant")
+            case Compaction(summary):
+                yield Message((Text(f"A summary of the conversation so far:\n{summary}"),))
+            case Command(command, text=text):
+                yield from _tool_use(index, "shell", {"command": command}, text)
+            case McpCall(label, name, arguments, output, error):
+                yield from _tool_use(index, f"{label}_{name}", arguments, error or output)
+            case NativeCall(name, arguments, output):
+                yield from _tool_use(index, name, arguments, output)
+
+
+def _tool_use(index: int, name: str, arguments: object, output: str | None) -> Iterator[Entry]:
+    call_id, text, half = f"call_earlier_{index}", output or "", TOOL_OUTPUT_CHARACTERS // 2
+    if len(text) > TOOL_OUTPUT_CHARACTERS:
+        text = f"{text[:half]}\n[...]\n{text[-half:]}"
+    yield FunctionCall(call_id, re.sub(r"[^A-Za-z0-9_-]", "_", name)[:64], arguments or {})
+    yield FunctionResult(call_id, (Text(text),))

@@ -1,0 +1,105 @@
+"""A response, and the request that makes one."""
+
+from typing import ClassVar, Literal
+
+from msgspec import Struct, field
+
+from agent_sandbox.runtime.agents import Agent
+from agent_sandbox.runtime.content import Content, FunctionCall, Usage
+from agent_sandbox.runtime.errors import Failure
+from agent_sandbox.runtime.records import Ending, Item, SessionRecord
+from agent_sandbox.runtime.store.table import Table
+
+
+class InputItem(Struct, frozen=True):
+    content: Content
+    system: bool = False  # the CLIs know this role as `developer`
+    id: str = field(default_factory=Item.new_id)
+
+
+class Settings(Struct, frozen=True, kw_only=True):
+    """All of a request but its input. A steered response hands them on to its successor."""
+
+    agent: Agent
+    model: str  # as the caller wrote it, so it may be a definition's id
+    stored: bool = True
+    background: bool = False
+    metadata: dict[str, str] = {}
+    format_name: str | None = None
+    ignored: tuple[str, ...] = ()
+
+
+class Response(SessionRecord, frozen=True, kw_only=True):
+    """The journal's events with `after < sequence <= until`.
+
+    That is a whole turn, unless the turn stops for function results or takes in steering.
+    """
+
+    TABLE: ClassVar = "responses"
+    PREFIX: ClassVar = "resp_"
+    NOUN: ClassVar = "response"
+
+    settings: Settings
+    inputs: tuple[InputItem, ...] = ()
+    compaction: bool = False
+
+    chain_id: str  # shared by all that descend from one first response
+    previous_id: str | None = None  # as the caller wrote it
+    parent_id: str | None = None  # the nearest earlier response that is not deleted
+    rebuilt: bool = False  # its CLI was told the conversation, and did not live through it
+    steering: Literal["joined", "queued"] | None = None  # how its input came, if not by a request
+    steer_id: str | None = None  # the steering that joined the turn where this response begins
+
+    turn_id: str
+    after: int
+    usage_before: Usage | None = None  # what the turn had used by then
+    abandoned: bool = False  # its client left, and may never have learnt its id
+
+    until: int | None = None
+    ending: Ending | Literal["steered"] | None = None
+    ended_at: float | None = None
+    usage: Usage | None = None
+    failure: Failure | None = None
+    calls: tuple[FunctionCall, ...] = ()  # what the next response must answer
+    successor_id: str | None = None  # the response that steering began
+
+    @property
+    def leads(self) -> bool:
+        """Whether it takes the place of earlier responses as the latest of its chain."""
+        return self.settings.stored and not (self.abandoned or self.compaction)
+
+    @property
+    def call_id(self) -> str | None:
+        """By which a caller who keeps the history, and so names no response, finds this one."""
+        return self.calls[0].call_id if self.calls else None
+
+
+class Request(Struct, frozen=True, kw_only=True):
+    owner: str
+    settings: Settings
+    inputs: tuple[InputItem, ...]
+    previous: Response | None = None
+    previous_id: str | None = None  # differs from `previous.id` when it names a compaction
+    steering: Literal["queued"] | None = None
+
+
+class ResponseTable(Table[Response]):
+    def current(self, response: Response) -> Response:
+        return self.get(response.owner, response.id)
+
+    def unfinished(self, session_id: str) -> Response | None:
+        """A session has at most one."""
+        response = self.last(session_id=session_id)
+        return response if response and not response.ending else None
+
+    def is_last(self, response: Response) -> bool:
+        """Whether its CLI has been told nothing since."""
+        last = self.last(session_id=response.session_id, compaction=False)
+        return last is not None and last.id == response.id
+
+    def lineage(self, response: Response) -> list[Response]:
+        """The conversation up to and including this response."""
+        lineage = [response]
+        while parent_id := lineage[-1].parent_id:
+            lineage.append(self.get(response.owner, parent_id))
+        return lineage[::-1]
