@@ -1866,7 +1866,19 @@ components:
   parameters:
     SessionId: {name: session_id, in: path, required: true, schema: {type: string}}
     TurnId: {name: turn_id, in: path, required: true, schema: {type: string}}
-    AgentId: {name: agent_id, in: path, required: true, schema: {type: string}}
+    AgentId:
+      name: agent_id
+      in: path
+      required: true
+      schema:
+        type: string
+        not: {enum: [automations, memory_stores, history_stores]}
+        x-refusal:
+          status: 404
+          code: agents.not_implemented_locally
+          param: null
+          message: This server has no local counterpart of that route.
+          example: {operation: agents_definitions_get, path: {agent_id: automations}}
     SubagentId: {name: subagent_id, in: path, required: true, schema: {type: string}}
     ArtifactId: {name: artifact_id, in: path, required: true, schema: {type: string}}
     EnvironmentId: {name: environment_id, in: path, required: true, schema: {type: string}}
@@ -3495,7 +3507,7 @@ components:
         session_id: {type: string}
         created_at: {$ref: '#/components/schemas/Timestamp'}
         otlp:
-          description: An OTLP `ExportTraceServiceRequest` in its JSON encoding.
+          description: An OTLP `ExportTraceServiceRequest` in its JSON encoding, whose fields OpenTelemetry defines.
           type: object
           additionalProperties: false
           required: [resourceSpans]
@@ -4980,7 +4992,7 @@ components:
         name: {$ref: '#/components/schemas/ToolName'}
         description: {type: [string, 'null']}
         parameters: {anyOf: [{$ref: '#/components/schemas/JsonSchema'}, {type: 'null'}]}
-        strict: {type: [boolean, 'null']}
+        strict: {x-ignored: true, type: [boolean, 'null']}
         allowed_callers: {$ref: '#/components/schemas/CallersParam'}
         defer_loading: {$ref: '#/components/schemas/Unsupported'}
         output_schema: {$ref: '#/components/schemas/Unsupported'}
@@ -5198,12 +5210,14 @@ components:
     # Responses: answers
 
     Response:
+      description: An ignored parameter reads as if it had not been sent.
       type: object
       additionalProperties: false
       required:
         [id, object, created_at, completed_at, status, error, incomplete_details, model, instructions,
          previous_response_id, output, usage, metadata, background, store, tools, tool_choice, parallel_tool_calls,
-         reasoning, text, service_tier, truncation, temperature, top_p, x_agent_sandbox]
+         reasoning, text, service_tier, truncation, top_logprobs, temperature, top_p, max_output_tokens, max_tool_calls,
+         conversation, user, safety_identifier, prompt_cache_key, prompt_cache_retention, x_agent_sandbox]
       properties:
         id: {type: string, examples: [resp_0f8fad5bd9cb469fa16570867728950e]}
         object: {type: string, const: response}
@@ -5221,9 +5235,8 @@ components:
           type: [object, 'null']
           additionalProperties: false
           required: [reason]
-          properties: {reason: {type: string, enum: [max_output_tokens, steered]}}
+          properties: {reason: {type: string, const: steered}}
         model: {type: string}
-        model_resolved: {type: boolean, description: 'False if `model` names an adapter, and so not the model that ran.'}
         instructions: {type: [string, 'null']}
         previous_response_id: {type: [string, 'null']}
         output: {type: array, items: {$ref: '#/components/schemas/ResponseOutputItem'}}
@@ -5243,12 +5256,13 @@ components:
             format: {oneOf: [{$ref: '#/components/schemas/TextFormat'}, {$ref: '#/components/schemas/ResponseJsonSchemaFormat'}]}
             verbosity: {$ref: '#/components/schemas/Verbosity'}
         service_tier: {$ref: '#/components/schemas/ServiceTier'}
-        truncation: {type: string, enum: [auto, disabled]}
-        temperature: {type: [number, 'null']}
-        top_p: {type: [number, 'null']}
-        top_logprobs: {type: [integer, 'null']}
+        truncation: {type: string, const: disabled}
+        top_logprobs: {type: integer, const: 0}
+        temperature: {type: 'null'}
+        top_p: {type: 'null'}
         max_output_tokens: {type: 'null'}
         max_tool_calls: {type: 'null'}
+        conversation: {type: 'null'}
         user: {type: 'null'}
         safety_identifier: {type: 'null'}
         prompt_cache_key: {type: 'null'}
@@ -5257,23 +5271,22 @@ components:
     ResponseJsonSchemaFormat:
       type: object
       additionalProperties: false
-      required: [type, name, schema]
+      required: [type, name, schema, strict]
       properties:
         type: {type: string, const: json_schema}
         name: {type: string}
         schema: {$ref: '#/components/schemas/JsonSchema'}
-        description: {type: [string, 'null']}
-        strict: {type: [boolean, 'null']}
+        strict: {type: boolean}
     ResponseTool:
       oneOf:
         - type: object
           additionalProperties: false
-          required: [type, server_label, server_url]
+          required: [type, server_label, server_url, headers, allowed_tools, require_approval]
           properties:
             type: {type: string, const: mcp}
             server_label: {type: string}
             server_url: {type: string}
-            headers: {anyOf: [{$ref: '#/components/schemas/MaskedHeaders'}, {type: 'null'}]}
+            headers: {$ref: '#/components/schemas/MaskedHeaders'}
             allowed_tools: {type: [array, 'null'], items: {type: string}}
             require_approval: {type: string, const: never}
         - type: object
@@ -5321,7 +5334,7 @@ components:
     ResponseMessage:
       type: object
       additionalProperties: false
-      required: [id, type, role, status, content]
+      required: [id, type, role, status, phase, content, x_agent_sandbox]
       properties:
         id: {type: string}
         type: {type: string, const: message}
@@ -5412,7 +5425,7 @@ components:
       oneOf:
         - type: object
           additionalProperties: false
-          required: [id, type, role, status, content]
+          required: [id, type, role, status, content, x_agent_sandbox]
           properties:
             id: {type: string}
             type: {type: string, const: message}
@@ -5422,7 +5435,7 @@ components:
             x_agent_sandbox: {$ref: '#/components/schemas/Marker'}
         - type: object
           additionalProperties: false
-          required: [id, type, status, call_id, output]
+          required: [id, type, status, call_id, output, x_agent_sandbox]
           properties:
             id: {type: string}
             type: {type: string, const: function_call_output}
@@ -5466,10 +5479,8 @@ components:
         id: {type: string, description: Valid as `previous_response_id`.}
         object: {type: string, const: response.compaction}
         created_at: {$ref: '#/components/schemas/Timestamp'}
-        output: {type: array, items: {$ref: '#/components/schemas/ResponseOutputItem'}}
+        output: {type: array, items: {$ref: '#/components/schemas/ResponseCompaction'}}
         usage: {$ref: '#/components/schemas/Usage'}
-        original_token_count: {type: integer, description: 'The conversation''s size before, if the CLI said.'}
-        new_token_count: {type: integer, description: 'Its size after, if the CLI said.'}
         x_agent_sandbox: {$ref: '#/components/schemas/Marker'}
 
     # Responses: events
@@ -5498,10 +5509,12 @@ components:
       oneOf:
         - $ref: '#/components/schemas/ResponseEvent'
         - $ref: '#/components/schemas/SteerAcceptedEvent'
+        - $ref: '#/components/schemas/SteerPendingEvent'
         - $ref: '#/components/schemas/SteerFailedEvent'
         - $ref: '#/components/schemas/SocketErrorEvent'
     StreamId: {type: [string, 'null'], description: 'On a WebSocket, the `stream_id` that the client gave.'}
     ResponseStatusEvent:
+      description: A cancelled response ends its stream with `response.incomplete`.
       type: object
       additionalProperties: false
       required: [type, sequence_number, response, x_agent_sandbox]
@@ -5629,7 +5642,6 @@ components:
         item_id: {type: string}
         output_index: {type: integer}
         arguments: {type: string}
-        name: {type: string}
         x_agent_sandbox: {$ref: '#/components/schemas/Marker'}
     ResponseMcpCallEvent:
       type: object
@@ -5650,13 +5662,36 @@ components:
         type: {type: string, const: response.steer.accepted}
         sequence_number: {type: integer}
         stream_id: {$ref: '#/components/schemas/StreamId'}
-        steer:
-          type: object
-          additionalProperties: false
-          required: [id, previous_response_id]
-          properties:
-            id: {type: string}
-            previous_response_id: {type: string}
+        steer: {$ref: '#/components/schemas/Steer'}
+        x_agent_sandbox: {$ref: '#/components/schemas/Marker'}
+    Steer:
+      type: object
+      additionalProperties: false
+      required: [id, previous_response_id]
+      properties:
+        id: {type: string}
+        previous_response_id: {type: string}
+    SteerPendingEvent:
+      description: The response ended with function calls. The steer follows their outputs.
+      type: object
+      additionalProperties: false
+      required: [type, sequence_number, steer, reason, required_input, x_agent_sandbox]
+      properties:
+        type: {type: string, const: response.steer.pending}
+        sequence_number: {type: integer}
+        stream_id: {$ref: '#/components/schemas/StreamId'}
+        steer: {$ref: '#/components/schemas/Steer'}
+        reason: {type: string, const: waiting_for_required_input}
+        required_input:
+          type: array
+          items:
+            type: object
+            additionalProperties: false
+            required: [type, call_id, name]
+            properties:
+              type: {type: string, const: function_call_output}
+              call_id: {type: string}
+              name: {type: string}
         x_agent_sandbox: {$ref: '#/components/schemas/Marker'}
     SteerFailedEvent:
       type: object
