@@ -6,7 +6,7 @@ import uuid
 from dataclasses import dataclass, field
 from pathlib import PurePosixPath
 
-from tests.support.model_steps import Function, Join, Mcp, Native, Run, Spawn, Write
+from tests.support.model_steps import Join, Mcp, Run, Spawn, Write
 
 
 @dataclass
@@ -52,12 +52,14 @@ def _for_codex(step, request):
             return "spawn_agent", {"message": prompt, "task_name": task, "fork_turns": "none"}
         case Spawn(prompt):
             return "spawn_agent", {"message": prompt}
+        case Mcp(label, name, arguments):
+            return f"mcp__{label}__{name}".replace("-", "_"), arguments
         case Join() if named_tasks:
             return "wait_agent", {"timeout_ms": 60_000}
         case Join(call_id):
             targets = re.findall(r'"agent_id":\s*"([^"]+)"', request.results.get(call_id, ""))
             return "wait_agent", {"targets": targets, "timeout_ms": 60_000}
-    return _for_either(step)
+    return step.name, step.arguments
 
 
 def _for_qwen(step, request):
@@ -68,16 +70,9 @@ def _for_qwen(step, request):
             cwd = re.findall(r"working in the directory: (.+)", request.text)[-1]
             content = "".join(f"{line}\n" for line in text.splitlines())
             return "write_file", {"file_path": str(PurePosixPath(cwd, path)), "content": content}
+        case Mcp(label, name, arguments):
+            return f"mcp__{label}__{name}", arguments
         case Spawn(prompt, wait):
             task = {"description": "A task", "prompt": prompt, "subagent_type": "general-purpose"}
             return "agent", task if wait else {**task, "run_in_background": True}
-    return _for_either(step)
-
-
-def _for_either(step):
-    match step:
-        case Mcp(label, name, arguments):
-            return f"mcp__{label}__{name}", arguments
-        case Function(name, arguments) | Native(name, arguments):
-            return name, arguments
-    raise TypeError(f"{step!r} is not a call")
+    return step.name, step.arguments

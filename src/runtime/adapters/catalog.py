@@ -11,6 +11,8 @@ from agent_sandbox.runtime.errors import ConfigError, NotFound
 from agent_sandbox.runtime.isolation.launcher import Launcher
 from agent_sandbox.runtime.state import StateDirectory
 
+_KINDS: tuple[type[Adapter], ...] = (Codex, QwenCode)  # in product order
+
 # Given as a model, these ask for another agent. No model endpoint knows them.
 _UNSUPPORTED = {
     *("claude", "claude-code", "claudecode"),
@@ -23,7 +25,7 @@ _UNSUPPORTED = {
 class Catalog:
     def __init__(self, config: Config, state: StateDirectory, launcher: Launcher) -> None:
         self._model = config.model
-        self._adapters = {kind.id: kind(config, state, launcher) for kind in (Codex, QwenCode)}
+        self._adapters = {kind.id: kind(config, state, launcher) for kind in _KINDS}
         default = self.named(config.default) if config.default else next(iter(self))
         if default is None:
             raise ConfigError(
@@ -45,7 +47,7 @@ class Catalog:
         """The one that is asked for, else the one that `model` names, else the default."""
         if adapter := self.named(explicit or model):
             return adapter
-        if explicit or _plain(model) in _UNSUPPORTED:
+        if explicit or names_an_adapter(model):
             raise NotFound(
                 "agents.unsupported_adapter",
                 f"This adapter is not supported. Use {self._choices}.",
@@ -59,6 +61,11 @@ class Catalog:
     @property
     def _choices(self) -> str:
         return " or ".join(self._adapters)
+
+
+def names_an_adapter(model: str | None) -> bool:
+    """Such a name never reaches a model endpoint, whether the adapter is supported or not."""
+    return _plain(model) in _UNSUPPORTED.union(*(kind.aliases for kind in _KINDS))
 
 
 def _plain(name: str | None) -> str:
