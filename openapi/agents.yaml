@@ -1252,7 +1252,13 @@ paths:
         - $ref: '#/components/parameters/Limit'
         - $ref: '#/components/parameters/Order'
         - $ref: '#/components/parameters/After'
-      x-rules: [{$ref: '#/components/x-rules/UnknownId'}, {$ref: '#/components/x-rules/BadCursor'}]
+      x-rules:
+        - $ref: '#/components/x-rules/UnknownId'
+        - status: 400
+          code: agents.invalid_cursor
+          param: after
+          description: The cursor is not an entry of this list.
+          example: {path: {turn_id: $subagent_turn_id}, query: {after: nothing}}
       responses:
         '200':
           description: A page of items.
@@ -5214,10 +5220,10 @@ components:
       type: object
       additionalProperties: false
       required:
-        [id, object, created_at, completed_at, status, error, incomplete_details, model, instructions,
+        [id, object, created_at, completed_at, status, error, incomplete_details, model, model_resolved, instructions,
          previous_response_id, output, usage, metadata, background, store, tools, tool_choice, parallel_tool_calls,
          reasoning, text, service_tier, truncation, top_logprobs, temperature, top_p, max_output_tokens, max_tool_calls,
-         conversation, user, safety_identifier, prompt_cache_key, prompt_cache_retention, x_agent_sandbox]
+         user, safety_identifier, prompt_cache_key, prompt_cache_retention, x_agent_sandbox]
       properties:
         id: {type: string, examples: [resp_0f8fad5bd9cb469fa16570867728950e]}
         object: {type: string, const: response}
@@ -5237,6 +5243,7 @@ components:
           required: [reason]
           properties: {reason: {type: string, const: steered}}
         model: {type: string}
+        model_resolved: {type: boolean, description: 'False if `model` names an adapter, and so not the model that ran.'}
         instructions: {type: [string, 'null']}
         previous_response_id: {type: [string, 'null']}
         output: {type: array, items: {$ref: '#/components/schemas/ResponseOutputItem'}}
@@ -5262,7 +5269,6 @@ components:
         top_p: {type: 'null'}
         max_output_tokens: {type: 'null'}
         max_tool_calls: {type: 'null'}
-        conversation: {type: 'null'}
         user: {type: 'null'}
         safety_identifier: {type: 'null'}
         prompt_cache_key: {type: 'null'}
@@ -5481,6 +5487,8 @@ components:
         created_at: {$ref: '#/components/schemas/Timestamp'}
         output: {type: array, items: {$ref: '#/components/schemas/ResponseCompaction'}}
         usage: {$ref: '#/components/schemas/Usage'}
+        original_token_count: {type: integer, description: 'The conversation''s size before, if the CLI said.'}
+        new_token_count: {type: integer, description: 'Its size after, if the CLI said.'}
         x_agent_sandbox: {$ref: '#/components/schemas/Marker'}
 
     # Responses: events
