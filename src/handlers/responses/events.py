@@ -10,6 +10,7 @@ from msgspec.structs import replace
 from agent_sandbox.handlers.call import Json
 from agent_sandbox.handlers.responses.items import output_object, summary_part, text_part
 from agent_sandbox.handlers.responses.objects import response_object
+from agent_sandbox.handlers.wire import marked
 from agent_sandbox.runtime.assembly import Runtime
 from agent_sandbox.runtime.content import Answer, FunctionCall, McpCall, Reasoning
 from agent_sandbox.runtime.events import Delta, ItemAdded, ItemDone
@@ -21,15 +22,18 @@ Named = tuple[str, Json]
 """An event's type without `response.`, and its fields."""
 
 
+def event_object(name: str, sequence_number: int, fields: Json, difference: str | None) -> Json:
+    body = {"type": f"response.{name}", "sequence_number": sequence_number, **fields}
+    return marked(body, "local_process", difference)
+
+
 async def response_events(runtime: Runtime, response: Response) -> AsyncGenerator[list[Json]]:
     """In batches. Every reader gets the same events under the same numbers."""
     narration, numbers = _Narration(runtime, response), count()
+    replayed = "stream_replayed_after_turn" if response.ending else None
 
     def numbered(events: Iterable[Named]) -> list[Json]:
-        return [
-            {"type": f"response.{name}", "sequence_number": next(numbers), **fields}
-            for name, fields in events
-        ]
+        return [event_object(name, next(numbers), fields, replayed) for name, fields in events]
 
     yield numbered(narration.opening())
     async with aclosing(runtime.responses.follow(response)) as batches:

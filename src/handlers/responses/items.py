@@ -91,6 +91,8 @@ def item_object(id: str, shown: Content, status: ItemStatus = "completed") -> Js
     body = {"id": prefix + id.removeprefix(Item.PREFIX), **fields}
     if isinstance(shown, content.Compaction):
         return marked(body, "local_process", "summary_not_encrypted_compaction")
+    if fields["type"] in ("command_execution", "tool_call"):
+        body["content"] = []  # SDKs load an unknown type as a message, and openai-agents reads this
     return marked(body | {"status": status}, "local_process", "redaction_best_effort")
 
 

@@ -26,10 +26,10 @@ async def agents_responses_create(call: Call) -> Reply:
     with ExitStack() as stack:
         stack.enter_context(responses.attended(response, "idempotency-key" in call.headers))
         if call.body.get("stream"):
-            return Stream(_frames(call, response), _headers(call), stack.pop_all().close)
+            return Stream(_frames(call, response), _headers(response), stack.pop_all().close)
         if not response.settings.background:
             response = await responses.ended(response)
-        return _json(call, _shown(call, response))
+        return _json(response, _shown(call, response))
 
 
 async def agents_responses_compact(call: Call) -> Reply:
@@ -39,8 +39,11 @@ async def agents_responses_compact(call: Call) -> Reply:
         response = await responses.ended(response)
     for item in responses.output(response):
         if response.ending == "completed" and isinstance(item.content, Compaction):
-            return _json(call, compaction_object(response, item.id, item.content))
-    cause = response.failure.message if response.failure else "It was cancelled."
+            return _json(response, compaction_object(response, item.id, item.content))
+    failure = response.failure
+    if failure and failure.code == "invalid_request":
+        raise Invalid("agents.nothing_to_compact", failure.message, "previous_response_id")
+    cause = failure.message if failure else "It was cancelled."
     raise Unavailable("agents.compact_failed", f"The conversation was not compacted. {cause}")
 
 
@@ -90,9 +93,12 @@ def _start_compaction(call: Call) -> Response:
     if Ability.COMPACT not in adapter.abilities:
         message = f"The {adapter.id} adapter compacts only with `history` in ABX_AGENTS_FEATURES."
         raise Invalid("agents.compact_unsupported", message, "previous_response_id")
+    ignored = ignored_params(call.body)
+    if call.body.get("model") not in (None, previous.settings.model):
+        ignored += ("model",)  # the SDK must send one, and the conversation's own does the work
     request = Request(
         owner=call.owner,
-        settings=replace(previous.settings, background=False),
+        settings=replace(previous.settings, background=False, ignored=ignored),
         inputs=(),
         previous=previous,
         previous_id=previous_id,
@@ -112,10 +118,12 @@ async def _frames(call: Call, response: Response, after: int = -1) -> AsyncItera
             yield [Frame(event) for event in events if event["sequence_number"] > after]
 
 
-def _headers(call: Call) -> dict[str, str]:
-    ignored = ignored_params(call.body)
+def _headers(response: Response) -> dict[str, str]:
+    ignored = response.settings.ignored
     return {"X-Agent-Sandbox-Ignored-Params": ", ".join(ignored)} if ignored else {}
 
 
-def _json(call: Call, body: Json) -> HttpResponse:
-    return HttpResponse(orjson.dumps(body), headers=_headers(call), media_type="application/json")
+def _json(response: Response, body: Json) -> HttpResponse:
+    return HttpResponse(
+        orjson.dumps(body), headers=_headers(response), media_type="application/json"
+    )

@@ -10,7 +10,7 @@ from itertools import takewhile
 from msgspec.structs import replace
 
 from agent_sandbox.handlers.call import Call, Json, Reply
-from agent_sandbox.handlers.responses.events import response_events
+from agent_sandbox.handlers.responses.events import event_object, response_events
 from agent_sandbox.handlers.responses.items import read_inputs
 from agent_sandbox.handlers.responses.requests import read_request
 from agent_sandbox.handlers.socket import Socket
@@ -65,6 +65,7 @@ class _Connection:
         self._socket = socket
         self._tasks = tasks
         self._responses = call.runtime.responses
+        self._joins = Feature.STEERING in call.runtime.config.features
         self._limit = call.runtime.config.max_queued_inputs
         self._lanes: dict[str | None, deque[Json]] = {}
         self._runs: dict[str, _Run] = {}  # under the id of each of their responses
@@ -96,7 +97,7 @@ class _Connection:
         steer.id = new_id("steer_")
         run.steers.append(steer)
         await self._tell(run, "accepted", steer=steer.reference)
-        if Feature.STEERING in self._call.runtime.config.features and steer in run.steers:
+        if self._joins and steer in run.steers:
             with suppress(Refusal):  # it stays queued
                 steer.offer_id = self._responses.steer(run.response, steer.inputs)
 
@@ -205,9 +206,9 @@ class _Connection:
     async def _tell(self, run: _Run | None, name: str, **fields: object) -> None:
         """News of steering takes no number of its own, so that a replay numbers alike."""
         number = run.sequence_number if run else 0
-        await self._send(
-            run, {"type": f"response.steer.{name}", "sequence_number": number, **fields}
-        )
+        queued = name == "pending" or (name == "accepted" and not self._joins)
+        event = event_object(f"steer.{name}", number, fields, "queued_steer" if queued else None)
+        await self._send(run, event)
 
     async def _send(self, run: _Run | None, event: Json) -> None:
         await self._socket.send(event | {"stream_id": run.lane} if run and run.lane else event)
