@@ -73,12 +73,14 @@ class Tail:
         with suppress(OSError):
             self._offset = self._path.lstat().st_size
 
-    def read(self) -> list[Json]:
-        """The records that are new since the last call, up to about one line limit's worth."""
+    def read(self, until: str | None = None) -> list[Json]:
+        """The new records, up to one that mentions `until` or about one line limit's worth."""
         records, start = [], self._offset
         with suppress(OSError), open_file(self._path, "rb") as file:
             file.seek(start)
             for line in whole_lines(file, self._limit):
+                if until and until.encode() in line:
+                    break
                 records.append(decode(line))
                 self._offset += len(line)
                 if self._offset - start > self._limit:

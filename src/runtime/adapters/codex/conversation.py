@@ -91,8 +91,7 @@ class CodexConversation(Connection):
     async def _turn(self, start: Coroutine[Any, Any, Json]) -> None:
         threads = self._threads
         progress = threads.progress = Progress()
-        if "default_permissions" in self._settings["config"]:
-            threads.sandbox_record = self._rollout()
+        threads.rollout = self._rollout()
         self._starting = self._detach(start)
         try:
             await asyncio.shield(self._starting)
@@ -150,9 +149,7 @@ class CodexConversation(Connection):
         return await self._rpc.request(method, {"threadId": self.thread_id, **params})
 
     def _rollout(self) -> Rollout:
-        rollout = Rollout(self._rollout_path, self._config.max_line_bytes)
-        rollout.skip()
-        return rollout
+        return Rollout(self._rollout_path, self._config.max_line_bytes)
 
     def _receive(self, method: str, params: Json) -> Json | None:
         if method == "mcpServer/startupStatus/updated":

@@ -1,7 +1,7 @@
 """What Codex 0.177 offers only through a thread's rollout, the file in which it saves it."""
 
 import re
-from collections.abc import Collection, Iterator
+from collections.abc import Iterator
 from contextlib import suppress
 from pathlib import Path
 
@@ -9,7 +9,7 @@ import msgspec
 
 from agent_sandbox.runtime.adapters.adapter import Plan
 from agent_sandbox.runtime.adapters.home import Tail, open_file, whole_lines
-from agent_sandbox.runtime.adapters.rpc import Json, decode
+from agent_sandbox.runtime.adapters.rpc import decode
 from agent_sandbox.runtime.content import Command
 
 _TAG = "operator_instructions_for_this_agent"
@@ -45,22 +45,28 @@ def withdraw_old_instructions(codex_home: Path, plan: Plan, max_line_bytes: int)
 
 
 class Rollout(Tail):
-    _unanswered: dict[str, Json] | None = None
+    """What a thread saves from now on."""
+
+    def __init__(self, path: Path, max_line_bytes: int) -> None:
+        super().__init__(path, max_line_bytes)
+        self._commands: dict[str, str] = {}
+        self.skip()
 
     def summary(self) -> str | None:
-        """That of the latest compaction among the new records."""
         found = [r["payload"].get("message") for r in self.read() if r.get("type") == "compacted"]
         # A paragraph that tells the model what a summary is comes first.
         return str(found[-1]).split("\n", 1)[-1] if found and found[-1] else None
 
-    def denied_commands(self, reported: Collection[str]) -> Iterator[tuple[str, Command]]:
-        """A command that the sandbox stops at once gets no item. Each comes with its call's id."""
-        calls = self._unanswered = self._unanswered or {}
-        for record in self.read():
+    def commands(self, before: str | None) -> Iterator[tuple[str, Command]]:
+        """The commands that ended before an item, by call id.
+
+        One that Codex refuses, or that its sandbox stops at once, is reported nowhere else.
+        """
+        for record in self.read(before):
             match record.get("payload"):
                 case {"name": "exec_command", "call_id": str(key), "arguments": str(arguments)}:
-                    calls[key] = decode(arguments.encode())
-                case {"call_id": str(key), "output": str(output)} if key in calls:
-                    command, ending = str(calls.pop(key).get("cmd")), _EXIT.search(output)
-                    if ending and key not in reported:
-                        yield key, Command(command, text=ending[2], exit_code=int(ending[1]))
+                    self._commands[key] = str(decode(arguments.encode()).get("cmd", ""))
+                case {"call_id": str(key), "output": str(text)} if key in self._commands:
+                    ending = _EXIT.search(text)
+                    text, status = (ending[2], int(ending[1])) if ending else (text, None)
+                    yield key, Command(self._commands.pop(key), text=text, exit_code=status)

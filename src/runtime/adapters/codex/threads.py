@@ -57,7 +57,7 @@ class Threads:
         self.running: dict[str, str] = {}  # turn ids by thread
         self.progress = Progress()
         self.context_tokens: int | None = None
-        self.sandbox_record: Rollout | None = None
+        self.rollout: Rollout | None = None
 
     def receive(self, method: str, params: Json) -> None:
         thread = params["threadId"]
@@ -97,7 +97,7 @@ class Threads:
 
     def _end(self, thread: str, subagent: str | None, turn: Json) -> None:
         del self.running[thread]
-        self._report_denials(subagent)
+        self._report_denials(subagent, None)
         if turn["status"] == "completed":
             self._narrators[subagent].conclude()
         else:
@@ -124,7 +124,7 @@ class Threads:
             self.context_tokens = last["totalTokens"]
 
     def _start(self, item: Json, subagent: str | None) -> None:
-        self._report_denials(subagent)
+        self._report_denials(subagent, item["id"])
         if (content := items.tool_content(item)) is None:
             return
         self._narrators[subagent].move_on()
@@ -173,11 +173,12 @@ class Threads:
                 self._expected.discard(child)
                 self._emit(SubagentClosed(child))
 
-    def _report_denials(self, subagent: str | None) -> None:
-        if self.sandbox_record and subagent is None:
-            for key, command in self.sandbox_record.denied_commands(self.progress.reported):
-                self._narrators[None].move_on()
-                self._emit(ItemFinished(key, command, "failed"))
+    def _report_denials(self, subagent: str | None, before: str | None) -> None:
+        if self.rollout and subagent is None:
+            for key, command in self.rollout.commands(before):
+                if key not in self.progress.reported:
+                    self._narrators[None].move_on()
+                    self._emit(ItemFinished(key, command, "failed"))
 
 
 def _reach(point: asyncio.Future[Json], value: Json) -> None:

@@ -4,11 +4,13 @@ import asyncio
 import re
 import time
 from contextlib import suppress
+from pathlib import Path
 from typing import Any
 
 from agent_sandbox.runtime.adapters.adapter import HistoryMissing, Plan
 from agent_sandbox.runtime.adapters.connection import Connection
 from agent_sandbox.runtime.adapters.events import ItemFinished, SteerTaken
+from agent_sandbox.runtime.adapters.home import Tail
 from agent_sandbox.runtime.adapters.qwen.background import BackgroundAgents
 from agent_sandbox.runtime.adapters.qwen.prompts import blocks
 from agent_sandbox.runtime.adapters.qwen.updates import Updates
@@ -68,6 +70,9 @@ class QwenConversation(Connection):
             self._steers.clear()
 
     async def compact(self) -> None:
+        chats = self._plan.home.glob(f"qwen/projects/*/chats/{self.thread_id}.jsonl")
+        chat = Tail(next(chats, Path()), self._config.max_line_bytes)
+        chat.skip()
         self._compression = {}
         try:
             await self._prompt([{"type": "text", "text": "/compress"}])
@@ -77,9 +82,8 @@ class QwenConversation(Connection):
             raise TurnFailed(
                 "invalid_request", "The conversation is too short: a summary would be no smaller."
             ) from error
-        counts = self._compression
-        result = Compaction(None, counts.get("originalTokenCount"), counts.get("newTokenCount"))
-        self._plan.emit(ItemFinished("compaction", result))
+        counts = (self._compression.get(n) for n in ("originalTokenCount", "newTokenCount"))
+        self._plan.emit(ItemFinished("compaction", Compaction(_summary(chat), *counts)))
 
     def steer(self, key: str, message: Message) -> None:
         if self._running:
@@ -188,3 +192,12 @@ class QwenConversation(Connection):
                 taken.append({"content": blocks(Prompt((message,)), self._plan)})
                 self._plan.emit(SteerTaken(key))
         return taken
+
+
+def _summary(chat: Tail) -> str | None:
+    """Qwen Code 0.24 only saves it, with a last paragraph that tells the model to go on."""
+    for record in chat.read():
+        match record.get("systemPayload"):
+            case {"compressedHistory": [{"parts": [{"text": str(text)}, *_]}, *_]}:
+                return text.rsplit("\n\n", 1)[0]
+    return None
