@@ -19,6 +19,7 @@ from agent_sandbox.runtime.isolation.choice import choose_launcher
 from agent_sandbox.runtime.isolation.launcher import Launcher
 from agent_sandbox.runtime.journal import Journal
 from agent_sandbox.runtime.records import Records
+from agent_sandbox.runtime.responses.responses import Responses
 from agent_sandbox.runtime.sealing import Sealer, open_sealer
 from agent_sandbox.runtime.state import StateDirectory
 from agent_sandbox.runtime.store.database import Database
@@ -51,6 +52,7 @@ class Runtime:
     vaults: Vaults
     webhooks: Webhooks
     engine: Engine
+    responses: Responses
 
 
 @asynccontextmanager
@@ -79,6 +81,7 @@ async def open_runtime(config: Config) -> AsyncIterator[Runtime]:
         books = Books(database, records, journal, Transcript(records, journal), secrets)
         outfit = Outfit(catalog, gateway, environments, Homes(state.homes), secrets)
         engine = await start(Engine(config, books, outfit, vaults, artifacts))
+        responses = await start(Responses(config, books, engine, environments, sealer))
 
         yield Runtime(
             config=config,
@@ -99,4 +102,5 @@ async def open_runtime(config: Config) -> AsyncIterator[Runtime]:
             vaults=vaults,
             webhooks=webhooks,
             engine=engine,
+            responses=responses,
         )

@@ -16,7 +16,7 @@ def session_of(call: Call) -> Session:
 
 def exposure(runtime: Runtime, adapter: str) -> list[str | None]:
     """The differences that say what an agent can reach and a hosted one could not."""
-    isolation = runtime.launcher.isolation
+    isolation = runtime.launcher.assurance
     own_sandbox = isolation == "cli_sandbox" and runtime.catalog[adapter].has_sandbox
     unconfined = "cli_sandbox_only" if own_sandbox else "not_isolated"
     return [

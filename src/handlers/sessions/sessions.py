@@ -27,7 +27,8 @@ def _create(call: Call) -> tuple[str, str]:
     body, runtime = call.body, call.runtime
     definition = _definition(call)
     base = definition.agent if definition else None
-    agent = read_agent(call, body.get("agent") or {}, base, "agent.")
+    fields = {"model": body.get("model"), **(body.get("agent") or {})}
+    agent = read_agent(call, fields, base, "agent.")
     orders = read_orders(call)
     runtime.vaults.require(call.owner, body.get("vault_ids") or [], "vault_ids")
     session = runtime.engine.create(

@@ -24,7 +24,7 @@ async def agents_traces_list(call: Call) -> Json:
         window = replace(window, after=Turn.PREFIX + window.after.removeprefix(PREFIX))
     turns = call.runtime.records.turns
     page = turns.page(window, session_id=session.id, ended=True, subagent_id=None)
-    shown = page if call.runtime.config.traces else Page[Turn]([], has_more=False)
+    shown = page if call.runtime.config.traces else Page([], has_more=False)
     return listing(shown, partial(_trace_object, call.runtime))
 
 

@@ -91,7 +91,8 @@ class Runner:
         self._report_mcp_failures(cli, recorder)
         environment = self._environments.get(session.owner, session.environment_id)
         await self._environments.ready(environment)
-        baseline = await self._artifacts.baseline(environment)
+        resumed = isinstance(inputs[0].work, FunctionResult)
+        baseline = await self._artifacts.baseline(environment, turn.started_at if resumed else None)
         try:
             cli.steerable = True
             await self._hand_over(cli, turn, inputs)

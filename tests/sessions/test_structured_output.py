@@ -1,0 +1,36 @@
+import openai
+import pydantic
+import pytest
+
+from tests.support.mcp import McpServer
+from tests.support.model import Say
+from tests.support.sessions import Session, both_clis
+
+
+class Verdict(pydantic.BaseModel):
+    passed: bool
+
+
+def typed(schema):
+    return {"text": {"format": {"type": "json_schema", "schema": schema}}}
+
+
+@both_clis
+def test_only_an_answer_that_fits_the_schema_completes(full_server, model, cli):
+    session = Session(full_server, cli, agent=typed(Verdict.model_json_schema()))
+
+    for answer in ('{"passed": true}', '{"passed": "yes"}', "It passed."):
+        session.send(model.script(Say(answer)))
+        fitting, *misfits = session.turns()
+
+    assert fitting.status == "completed"
+    assert "`type` at $.passed" in misfits[0].error.message
+    assert "not JSON" in misfits[1].error.message
+
+
+def test_a_remote_reference_is_refused_and_never_fetched(full_server):
+    with McpServer() as listener, pytest.raises(openai.BadRequestError) as refusal:
+        Session(full_server, agent=typed({"properties": {"a": {"$ref": listener.url}}}))
+
+    assert refusal.value.param == "agent.text.format.schema"
+    assert listener.requests == []
