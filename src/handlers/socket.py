@@ -1,6 +1,6 @@
 """What the handler of a WebSocket is given."""
 
-from collections.abc import AsyncIterator, Awaitable, Callable
+from collections.abc import AsyncIterator, Callable, Coroutine
 from typing import Protocol
 
 from agent_sandbox.handlers.call import Call, Json
@@ -19,7 +19,7 @@ class Socket(Protocol):
         """Answer a client's event with an `error` event. The connection stays open."""
 
 
-SocketHandler = Callable[[Call, Socket], Awaitable[None]]
+SocketHandler = Callable[[Call, Socket], Coroutine[None, None, None]]
 """Serves an upgrade of the operation `<id>`, under the name `<id>_socket`.
 
 It is cancelled when the client leaves or the server stops.

@@ -51,7 +51,7 @@ class Gate:
         self.endpoint: str = operation["operationId"]
         self._policy = settings.policy
         self._group = group_of(operation)
-        security: list[Json] = operation.get("security", document["security"])
+        security = (document | operation)["security"]
         schemes = document["components"]["securitySchemes"]
         self._is_public = not security
         self._takes_bearer = any(schemes[s]["type"] == "http" for way in security for s in way)

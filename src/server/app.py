@@ -125,15 +125,17 @@ def _handler_modules() -> Iterator[object]:
 
 
 def _skeleton(document: Json) -> Json:
-    """What routing needs, as OpenAPI 3.0: connexion does not read 3.1. The first route to match
-    wins, so a fixed segment goes before a parameter."""
+    """What routing needs, as OpenAPI 3.0: connexion does not read 3.1."""
     paths: Json = {}
     for path, method, operation in operations(document):
         paths.setdefault(path, {})[method.lower()] = {
             "operationId": operation["operationId"],
             "responses": {"default": {"description": ""}},
         }
-    order = sorted(paths, key=lambda path: [part.startswith("{") for part in path.split("/")])
+    # Routes are tried in turn, so a fixed segment goes before a parameter. Otherwise the spec's
+    # order holds, which has the busiest routes first.
+    seen = [part for path in paths for part in path.split("/")]
+    order = sorted(paths, key=lambda path: [("{" in p, seen.index(p)) for p in path.split("/")])
     return {
         "openapi": "3.0.3",
         "info": {"title": "", "version": ""},

@@ -52,6 +52,8 @@ def effective_document(switches: frozenset[str]) -> Json:
         return derived
 
     document: Json = derive(source)
+    shared = document["components"]["x-rules"]
+    document["components"]["x-rules"] = {name: r for name, r in shared.items() if stands(r)}
     return document
 
 

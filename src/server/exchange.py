@@ -14,6 +14,8 @@ from agent_sandbox.handlers.call import Frame, Json, Stream
 from agent_sandbox.server.access import NOBODY
 from agent_sandbox.server.errors import HttpError
 
+LOCAL_MARK = {"x-agent-sandbox-local": "1"}
+
 # A blank line after the comment would crash the Python SDK once a frame has carried an id.
 _KEEPALIVE = b": keep-alive\n"
 _STREAM_HEADERS = {
@@ -85,7 +87,9 @@ class Exchange:
 
     async def _start(self, status: int, headers: Mapping[str, str]) -> None:
         self.status = status
-        kind = "websocket.http.response.start" if self.is_upgrade else "http.response.start"
+        kind = "http.response.start"
+        if self.is_upgrade:  # uvicorn 0.58 leaves its default headers off a refused upgrade
+            kind, headers = f"websocket.{kind}", {**headers, **LOCAL_MARK}
         await self.send({"type": kind, "status": status, "headers": self._encoded(headers)})
 
     async def _write(self, data: bytes, *, more: bool = True) -> None:
@@ -142,8 +146,7 @@ class Vigil:
             self._deadline.reschedule(asyncio.get_running_loop().time() + delay)
 
     def _start_watching(self) -> None:
-        if not self.exchange.is_upgrade:  # a socket's own reader sees the client leave
-            self._watch = asyncio.create_task(self._await_departure())
+        self._watch = asyncio.create_task(self._await_departure())
 
     async def _await_departure(self) -> None:
         while (await self.exchange.receive())["type"] != "http.disconnect":

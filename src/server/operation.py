@@ -49,7 +49,9 @@ class Operation:
             # The slot comes first: a turn must not start for a stream that is then refused.
             with self._traffic.stream_slot() if streams or exchange.is_upgrade else nullcontext():
                 if exchange.is_upgrade and self._socket_handler:
-                    await self._converse(exchange, call, self._socket_handler)
+                    http = self._traffic.settings.http
+                    connection = Connection(exchange, self.gate, self._client_event, http)
+                    await connection.serve(call, self._socket_handler)
                 else:
                     await self._reply(exchange, call)
         finally:
@@ -89,10 +91,3 @@ class Operation:
             raise Unavailable("agents.shutting_down", "The server is shutting down.")
         else:
             await exchange.respond(reply)
-
-    async def _converse(self, exchange: Exchange, call: Call, handler: SocketHandler) -> None:
-        connection = Connection(
-            exchange, self.gate, self._client_event, self._traffic.settings.http
-        )
-        async with connection, self._traffic.vigil(exchange):
-            await connection.serve(call, handler)

@@ -131,7 +131,7 @@ def _union(validator: Any, branches: list[Json], instance: Any, exclusive: bool)
     if matches > 1:
         yield ValidationError("")
     elif matches == 0 and failures:
-        yield from min(failures, key=len)
+        yield from min(failures, key=lambda errors: (list(errors[0].path) == ["type"], len(errors)))
     elif matches == 0:
         nearest = max(misfits, key=lambda misfit: len(misfit.path))
         alike = [

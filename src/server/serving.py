@@ -16,6 +16,7 @@ from agent_sandbox.runtime.errors import ConfigError
 from agent_sandbox.server.access import is_loopback
 from agent_sandbox.server.app import App
 from agent_sandbox.server.document import effective_document
+from agent_sandbox.server.exchange import LOCAL_MARK
 from agent_sandbox.server.findings import Level, at_start
 from agent_sandbox.server.logs import start_logging
 from agent_sandbox.server.settings import Settings
@@ -69,7 +70,7 @@ class _Server(uvicorn.Server):
             proxy_headers=False,
             server_header=False,
             # Here, it is also on what uvicorn answers by itself, such as a 400 for broken HTTP.
-            headers=[("x-agent-sandbox-local", "1")],
+            headers=list(LOCAL_MARK.items()),
             timeout_keep_alive=_IDLE_CONNECTION_SECONDS,
             timeout_graceful_shutdown=GRACE_SECONDS + 1,
         )

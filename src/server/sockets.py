@@ -16,7 +16,7 @@ from agent_sandbox.server.exchange import Exchange
 from agent_sandbox.server.schemas import Schema
 from agent_sandbox.server.settings import HttpConfig
 
-_NORMAL, _GOING_AWAY, _FAILED = 1000, 1001, 1011
+_NORMAL, _FAILED = 1000, 1011
 
 
 class Connection:
@@ -26,27 +26,21 @@ class Connection:
         self._schema = schema
         self._http = http
         self._events: asyncio.Queue[Json] = asyncio.Queue(1)
-        self._close_code = _GOING_AWAY
-
-    async def __aenter__(self) -> None:
-        await self._exchange.receive()
-        await self._exchange.accept()
-
-    async def __aexit__(self, kind: type[BaseException] | None, *_: object) -> None:
-        await self._emit({"type": "websocket.close", "code": _FAILED if kind else self._close_code})
 
     async def serve(self, call: Call, handler: SocketHandler) -> None:
-        """Until the handler returns or the client leaves."""
-
-        async def converse() -> None:
-            await handler(call, self)
-            reading.cancel()
-
-        async with asyncio.TaskGroup() as tasks:
-            conversing = tasks.create_task(converse())
-            reading = tasks.create_task(self._read())
-            reading.add_done_callback(lambda _: conversing.cancel())
-        self._close_code = _NORMAL
+        """Until the handler returns or the connection closes, as uvicorn's shutdown also does."""
+        await self._exchange.receive()
+        await self._exchange.accept()
+        code = _FAILED
+        try:
+            async with asyncio.TaskGroup() as tasks:
+                conversing = tasks.create_task(handler(call, self))
+                reading = tasks.create_task(self._read())
+                conversing.add_done_callback(lambda _: reading.cancel())
+                reading.add_done_callback(lambda _: conversing.cancel())
+            code = _NORMAL
+        finally:
+            await self._emit({"type": "websocket.close", "code": code})
 
     async def __aiter__(self) -> AsyncIterator[Json]:
         while True:
@@ -59,9 +53,7 @@ class Connection:
         error = HttpError.of(refusal)
         lane = event.get("stream_id")
         addressed = {"stream_id": lane} if isinstance(lane, str) else {}
-        await self.send(
-            {"type": "error", "status": error.status, "error": error.body["error"], **addressed}
-        )
+        await self.send({"type": "error", "status": error.status, **error.body, **addressed})
 
     async def _read(self) -> None:
         while (message := await self._exchange.receive())["type"] == "websocket.receive":

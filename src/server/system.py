@@ -26,6 +26,7 @@ class System:
         identity = by_id["capabilities"].gate.identify(call.headers)
         settings = self._traffic.settings
         capabilities = {
+            "object": "capabilities",
             "identity": identity.id,
             "scopes": identity.scopes,
             "features": sorted(settings.config.features),

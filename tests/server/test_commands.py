@@ -74,7 +74,8 @@ def test_check_config_tries_a_policy_and_a_bridge(idle, model):
     assert "endpoints.agents_session_*" in complaint(idle.run("check-config", "--policy", policy))
 
     policy.write_text('{"endpoints": {"agents_sessions_*": {"enabled": false}}}')
-    route = f'[[agents]]\nname = "a"\nmodel = "b"\nendpoint = "{model.url}/chat/completions"\n'
+    route = '[[agents]]\nname = "a"\nmodel = "b"\n'
+    route += f'[agents.config]\nendpoint = "{model.url}/chat/completions"\n'
     bridge.write_text(route)
     idle.configure(ABX_AGENTS_BRIDGE=bridge)
     assert idle.run("check-config", "--policy", policy).returncode == 0

@@ -1,12 +1,10 @@
 """The state directory: back-up and restore, and starts that would damage it."""
 
-import os
 import shutil
 import sqlite3
 import stat
 import subprocess
 from contextlib import closing
-from pathlib import Path
 
 from tests.support.model import Run, Say, Write
 from tests.support.sessions import Session
@@ -22,10 +20,8 @@ def test_a_backup_of_a_running_server_restores_the_conversation_and_its_files(se
     server = serve(OPENAI_MODEL="scripted")
     upload = server.client.files.create(file=("a.txt", b"uploaded"), purpose="user_data")
     session = Session(server)
-    session.ask(model.script(Write("note.txt", "kept\n"), Say("the first answer")))
-    workspace = Path(session.get().environment.workspace_directory)
-    os.mkfifo(workspace / "pipe")
-    (workspace / "link").symlink_to("nowhere")
+    oddities = Run("mkfifo pipe; ln -s nowhere link")
+    session.ask(model.script(Write("note.txt", "kept\n"), oddities, Say("the first answer")))
 
     copy = server.root / "copy"
     assert server.run("backup", copy).returncode == 0

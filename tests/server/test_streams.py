@@ -6,7 +6,7 @@ from concurrent.futures import ThreadPoolExecutor
 import httpx2
 import openai
 import pytest
-from websockets.exceptions import ConnectionClosedOK
+from websockets.exceptions import ConnectionClosed
 from websockets.sync.client import connect
 
 from tests.support.model import Gate, Say
@@ -89,7 +89,7 @@ def test_sigterm_ends_streams_sockets_and_waiting_requests_cleanly(serve, model)
         gate.wait()
         assert server.stop() == 0
         assert b"data:" not in stream.read()  # a stream that was cut would raise here
-        with pytest.raises(ConnectionClosedOK):
+        with pytest.raises(ConnectionClosed, match="received 1012"):
             connection.recv(30)
         answer = waiting.result()
     gate.open()

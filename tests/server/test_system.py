@@ -22,7 +22,8 @@ def metrics(server):
 def test_the_document_is_served_with_the_rules_in_force(server, full_server):
     strict, lifted = (each.http.get("/openapi.json") for each in (server, full_server))
     assert '"lifted_by":' in strict.text
-    assert '"only_with":' not in strict.text
+    assert "agents.unknown_call" not in strict.text
+    assert "agents.unknown_call" in lifted.text
     assert '"lifted_by":' not in lifted.text
     assert yaml.load(server.http.get("/openapi.yaml").text, yaml.CSafeLoader) == strict.json()
 

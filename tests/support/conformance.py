@@ -72,12 +72,11 @@ class Conformance:
             self._validators[key].validate(value)
         except jsonschema_rs.ValidationError as error:
             fault = Schema(Inliner(self._document)(schema)).fault(value)
-            cause = f"`{fault.param}`: {fault.message}" if fault else error.message
-            _fail(
-                f"{name} does not fit the spec. {cause}\n"
-                "Mend the handler, or describe the field in openapi/agents.yaml.",
-                json.dumps(value),
-            )
+            cause = f"At `{fault.param}`: {fault.message}" if fault else error.message
+        else:
+            return
+        advice = "Mend the handler, or describe the field in openapi/agents.yaml."
+        _fail(f"{name} does not fit the spec. {cause}\n{advice}", json.dumps(value))
 
 
 class CheckedTransport(httpx2.HTTPTransport):
