@@ -48,14 +48,13 @@ def session_environment(environment: Environment) -> Json:
         return {"type": "none"}
     body = {
         "id": environment.id,
-        "type": _type(environment),
+        "type": environment.type,
+        "workspace_directory": environment.directory,
         "capability_directories": list(map(api_path, environment.capability_directories)),
     }
-    if body["type"] == "openai_hosted":
+    if environment.type == "openai_hosted":
         return _marked(body | _contents(environment) | NO_PROVISIONING, environment)
-    return _marked(
-        body | {"workspace_directory": environment.directory, "remote_url": ""}, environment
-    )
+    return _marked(body | {"remote_url": ""}, environment)
 
 
 def _order(call: Call, request: Json, vault_ids: tuple[str, ...] = ()) -> Order:
@@ -76,11 +75,6 @@ def _order(call: Call, request: Json, vault_ids: tuple[str, ...] = ()) -> Order:
     )
 
 
-def _type(environment: Environment) -> str:
-    hosted = environment.kind == "hosted" and not environment.converted
-    return "openai_hosted" if hosted else "self_hosted"
-
-
 def _contents(environment: Environment) -> Json:
     return {
         "files": [{"id": file.id, **wire_file(file)} for file in environment.files],
@@ -94,7 +88,7 @@ def _wire(environment: Environment) -> Json:
     body = {
         "id": environment.id,
         "object": "agent.environment",
-        "type": _type(environment),
+        "type": environment.type,
         "status": environment.status,
         "error": error,
         "created_at": seconds(environment.created_at),

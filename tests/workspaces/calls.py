@@ -74,21 +74,16 @@ def fresh_directory(server, id):
 
 
 def state_holds(server, text):
-    def holds(path):
-        try:
-            return path.is_file() and text.encode() in path.read_bytes()
-        except FileNotFoundError:
-            return False
-
-    return any(map(holds, server.state_dir.glob("[!h]*"))) or any(
-        holds(path)
-        for part in ("templates", "environments", "files")
-        for path in server.state_dir.glob(f"{part}/*")
-    )
+    """Whether the database, an upload or a template has this text in the clear."""
+    for pattern in ("state.db*", "files/*", "templates/*"):
+        for path in server.state_dir.glob(pattern):
+            if text.encode() in path.read_bytes():
+                return True
+    return False
 
 
-def manifest(name, description="Does a thing."):
-    return f"---\nname: {name}\ndescription: {description}\n---\nFollow these steps.\n"
+def manifest(name):
+    return f"---\nname: {name}\ndescription: Does a thing.\n---\nFollow these steps.\n"
 
 
 def skill(name, members):

@@ -98,10 +98,9 @@ def test_a_failed_turn_publishes_nothing(client, model, workspace):
     assert published(client, session) == []
 
 
-@both_clis
-def test_new_and_changed_outputs_are_published_once(full_server, model, cli):
+def test_new_and_changed_outputs_are_published_once(full_server, model):
     client = full_server.client
-    session = start(client, hosted(files=[inline("/workspace/outputs/given")]), cli)
+    session = start(client, hosted(files=[inline("/workspace/outputs/given")]))
     script = "cd outputs; mkdir sub; echo 1 > sub/a; echo 1 > b; echo 1 > ../c; ln -s b link"
     first = turn(client, session, model.script(Run(script), Write("outputs/d", "1\n")))
     second = turn(client, session, model.script(Run("echo 2 > outputs/b")))

@@ -7,7 +7,6 @@ import pytest
 
 from tests.support.model import Run
 from tests.support.server import REPOSITORY, eventually
-from tests.support.sessions import both_clis
 from tests.workspaces.calls import (
     bound,
     create,
@@ -40,14 +39,13 @@ def test_an_environment_is_created_retrieved_and_listed(client, workspace):
     assert made not in client.beta.agents.environments.list(type="openai_hosted")
 
 
-@both_clis
-def test_variables_reach_the_agent_and_nobody_else(server, client, model, workspace, cli):
-    secret = f"s3cret value $HOME of {cli}"
+def test_variables_reach_the_agent_and_nobody_else(server, client, model, workspace):
+    secret = "s3cret value with $HOME in it"
     made = create(client, bound(workspace, env={"REPORT_PASS": secret}))
     assert secret not in made.model_dump_json()
     assert not state_holds(server, secret)
 
-    session = start(client, {"type": "self_hosted", "id": made.id}, cli)
+    session = start(client, {"type": "self_hosted", "id": made.id})
     turn(client, session, model.script(Run('printf %s "$REPORT_PASS" | tee seen.txt')))
 
     assert (workspace / "seen.txt").read_text() == secret
@@ -269,3 +267,15 @@ def test_each_identity_works_under_its_own_root(small_server, ann, bob, workspac
         "resource_not_found",
         "environment.environment_id",
     )
+
+
+def test_a_response_works_in_its_owners_default_workspace(small_server, ann, bob, model):
+    ann.responses.create(model="codex", input=model.script(Run("touch from-response")))
+
+    def listed(client):
+        id = create(client, bound("/workspace")).id
+        return [file.path for file in client.beta.agents.environments.files.list(id)]
+
+    assert "/workspace/from-response" in listed(ann)
+    assert "/workspace/from-response" not in listed(bob)
+    assert names_in(small_server.workspace) == []

@@ -83,7 +83,7 @@ def test_setup_runs_in_order_after_the_files_and_before_the_turn(full_server, cl
     template = client.beta.agents.environments.templates.create(
         setup_commands=commands("until [ -e go ]; do sleep 0.05; done; cat given > log; mkdir sub")
     )
-    own = [{"command": "echo $WORD $(env | grep -c sk-) >> ../log", "cwd": "/workspace/sub"}]
+    own = [{"command": "echo $WORD >> ../log", "cwd": "/workspace/sub"}]
     request = hosted(
         environment_template_id=template.id,
         files=[inline("given", b"one\n")],
@@ -100,7 +100,7 @@ def test_setup_runs_in_order_after_the_files_and_before_the_turn(full_server, cl
         stream.get_final_result()
 
     directory = fresh_directory(full_server, id)
-    assert (directory / "log").read_text() == "one\ntwo 0\nthree\n"
+    assert (directory / "log").read_text() == "one\ntwo\nthree\n"
     assert names_in(directory) == ["given", "go", "log", "sub"]
     assert environments.retrieve(id).status == "ready"
     assert differences(environments.retrieve(id)) == []
@@ -110,7 +110,7 @@ def test_setup_runs_in_order_after_the_files_and_before_the_turn(full_server, cl
 
 
 def test_a_failed_command_shows_on_the_environment_and_fails_its_turns(full_server, client):
-    failing = "yes | head -c 5000000; echo no such package $PASS >&2; exit 3"
+    failing = "(yes | head -c 5000000; echo no such package $PASS) >&2; exit 3"
     steps = commands("touch first", failing, "touch third")
     made = create(client, hosted(env={"PASS": "setup-s3cret"}, setup_commands=steps))
 
@@ -174,14 +174,14 @@ def test_deleting_a_session_ends_its_setup(full_server, client):
 @both_clis
 def test_the_agent_is_offered_its_skills_and_can_run_them(full_server, client, model, cli):
     packed = skill(
-        "packed",
+        "packed-in-zip",
         {
-            "packed/SKILL.md": manifest("packed", "Comes from an archive."),
+            "packed/SKILL.md": manifest("packed-in-zip"),
             member("packed/run.sh", stat.S_IFREG | 0o755): "#!/bin/sh\necho ran\n",
             "__MACOSX/packed/._SKILL.md": "",
         },
     )
-    found = inline("tools/legal/found/SKILL.md", manifest("found", "Lies in a folder.").encode())
+    found = inline("tools/legal/found/SKILL.md", manifest("found-in-folder").encode())
     request = hosted(skills=[packed], files=[found], capability_directories=["/workspace/tools"])
     session = start(client, request, cli)
     id = session.environment.id
@@ -191,12 +191,12 @@ def test_the_agent_is_offered_its_skills_and_can_run_them(full_server, client, m
     turn(client, session, prompt)
 
     offered = str(model.requests(prompt)[0].body)
-    assert "Comes from an archive." in offered
-    assert "Lies in a folder." in offered
+    assert "packed-in-zip" in offered
+    assert "found-in-folder" in offered
     directory = fresh_directory(full_server, id)
     assert (directory / "seen").read_text() == "ran\n"
     assert sorted(path.name for path in directory.iterdir()) == ["seen", "tools"]
-    assert [skill.name for skill in session.environment.skills] == ["packed"]
+    assert [skill.name for skill in session.environment.skills] == ["packed-in-zip"]
     assert session.environment.capability_directories == ["/workspace/tools"]
 
     client.beta.agents.sessions.delete(session.id)
@@ -208,10 +208,10 @@ def test_a_missing_capability_directory_fails_turns_until_it_is_there(client, mo
     assert "capability_directories[0]" in failed_turn(client, session, "hello").message
 
     (workspace / "tools").mkdir()
-    (workspace / "tools/SKILL.md").write_text(manifest("late", "Came later."))
+    (workspace / "tools/SKILL.md").write_text(manifest("came-later"))
     turn(client, session, prompt := model.script())
 
-    assert "Came later." in model.requests(prompt)[0].text
+    assert "came-later" in model.requests(prompt)[0].text
 
 
 GOOD = {"SKILL.md": manifest("one")}

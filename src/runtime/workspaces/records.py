@@ -55,6 +55,13 @@ class Environment(Record, frozen=True, kw_only=True):
     request_key: str | None = None  # fingerprints of the Idempotency-Key and of the body
     request_body: str | None = None
 
+    @property
+    def type(self) -> Literal["none", "openai_hosted", "self_hosted"]:
+        """What the API calls it."""
+        if self.kind == "none":
+            return "none"
+        return "openai_hosted" if self.kind == "hosted" and not self.converted else "self_hosted"
+
     def workspace_fault(self) -> str | None:
         """Why nothing can be done in the workspace. A missing default one is simply made."""
         if self.default and not is_directory(self.workspace):

@@ -35,7 +35,7 @@ class Roots:
         self._workspaces = _resolved(state.workspaces)
         self._shared = _resolved(config.workspace)
         self._shared_by_responses = _resolved(config.responses_workspace)
-        closed = [state.root, *protected_paths(config, state), *(Path("/", n) for n in _SYSTEM)]
+        closed = [*protected_paths(config, state), *(Path("/", n) for n in _SYSTEM)]
         self._closed = list(dict.fromkeys(map(_resolved, closed)))
 
     def prepare_defaults(self) -> None:

@@ -1,7 +1,9 @@
 """Runs an environment's setup commands, confined as its agent will be."""
 
 import asyncio
+import codecs
 import shutil
+from collections import deque
 from collections.abc import Mapping, Sequence
 from contextlib import suppress
 from pathlib import Path
@@ -14,9 +16,27 @@ from agent_sandbox.runtime.sealing import Sealer
 from agent_sandbox.runtime.workspaces.recipes import SetupCommand
 from agent_sandbox.runtime.workspaces.tree import is_directory
 
-_TAIL_BYTES = 64 * 1024
+_CHUNK_BYTES = 64 * 1024
 _SHOWN_CHARACTERS = 2000
 _DRAIN_SECONDS = 1
+
+
+class _Tail:
+    """The end of a command's output. It is redacted before it is cut, so no cut splits a secret."""
+
+    def __init__(self, redactor: Redactor) -> None:
+        self._redactor = redactor
+        self._characters: deque[str] = deque(maxlen=_SHOWN_CHARACTERS)
+
+    @property
+    def text(self) -> str:
+        return "".join(self._characters).strip()
+
+    async def follow(self, pipe: asyncio.StreamReader) -> None:
+        decoder, stream = codecs.getincrementaldecoder("utf-8")("replace"), self._redactor.stream()
+        while chunk := await pipe.read(_CHUNK_BYTES):
+            self._characters += stream.feed(decoder.decode(chunk))[-_SHOWN_CHARACTERS:]
+        self._characters += stream.flush()
 
 
 class Setup:
@@ -51,7 +71,7 @@ class Setup:
                     home=home,
                     cwd=workspace.joinpath(*command.cwd),
                 )
-                output = bytearray()
+                output = _Tail(redactor)
                 try:
                     home.mkdir(mode=0o700, parents=True, exist_ok=True)
                     with path.open("x", encoding="utf-8") as file:
@@ -60,17 +80,14 @@ class Setup:
                 except (OSError, TurnFailed) as error:
                     return redactor.redact(f"{step} could not be started: {error}")
                 if status != 0:
-                    tail = redactor.redact(output.decode(errors="replace")).strip()
-                    said = f" Its output ends:\n{tail[-_SHOWN_CHARACTERS:]}" if tail else ""
+                    said = f" Its output ends:\n{output.text}" if output.text else ""
                     return f"{step} {self._outcome(status)}.{said}"
         return None
 
-    async def _execute(self, launch: Launch, deadline: float, output: bytearray) -> int | None:
+    async def _execute(self, launch: Launch, deadline: float, output: _Tail) -> int | None:
         """The exit status, or `None` past the deadline. Nothing that it started is left."""
         process = await self._launcher.spawn(launch)
-        reading = asyncio.gather(
-            *(_tail(pipe, output) for pipe in (process.stdout, process.stderr))
-        )
+        reading = asyncio.gather(output.follow(process.stdout), output.follow(process.stderr))
         try:
             process.stdin.close()
             async with asyncio.timeout_at(deadline):
@@ -87,9 +104,3 @@ class Setup:
             seconds = self._config.setup_timeout
             return f"was stopped when setup had taken {seconds:g} s (ABX_AGENTS_SETUP_TIMEOUT)"
         return f"exited with status {status}"
-
-
-async def _tail(pipe: asyncio.StreamReader, output: bytearray) -> None:
-    while chunk := await pipe.read(_TAIL_BYTES):
-        output += chunk
-        del output[:-_TAIL_BYTES]

@@ -7,7 +7,7 @@ anywhere, and nothing waits on a FIFO. Failures are `OSError`s; `ELOOP` stands f
 import errno
 import os
 import stat
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from contextlib import contextmanager, suppress
 from dataclasses import dataclass
 from pathlib import Path
@@ -30,11 +30,20 @@ class Entry:
 
 
 @contextmanager
-def opened(root: str | Path, parts: Parts = ()) -> Iterator[int]:
-    """A descriptor for a directory. `root` is resolved already, so a link in it is foul too."""
+def opened(
+    root: str | Path, parts: Parts = (), prepare: Callable[[int, Parts], None] | None = None
+) -> Iterator[int]:
+    """A descriptor for a directory. `root` is resolved already, so a link in it is foul too.
+
+    Before each step below `root`, `prepare` is given the parent and the whole path of that step.
+    """
+    above = Path(root).parts[1:]
+    names = (*above, *parts)
     directory = os.open("/", _PASS)
     try:
-        for name in (*Path(root).parts[1:], *parts):
+        for depth, name in enumerate(names, 1):
+            if prepare and depth > len(above):
+                prepare(directory, names[:depth])
             parent, directory = directory, _step(directory, name)
             os.close(parent)
         yield directory

@@ -7,7 +7,6 @@ from collections.abc import Callable, Iterator, Sequence
 from contextlib import contextmanager, suppress
 from pathlib import Path
 
-from agent_sandbox.runtime.errors import Refusal
 from agent_sandbox.runtime.store.database import StorageError
 from agent_sandbox.runtime.workspaces.paths import Parts
 from agent_sandbox.runtime.workspaces.recipes import NewFile, refusal
@@ -23,6 +22,7 @@ _REFUSALS: dict[int | None, tuple[str, str]] = {
     errno.ENOTDIR: ("agents.file_exists", "A file stands where this path needs a directory."),
     errno.ELOOP: ("agents.path_refused", "The path leads through a symbolic link."),
     errno.ENAMETOOLONG: ("agents.path_refused", "A name is too long for this file system."),
+    errno.ENOENT: ("agents.path_refused", "A directory on the path was removed meanwhile."),
     errno.EACCES: _CLOSED,
     errno.EPERM: _CLOSED,
     errno.EROFS: _CLOSED,
@@ -38,7 +38,8 @@ class Addition:
         self._made: list[tuple[Parts, Callable[..., None]]] = []
 
     def make_workspace(self) -> None:
-        self._make_directories(self._root)
+        with opened("/", self._root, self._make_directory):
+            pass
 
     def add(self, files: Sequence[NewFile], content: Callable[[NewFile], bytes]) -> None:
         """Nothing is written before every file is known to fit. Content is held one at a time."""
@@ -47,7 +48,7 @@ class Addition:
             data = content(file)
             with _blaming(file):
                 try:
-                    self._write((*self._root, *file.parts), data)
+                    self._write(file.parts, data)
                 except FileExistsError:
                     if not self._holds(file, data):
                         raise
@@ -66,20 +67,16 @@ class Addition:
             return True
         return False
 
-    def _make_directories(self, parts: Parts) -> None:
-        with suppress(FileNotFoundError), opened("/", parts):
-            return
-        self._make_directories(parts[:-1])
-        with opened("/", parts[:-1]) as parent, suppress(FileExistsError):
+    def _make_directory(self, parent: int, parts: Parts) -> None:
+        with suppress(FileExistsError):
             os.mkdir(parts[-1], dir_fd=parent)
             self._made.append((parts, os.rmdir))
 
     def _write(self, parts: Parts, data: bytes) -> None:
         # A link never replaces anything, and shows a running agent the whole file or none of it.
-        self._make_directories(parts[:-1])
         draft = f".upload-{secrets.token_hex(8)}"
         flags = os.O_WRONLY | os.O_CREAT | os.O_EXCL | os.O_NOFOLLOW
-        with opened("/", parts[:-1]) as parent:
+        with opened(self._workspace, parts[:-1], self._make_directory) as parent:
             descriptor = os.open(draft, flags, 0o666, dir_fd=parent)
             try:
                 with os.fdopen(descriptor, "wb") as file:
@@ -87,7 +84,7 @@ class Addition:
                 os.link(
                     draft, parts[-1], src_dir_fd=parent, dst_dir_fd=parent, follow_symlinks=False
                 )
-                self._made.append((parts, os.unlink))
+                self._made.append(((*self._root, *parts), os.unlink))
             finally:
                 os.unlink(draft, dir_fd=parent)
 
@@ -97,10 +94,6 @@ def _blaming(file: NewFile) -> Iterator[None]:
     try:
         yield
     except OSError as error:
-        raise _refusal_for(error, file) from error
-
-
-def _refusal_for(error: OSError, file: NewFile) -> Refusal:
-    if error.errno in _REFUSALS:
-        return refusal(*_REFUSALS[error.errno], file, "path")
-    return StorageError(OSError(error.strerror))
+        if error.errno in _REFUSALS:
+            raise refusal(*_REFUSALS[error.errno], file, "path") from error
+        raise StorageError(OSError(error.strerror)) from error  # without the caller's file name
