@@ -23,6 +23,7 @@ from tests.support.model_requests import Request
 from tests.support.model_steps import (
     Call,
     Cut,
+    End,
     Fail,
     Function,
     Gate,
@@ -45,6 +46,7 @@ __all__ = [
     "DEFAULT_ANSWER",
     "SUMMARY",
     "Cut",
+    "End",
     "Fail",
     "Function",
     "Gate",
@@ -115,6 +117,8 @@ def _next_reply(script, request):
                 steps.append(tool_call(each, request))
                 if isinstance(each, Spawn) and each.wait and not is_qwen(request):
                     script.appendleft(Join(steps[-1].id))
+            break
+        if isinstance(step, End):
             break
         steps.append(step)
         if any(isinstance(part, Cut) for part in getattr(step, "deltas", [step])):

@@ -74,5 +74,5 @@ def _for_qwen(step, request):
             return f"mcp__{label}__{name}", arguments
         case Spawn(prompt, wait):
             task = {"description": "A task", "prompt": prompt, "subagent_type": "general-purpose"}
-            return "agent", task if wait else {**task, "run_in_background": True}
+            return "agent", {**task, "run_in_background": not wait}
     return step.name, step.arguments

@@ -1,6 +1,6 @@
 """What a scripted model can be told to do, in terms that belong to no CLI.
 
-A reply is made of the steps up to and including the next call, failure or cut.
+A reply is made of the steps up to and including the next call, failure, cut or `End`.
 """
 
 import threading
@@ -44,6 +44,10 @@ class Cut:
     """Drop the connection, or with `cleanly` end the body before the protocol's last event."""
 
     cleanly: bool = False
+
+
+class End:
+    """End the reply here. What follows is for a CLI that asks again on its own."""
 
 
 @dataclass
