@@ -26,10 +26,11 @@ for request in map(json.loads, sys.stdin):
         send(id=request["id"], result={"thread": {"id": "thread"}, "turn": {"id": "turn"}})
     if request["method"] == "turn/start":
         where = {"threadId": "thread", "turnId": "turn"}
+        turn = {"id": "turn", "status": "completed"}
         item = {"type": "agentMessage", "id": "answer", "text": open("notes.txt").read()}
-        send(method="turn/started", params={**where, "turn": {"id": "turn"}})
+        send(method="turn/started", params={**where, "turn": turn})
         send(method="item/completed", params={**where, "item": item})
-        send(method="turn/completed", params={**where, "turn": {"id": "turn", "status": "completed"}})
+        send(method="turn/completed", params={**where, "turn": turn})
 """
 
 

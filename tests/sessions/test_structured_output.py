@@ -16,11 +16,12 @@ def typed(schema):
 
 
 @both_clis
-def test_only_an_answer_that_fits_the_schema_completes(full_server, model, cli):
+def test_only_an_answer_that_fits_the_schema_completes(full_server, model, cli, monkeypatch):
     session = Session(full_server, cli, agent=typed(Verdict.model_json_schema()))
 
     for answer in ('{"passed": true}', '{"passed": "yes"}', "It passed."):
-        session.send(model.script(Say(answer)))
+        monkeypatch.setattr(model, "default", Say(answer))  # also when asked to mend it
+        session.send("Did it pass?")
         fitting, *misfits = session.turns()
 
     assert fitting.status == "completed"

@@ -8,7 +8,7 @@ from agent_sandbox.runtime.adapters.events import SubagentOpened
 from agent_sandbox.runtime.content import Content, ItemStatus, Message, Text, Usage
 from agent_sandbox.runtime.engine.ledger import Books
 from agent_sandbox.runtime.events import SubagentChanged
-from agent_sandbox.runtime.records import Ending, Session, Subagent, Turn
+from agent_sandbox.runtime.records import Ending, Item, Session, Subagent, Turn
 from agent_sandbox.runtime.redaction import Redactor
 
 
@@ -23,9 +23,9 @@ class SubagentRecorder:
     def open(self, event: SubagentOpened) -> Subagent:
         name, prompt = self._redactor.deep([event.name, event.prompt])
         if known := self._find(event.subagent):
-            return self._subagents.put(
-                replace(known, name=known.name or name, prompt=known.prompt or prompt)
-            )
+            known = replace(known, name=known.name or name, prompt=known.prompt or prompt)
+            self._show_prompt(known)
+            return self._subagents.put(known)
         subagent = Subagent(
             id=Subagent.new_id(),
             owner=self._session.owner,
@@ -67,7 +67,6 @@ class SubagentRecorder:
 
     def _start_turn(self, cli_id: str) -> Turn:
         subagent = self._known(cli_id)
-        first = not self._turns.count(session_id=self._session.id, subagent_id=cli_id)
         turn = Turn(
             id=Turn.new_id(),
             owner=subagent.owner,
@@ -78,9 +77,15 @@ class SubagentRecorder:
             started_at=time.time(),
         )
         self._turns.put(turn)
-        if first and subagent.prompt:
-            self._books.transcript.note(turn, Message((Text(subagent.prompt),)))
+        self._show_prompt(subagent)
         return turn
+
+    def _show_prompt(self, subagent: Subagent) -> None:
+        """Codex can name the prompt late. With the sub-agent's own age, its item still is first."""
+        turn = self._turns.find(session_id=subagent.session_id, subagent_id=subagent.cli_id)
+        if turn and subagent.prompt:
+            id = Item.PREFIX + subagent.id.removeprefix(Subagent.PREFIX)
+            self._books.transcript.note(turn, Message((Text(subagent.prompt),)), id=id)
 
     def _announce(self, subagent: Subagent) -> None:
         self._books.journal.append(self._session, SubagentChanged(self._subagents.put(subagent)))

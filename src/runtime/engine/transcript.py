@@ -36,9 +36,12 @@ class Transcript:
         self._items = records.items
         self._journal = journal
 
-    def note(self, turn: Turn, content: Content, status: ItemStatus = "completed") -> Item:
+    def note(
+        self, turn: Turn, content: Content, status: ItemStatus = "completed", id: str | None = None
+    ) -> Item:
         """Store an item and tell no stream, as for a sub-agent's."""
-        return self._items.put(_new_item(turn, content, status, None))
+        item = _new_item(turn, content, status, None)
+        return self._items.put(replace(item, id=id or item.id))
 
     def add_input(self, session: Session, turn: Turn, content: Content) -> None:
         self._journal.append(session, ItemAdded(self.note(turn, content)))
