@@ -164,8 +164,10 @@ def _default_adapter(file: str | None) -> str | None:
         raise ConfigError(f"ABX_AGENTS_CONFIG: {file} is not JSON: {error}.") from None
     match document:
         case {"default": name} | {"agents": {"default": name}} | {"agents.default": name}:
-            if isinstance(name, str):
+            if isinstance(name, str | None):
                 return name
+        case dict():
+            return None
     raise ConfigError(f'ABX_AGENTS_CONFIG: {file} must name an adapter: {{"default": "codex"}}.')
 
 
