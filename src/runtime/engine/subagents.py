@@ -45,8 +45,8 @@ class SubagentRecorder:
     def charge(self, cli_id: str, usage: Usage) -> None:
         subagent = self._known(cli_id)
         self._subagents.put(replace(subagent, usage=usage + subagent.usage))
-        if turn := self._turns.last(session_id=self._session.id, subagent_id=cli_id):
-            self._turns.put(replace(turn, usage=usage + turn.usage))
+        turn = self._open_turn(cli_id) or self._start_turn(cli_id)
+        self._turns.put(replace(turn, usage=usage + turn.usage))
 
     def end_turn(self, cli_id: str, status: Ending) -> None:
         if turn := self._open_turn(cli_id):
