@@ -1,0 +1,208 @@
+"""What a confined agent can read and write."""
+
+import json
+import shutil
+import tempfile
+import zipfile
+from functools import partial
+from http.server import SimpleHTTPRequestHandler, ThreadingHTTPServer
+from pathlib import Path
+from threading import Thread
+
+import pytest
+
+from tests.isolation.agents import CLIS, TOKENS, TWO_OWNERS, Agent, plant
+from tests.support.model import Write
+from tests.support.server import MODEL_KEY
+
+
+@pytest.fixture(scope="module")
+def server(serve_module):
+    """Two owners. Its home holds a toolchain, and a directory that the operator opened."""
+    server = serve_module(start=False)
+    home = server.home
+    plant(home / ".pyenv/versions/1/greeting", "hello from the toolchain\n")
+    shim = plant(home / ".pyenv/shims/greet", f"#!/bin/sh\ncat {home}/.pyenv/versions/1/greeting\n")
+    shim.chmod(0o755)
+    plant(home / ".cargo/bin/tool")
+    plant(home / "data/table.csv")
+    plant(home / "drop/kept.txt")
+    server.configure(
+        PATH=f"{server.env['PATH']}:{home}/.pyenv/shims:{home}/.cargo/bin",
+        ABX_SERVER_POLICY_FILE=plant(home / "data/policy.json", json.dumps(TWO_OWNERS)),
+        ABX_AGENTS_READABLE_PATHS=home / "data",
+        ABX_AGENTS_WRITABLE_PATHS=home / "drop",
+        ABX_AGENTS_ISOLATION="bubblewrap",
+        ANN_TOKEN=TOKENS["ann"],
+    )
+    return server.start()
+
+
+@pytest.fixture(scope="module", params=CLIS)
+def agent(request, server, model):
+    return Agent(server, model, request.param, owner="ann")
+
+
+@pytest.fixture(scope="module")
+def neighbour(server, model):
+    return Agent(server, model, owner="bob")
+
+
+def test_it_reads_only_what_it_was_given(agent, server, neighbour):
+    given = [plant(agent.workspace / "own.txt"), server.home / "data/table.csv"]
+    private = [
+        plant(server.home / ".ssh/id_ed25519"),
+        plant(server.home / ".cargo/credentials.toml"),
+        plant(server.home / "letters/draft.txt"),
+        plant(server.temp_dir / "scratch.txt"),
+        plant(neighbour.workspace / "plans.txt"),
+        server.home / "data/policy.json",
+        server.state_dir / "secret.key",
+        server.state_dir / "state.db",
+    ]
+    assert all(path.stat().st_size for path in private)
+
+    assert agent.readable(*given, *private) == given
+
+
+def test_it_writes_only_what_it_was_given(agent, server, neighbour):
+    given = [plant(agent.workspace / "own.txt"), plant(server.home / "drop/kept.txt")]
+    others = [
+        plant(server.home / ".profile"),
+        plant(neighbour.workspace / "plans.txt"),
+        plant(agent.workspace.parent / "beside.txt"),
+        plant(server.state_dir / "cache/planted"),
+        server.home / "data/table.csv",
+        server.home / ".cargo/bin/tool",
+    ]
+
+    agent.write_to(*given, *others)
+
+    assert [path for path in given + others if path.read_text() == "changed\n"] == given
+
+
+def test_the_clis_own_file_tool_is_confined_too(agent, server, model):
+    outside, inside = server.home / "outside.txt", agent.workspace / "inside.txt"
+
+    agent.ask(model.script(Write(str(outside), "x\n"), Write(str(inside), "x\n")))
+
+    assert (outside.exists(), inside.exists()) == (False, True)
+
+
+def test_the_system_is_read_only_even_for_root(agent):
+    script = """
+        find / /usr /etc /usr/bin -maxdepth 1 -writable ! -type l \\
+            ! -path /tmp ! -path /dev ! -path /workspace
+        find /proc/sys/vm /proc/sys/kernel/core_pattern -writable
+        test -e /etc/shadow && echo /etc/shadow
+        grep ^Cap /proc/self/status | cut -f2 | sort -u
+    """
+    assert agent.run(script) == "0000000000000000\n"
+
+
+def test_the_workspace_is_at_its_host_path_and_at_slash_workspace(agent):
+    assert agent.run("pwd -P; echo aliased > /workspace/alias.txt") == f"{agent.workspace}\n"
+    assert (agent.workspace / "alias.txt").read_text() == "aliased\n"
+
+
+def test_home_and_temp_are_the_sessions_own(agent, neighbour):
+    paths = agent.run('for d in "$HOME" "$TMPDIR" /tmp; do echo x > $d/mine && echo $d/mine; done')
+    paths = [Path(line) for line in paths.splitlines()]
+
+    assert agent.readable(*paths) == paths
+    assert len(paths) == 3
+    assert neighbour.readable(*paths) == []
+
+
+def test_it_sees_no_process_or_secret_of_the_servers(agent):
+    seen = agent.run("cat /proc/[0-9]*/cmdline /proc/[0-9]*/environ | tr '\\0' '\\n'")
+
+    assert "script.sh" in seen
+    assert [s for s in ("agent_sandbox.server", TOKENS["ann"], MODEL_KEY) if s in seen] == []
+
+
+def test_a_toolchain_in_the_servers_home_works(agent):
+    assert agent.run("greet") == "hello from the toolchain\n"
+
+
+@pytest.fixture(scope="module")
+def index(tmp_path_factory):
+    """A package index on loopback, with one wheel."""
+    root = tmp_path_factory.mktemp("index")
+    (root / "tiny").mkdir()
+    with zipfile.ZipFile(root / "tiny/tiny-1-py3-none-any.whl", "w") as wheel:
+        wheel.writestr("tiny.py", "print('installed')")
+        wheel.writestr("tiny-1.dist-info/METADATA", "Metadata-Version: 2.1\nName: tiny\nVersion: 1")
+        wheel.writestr("tiny-1.dist-info/WHEEL", "Wheel-Version: 1.0\nRoot-Is-Purelib: true")
+        wheel.writestr("tiny-1.dist-info/RECORD", "")
+    handler = partial(SimpleHTTPRequestHandler, directory=root)
+    with ThreadingHTTPServer(("127.0.0.1", 0), handler) as index:
+        Thread(target=index.serve_forever, daemon=True).start()
+        yield f"http://127.0.0.1:{index.server_port}"
+        index.shutdown()
+
+
+def test_it_can_install_packages_and_use_git(agent, index):
+    script = f"""
+        set -e
+        export PIP_CONFIG_FILE=/dev/null PIP_DISABLE_PIP_VERSION_CHECK=1
+        python3 -m venv venv
+        venv/bin/pip -q install -i {index} tiny
+        venv/bin/python -m tiny
+        git config --global user.name Agent; git config --global user.email agent@localhost
+        git init -q -b main origin; git -C origin commit -q --allow-empty -m committed
+        git clone -q origin "$TMPDIR/clone"; git -C "$TMPDIR/clone" log --format=%s
+    """
+    assert agent.run(script) == "installed\ncommitted\n"
+
+
+def test_a_workspace_swapped_for_a_link_is_not_entered(serve, model):
+    server = serve()
+    secret = plant(server.home / ".ssh/id_ed25519")
+    outer = Agent(server, model)
+    inner = Agent(server, model, workspace=outer.workspace / "inner")
+    inner.run("true")
+    outer.run(f"rm -r inner; ln -s {secret.parent} inner")
+    server.restart()
+
+    error = inner.failure_of(model.script(Write("planted.txt", "x\n")))
+
+    assert "link" in error.message
+    assert list(secret.parent.iterdir()) == [secret]
+
+
+def test_slash_tmp_outlasts_the_cli_and_a_link_in_its_place_is_dropped(serve, model, request):
+    # Outside /tmp, as a real state directory is.
+    root = Path(tempfile.mkdtemp(dir="/var/tmp")).resolve()
+    request.addfinalizer(partial(shutil.rmtree, root))
+    server = serve(ABX_AGENTS_STATE_DIR=root / "state")
+    secret = plant(root / "private/secret.txt")
+    agent = Agent(server, model, workspace=root / "workspace")
+    agent.run("echo kept > /tmp/note")
+    server.restart()
+    assert agent.run(f"cat /tmp/note; cd ~/..; mv tmp old; ln -s {secret.parent} tmp") == "kept\n"
+    server.restart()
+
+    assert (
+        agent.run("ls /tmp/secret.txt /tmp/note 2>/dev/null; touch /tmp/new && echo ok") == "ok\n"
+    )
+    assert list(secret.parent.iterdir()) == [secret]
+    server.stop()
+
+
+@pytest.mark.parametrize(
+    ("variable", "path", "problem"),
+    [
+        ("ABX_AGENTS_READABLE_PATHS", "state/homes", "overlaps"),
+        ("ABX_AGENTS_WRITABLE_PATHS", "home", "overlaps"),
+        ("ABX_AGENTS_WRITABLE_PATHS", "missing", "does not exist"),
+    ],
+)
+def test_an_operator_path_that_undoes_isolation_stops_start_up(serve, variable, path, problem):
+    server = serve(start=False)
+    server.configure(**{variable: server.root / path})
+
+    result = server.run("serve", "--port", 0)
+
+    assert result.returncode != 0
+    assert f"{variable} names {server.root / path}, which {problem}" in result.stderr

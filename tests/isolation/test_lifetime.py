@@ -1,0 +1,110 @@
+"""A command starts a child that ignores SIGTERM and holds the pipe. Every ending ends it."""
+
+import uuid
+from contextlib import suppress
+
+import psutil
+import pytest
+
+from tests.isolation.agents import CLIS, Agent, plant
+from tests.support.model import Gate, Run
+from tests.support.server import eventually
+from tests.support.sessions import CANCEL
+
+STUBBORN = """
+trap '' TERM HUP INT
+(setsid env -i sleep {seconds} &)
+sleep {seconds}
+"""
+
+
+class Children:
+    """Known by how long they sleep, since they keep no parent, group or variable."""
+
+    def __init__(self):
+        self.seconds = f"300.{uuid.uuid4().int % 10**12}"
+        self.gate = Gate()
+
+    def start(self, server, model, clis=CLIS):
+        agents = [Agent(server, model, cli) for cli in clis]
+        for agent in agents:
+            plant(agent.workspace / "stubborn.sh", STUBBORN.format(seconds=self.seconds))
+            # Codex's turn goes on while a command runs, so a gate holds the model's next reply.
+            agent.send(model.script(Run("sh stubborn.sh"), self.gate))
+        eventually(lambda: len(self.alive()) == 2 * len(agents), "the children to start")
+        return agents
+
+    def alive(self):
+        found = psutil.process_iter(["cmdline"])
+        return [one for one in found if one.info["cmdline"] == ["sleep", self.seconds]]
+
+
+@pytest.fixture
+def children():
+    children = Children()
+    yield children
+    children.gate.open()
+    for child in children.alive():
+        with suppress(psutil.NoSuchProcess):
+            child.kill()
+
+
+@pytest.fixture(scope="module", params=["bubblewrap", "none"])
+def shared(request, serve_module):
+    return serve_module(ABX_AGENTS_ISOLATION=request.param, start=False)
+
+
+@pytest.fixture
+def server(shared):
+    return shared if shared.process and shared.process.poll() is None else shared.start()
+
+
+def test_cancel(server, model, children):
+    agents = children.start(server, model)
+
+    for agent in agents:
+        agent.send(CANCEL)
+
+    assert [agent.turns()[-1].status for agent in agents] == ["cancelled", "cancelled"]
+    assert children.alive() == []
+
+
+def test_delete(server, model, children):
+    for agent in children.start(server, model):
+        agent.api.delete(agent.id)
+
+    assert children.alive() == []
+
+
+def test_shutdown(server, model, children):
+    children.start(server, model)
+
+    server.stop()
+
+    assert children.alive() == []
+
+
+def test_the_server_is_killed(server, model, children):
+    children.start(server, model)
+    family = psutil.Process(server.process.pid).children(recursive=True)
+
+    server.kill()
+
+    assert set(children.alive()) <= set(family)
+    eventually(lambda: not any(map(is_running, family)), "the server's descendants to end")
+
+
+def test_deadline(shared, serve, model, children):
+    isolation = shared.env["ABX_AGENTS_ISOLATION"]
+    server = serve(ABX_AGENTS_ISOLATION=isolation, ABX_AGENTS_TURN_TIMEOUT=6)
+
+    # On a busy machine Qwen Code can take longer to start than a test should wait for a deadline.
+    [agent] = children.start(server, model, ["codex"])
+
+    assert agent.turns()[-1].error.code == "request_timeout"
+    assert children.alive() == []
+
+
+def is_running(process):
+    with suppress(psutil.NoSuchProcess):
+        return process.status() != psutil.STATUS_ZOMBIE
