@@ -78,16 +78,6 @@ paths:
         - $ref: '#/components/parameters/After'
         - $ref: '#/components/parameters/MetadataFilter'
         - {name: agent_id, in: query, description: Only sessions of this agent., schema: {type: string}}
-        - name: fleet_id
-          in: query
-          description: Always refused.
-          schema:
-            type: string
-            not: {}
-            x-refusal:
-              code: agents.unsupported_parameter
-              message: This server has no fleets.
-              example: {operation: agents_sessions_list, param: fleet_id, query: {fleet_id: fleet_1}}
       x-rules: [{$ref: '#/components/x-rules/BadCursor'}]
       responses:
         '200':
@@ -1912,7 +1902,7 @@ components:
       style: deepObject
       explode: true
       description: Only entries with all of these pairs, as in `metadata[team]=search`.
-      schema: {type: object, additionalProperties: {type: string}}
+      schema: {type: object, propertyNames: {minLength: 1}, additionalProperties: {type: string}}
     Status:
       name: status
       in: query
@@ -3349,7 +3339,7 @@ components:
     CommandItem:
       type: object
       additionalProperties: false
-      required: [id, type, turn_id, status, command, cwd, output, exit_code, duration_ms, x_agent_sandbox]
+      required: [id, type, turn_id, status, command, cwd, output, exit_code, duration_ms, content, x_agent_sandbox]
       properties:
         id: {type: string}
         type: {type: string, const: command_execution}
@@ -5132,6 +5122,9 @@ components:
         duration_ms: {type: [integer, 'null']}
         id: {type: [string, 'null']}
         status: {type: [string, 'null']}
+        content: {enum: [null, []]}
+        role: {type: 'null', description: What an SDK adds to an item that it took for a message.}
+        phase: {type: 'null'}
         x_agent_sandbox: {$ref: '#/components/schemas/Marker'}
     EarlierMcpCallParam:
       type: object
@@ -5159,6 +5152,9 @@ components:
         output: {type: [string, 'null']}
         id: {type: [string, 'null']}
         status: {type: [string, 'null']}
+        content: {enum: [null, []]}
+        role: {type: 'null', description: What an SDK adds to an item that it took for a message.}
+        phase: {type: 'null'}
         x_agent_sandbox: {$ref: '#/components/schemas/Marker'}
     EarlierCompactionParam:
       type: object
@@ -5198,6 +5194,7 @@ components:
         namespace: {$ref: '#/components/schemas/Unsupported'}
         caller: {$ref: '#/components/schemas/Unsupported'}
         async: {$ref: '#/components/schemas/Unsupported'}
+        async_: {type: 'null', description: What the Python SDK's `model_dump` makes of `async`.}
         x_agent_sandbox: {$ref: '#/components/schemas/Marker'}
     FunctionCallOutputParam:
       type: object
@@ -5220,7 +5217,7 @@ components:
       type: object
       additionalProperties: false
       required:
-        [id, object, created_at, completed_at, status, error, incomplete_details, model, model_resolved, instructions,
+        [id, object, created_at, completed_at, status, error, incomplete_details, model, instructions, conversation,
          previous_response_id, output, usage, metadata, background, store, tools, tool_choice, parallel_tool_calls,
          reasoning, text, service_tier, truncation, top_logprobs, temperature, top_p, max_output_tokens, max_tool_calls,
          user, safety_identifier, prompt_cache_key, prompt_cache_retention, x_agent_sandbox]
@@ -5243,7 +5240,7 @@ components:
           required: [reason]
           properties: {reason: {type: string, const: steered}}
         model: {type: string}
-        model_resolved: {type: boolean, description: 'False if `model` names an adapter, and so not the model that ran.'}
+        conversation: {type: 'null'}
         instructions: {type: [string, 'null']}
         previous_response_id: {type: [string, 'null']}
         output: {type: array, items: {$ref: '#/components/schemas/ResponseOutputItem'}}
@@ -5359,10 +5356,15 @@ components:
         status: {$ref: '#/components/schemas/ItemStatus'}
         summary: {type: array, items: {$ref: '#/components/schemas/SummaryText'}}
         x_agent_sandbox: {$ref: '#/components/schemas/Marker'}
+    NoContent:
+      description: Always empty. SDKs load an item of a type that they do not know as a message, and read this.
+      type: array
+      items: {type: string}
+      maxItems: 0
     ResponseCommand:
       type: object
       additionalProperties: false
-      required: [id, type, status, command, cwd, output, exit_code, duration_ms, x_agent_sandbox]
+      required: [id, type, status, command, cwd, output, exit_code, duration_ms, content, x_agent_sandbox]
       properties:
         id: {type: string}
         type: {type: string, const: command_execution}
@@ -5372,6 +5374,7 @@ components:
         output: {type: [string, 'null']}
         exit_code: {type: [integer, 'null']}
         duration_ms: {type: [integer, 'null']}
+        content: {$ref: '#/components/schemas/NoContent'}
         x_agent_sandbox: {$ref: '#/components/schemas/Marker'}
     ResponseMcpCall:
       type: object
@@ -5405,7 +5408,7 @@ components:
       description: A tool of the CLI's own, such as `web_search` or `file_change`, which has already run.
       type: object
       additionalProperties: false
-      required: [id, type, status, tool_name, arguments, output, x_agent_sandbox]
+      required: [id, type, status, tool_name, arguments, output, content, x_agent_sandbox]
       properties:
         id: {type: string}
         type: {type: string, const: tool_call}
@@ -5413,6 +5416,7 @@ components:
         tool_name: {type: string}
         arguments: {type: string, description: JSON text.}
         output: {type: [string, 'null']}
+        content: {$ref: '#/components/schemas/NoContent'}
         x_agent_sandbox: {$ref: '#/components/schemas/Marker'}
     ResponseFunctionCall:
       description: A call for the caller to run. Only with the `function_tools` feature.
@@ -5487,8 +5491,6 @@ components:
         created_at: {$ref: '#/components/schemas/Timestamp'}
         output: {type: array, items: {$ref: '#/components/schemas/ResponseCompaction'}}
         usage: {$ref: '#/components/schemas/Usage'}
-        original_token_count: {type: integer, description: 'The conversation''s size before, if the CLI said.'}
-        new_token_count: {type: integer, description: 'Its size after, if the CLI said.'}
         x_agent_sandbox: {$ref: '#/components/schemas/Marker'}
 
     # Responses: events

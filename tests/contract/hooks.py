@@ -1,0 +1,65 @@
+"""Loaded by schemathesis. Keeps generated requests inside the throw-away server."""
+
+import os
+
+import jsonschema_rs
+import schemathesis
+from schemathesis.openapi.checks import RejectedPositiveData
+
+from agent_sandbox.server.document import effective_document
+from tests.contract.rules import rules_of
+
+_DOCUMENT = effective_document(frozenset(os.environ["FUZZ_SWITCHES"].split()))
+_SCHEMAS = _DOCUMENT["components"]["schemas"]
+_STATE_CODES = {}
+for _rule in rules_of(_DOCUMENT):
+    if _rule.needs_state:
+        _STATE_CODES.setdefault(_rule.operation.id, set()).add(_rule.definition["code"])
+
+
+def _swap(schema, valid, invalid):
+    """A harmless value that the schema judges as it judges the generated one."""
+    rooted = schema | {"components": _DOCUMENT["components"]}
+    fits = jsonschema_rs.validator_for(rooted, validate_formats=True).is_valid
+    return lambda value: (valid or value) if fits(value) else invalid
+
+
+_url = _swap(_SCHEMAS["Url"], os.environ["FUZZ_URL"], "no URL")
+_directory = _swap(_SCHEMAS["WorkspaceDirectoryPath"], None, "a//b")
+_CONFINED = {
+    "url": _url,
+    "server_url": _url,
+    "mcp_server_url": _url,
+    "path": _swap(_SCHEMAS["FilePathParam"], None, "a//b"),
+    "cwd": _directory,
+    "capability_directories": _directory,
+    "command": _swap(_SCHEMAS["SetupCommandsParam"]["items"]["properties"]["command"], "true", ""),
+    "workspace_directory": _swap(
+        _SCHEMAS["SelfHostedParam"]["properties"]["workspace_directory"], "/workspace/fuzz", "fuzz"
+    ),
+}
+
+
+def confined(node, key=None):
+    if isinstance(node, dict):
+        return {name: confined(value, name) for name, value in node.items()}
+    if isinstance(node, list):
+        return [confined(entry, key) for entry in node]
+    return _CONFINED[key](node) if key in _CONFINED and isinstance(node, str) else node
+
+
+@schemathesis.hook
+def before_call(context, case, kwargs):
+    """The last hook before the wire: `map_body` does not see every phase's bodies."""
+    case.body = confined(case.body)
+    if isinstance((case.query or {}).get("path"), str):
+        case.query["path"] = _directory(case.query["path"])
+
+
+@schemathesis.hook
+def filter_failure(context, failure, case, response):
+    """A request that fits the schema may be refused only by a rule that its operation lists."""
+    if not isinstance(failure, RejectedPositiveData):
+        return True
+    listed = _STATE_CODES.get(case.operation.definition.raw["operationId"], ())
+    return response.json()["error"]["code"] not in listed

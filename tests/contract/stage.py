@@ -1,0 +1,250 @@
+"""What the `$names` in the spec's examples stand for. Each is made through the API on first use."""
+
+import socket
+from base64 import b64encode
+from contextlib import ExitStack, contextmanager
+from datetime import UTC, datetime
+from functools import cached_property
+from hashlib import sha256
+
+from tests.support.mcp import McpServer
+from tests.support.model import Gate, Run, Say, Spawn, Write
+from tests.support.server import Server, eventually
+
+OWNERS = ("first", "second", "third", "crowded")
+QUOTA = 8
+MAX_FILE_BYTES = 1024
+LOOPBACK_URLS = {"ABX_AGENTS_ALLOW_PRIVATE_URLS": "1", "ABX_AGENTS_WEBHOOK_ALLOW_HTTP": "1"}
+_LIMITS = {
+    "ABX_AGENTS_MAX_FILE_BYTES": MAX_FILE_BYTES,
+    "ABX_AGENTS_MAX_UPLOAD_BYTES": MAX_FILE_BYTES * QUOTA,
+    "ABX_AGENTS_MAX_VAULTS": QUOTA,
+    "ABX_AGENTS_MAX_CREDENTIALS": QUOTA,
+    "ABX_AGENTS_MAX_WEBHOOK_ENDPOINTS": QUOTA,
+    "ABX_AGENTS_MAX_QUEUED_INPUTS": QUOTA,
+}
+
+
+def token_of(owner):
+    return f"token-of-the-{owner}-owner"
+
+
+@contextmanager
+def dead_end():
+    """A loopback address of our own that refuses every connection."""
+    with socket.socket() as held:
+        held.bind(("127.0.0.1", 0))
+        yield f"127.0.0.1:{held.getsockname()[1]}"
+
+
+@contextmanager
+def stages(root, model, **env):
+    """A server with several owners and low limits, as a stage for each owner."""
+    tokens = [
+        {"id": id, "token_sha256": sha256(token_of(id).encode()).hexdigest(), "scopes": ["*"]}
+        for id in OWNERS
+    ]
+    policy = {"version": 1, "groups": ["agents"], "auth": {"tokens": tokens}}
+    with ExitStack() as stack:
+        mcp, address = stack.enter_context(McpServer()), stack.enter_context(dead_end())
+        gate = Gate()
+        stack.callback(gate.open)
+        server = Server(root, model.url, policy=policy, OPENAI_MODEL="scripted", **_LIMITS, **env)
+        stack.enter_context(server)
+        yield {owner: Stage(server, owner, model, gate, mcp.url, address) for owner in OWNERS}
+
+
+class Stage:
+    model = "codex"
+    name = "console.js"
+    workspace_directory = "/workspace"
+    oversized_data = b64encode(bytes(MAX_FILE_BYTES + 1)).decode()
+
+    def __init__(self, server, owner, scripted_model, gate, mcp_url, dead_address):
+        self.server = server
+        self.http = server.http_for(token_of(owner))
+        self.state_directory = str(server.state_dir)
+        self.mcp_url = mcp_url
+        self.http_url = f"http://{dead_address}/"
+        self.loopback_url = f"https://{dead_address}/"
+        self._script = scripted_model.script
+        self._gate = gate
+
+    def __call__(self, name):
+        return getattr(self, name)
+
+    def _post(self, path, body, **options):
+        response = self.http.post(f"/v1/{path}", json=body, **options)
+        assert response.is_success, f"POST /v1/{path}: {response.text}"
+        return response.json()["id"] if response.content else None
+
+    def _get(self, path):
+        return self.http.get(f"/v1/{path}").raise_for_status().json()
+
+    def _first(self, path):
+        return self._get(f"agents/sessions/{self.session_id}/{path}?order=asc")["data"][0]["id"]
+
+    def _session_after(self, *steps):
+        id = self._post("agents/sessions", {"input": self._script(*steps)})
+        self.http.get(f"/v1/agents/sessions/{id}/events?after=0")
+        return id
+
+    @cached_property
+    def session_id(self):
+        """Its one turn wrote a file, made a link and had a subagent."""
+        child = Spawn(self._script(Say("Checked.")))
+        return self._session_after(Write("notes.txt", "one\n"), Run("ln -s . link"), child)
+
+    @cached_property
+    def turn_id(self):
+        return self._first("turns")
+
+    @cached_property
+    def artifact_id(self):
+        return self._first("artifacts")
+
+    @cached_property
+    def subagent_id(self):
+        return self._first("subagents")
+
+    @cached_property
+    def subagent_turn_id(self):
+        return self._first(f"subagents/{self.subagent_id}/turns")
+
+    @cached_property
+    def environment_id(self):
+        return self._get(f"agents/sessions/{self.session_id}")["environment"]["id"]
+
+    @property
+    def existing_file(self):
+        return self.session_id and "notes.txt"
+
+    @property
+    def path_through_link(self):
+        return self.session_id and "link/other.txt"
+
+    @cached_property
+    def environment_id_without_directory(self):
+        environment = {"type": "self_hosted", "workspace_directory": "/workspace/short-lived"}
+        id = self._post("agents/environments", {"environment": environment})
+        self._session_after(Run("rmdir short-lived"))
+        return id
+
+    @cached_property
+    def busy_session_id(self):
+        id = self._post("agents/sessions", {"input": self._script(self._gate, Say("Done."))})
+        eventually(lambda: self._get(f"agents/sessions/{id}")["status"] == "in_progress")
+        return id
+
+    @cached_property
+    def full_session_id(self):
+        path = f"/v1/agents/sessions/{self.busy_session_id}/events"
+        body = {"events": [{"type": "agent.session.input.message", "input": "And then?"}]}
+        for _ in range(QUOTA + 1):
+            self.http.post(path, json=body)
+        return self.busy_session_id
+
+    @cached_property
+    def used_key(self):
+        """Used, with a body of its own, on each operation that takes a key."""
+        headers = {"Idempotency-Key": "used"}
+        cancel = {"events": [{"type": "agent.session.input.cancel"}]}
+        self._post("agents/sessions", {}, headers=headers)
+        self._post(f"agents/sessions/{self.session_id}/events", cancel, headers=headers)
+        self._post("agents/environments", {"environment": {"type": "self_hosted"}}, headers=headers)
+        self._post("responses", {"input": "First"}, headers=headers)
+        return "used"
+
+    @cached_property
+    def agent_id(self):
+        return self._post("agents", {"model": "codex"})
+
+    @cached_property
+    def environment_template_id(self):
+        return self._post("agents/environments/templates", {})
+
+    @cached_property
+    def file_id(self):
+        return self._post("files", {"purpose": "user_data", "filename": "a.txt", "data": "YQ=="})
+
+    @cached_property
+    def vault_id(self):
+        return self._post("vaults", {})
+
+    @cached_property
+    def credential_id(self):
+        return self._credential(self.vault_id)
+
+    def _credential(self, vault_id, **auth):
+        auth = auth or {"type": "static_bearer", "token": "staged-secret"}
+        body = {"name": "docs", "auth": auth | {"mcp_server_url": self.mcp_url}}
+        return self._post(f"vaults/{vault_id}/credentials", body)
+
+    @cached_property
+    def full_vault_id(self):
+        id = self._post("vaults", {})
+        for _ in range(QUOTA):
+            self._credential(id)
+        return id
+
+    @property
+    def ambiguous_vault_id(self):
+        return self.full_vault_id
+
+    def _session_with_credential(self):
+        vault_id = self._post("vaults", {})
+        credential_id = self._credential(vault_id, type="mcp_oauth", access_token="staged-secret")
+        transport = {"type": "http", "server_url": self.mcp_url}
+        agent = {"tools": [{"type": "mcp", "server_label": "docs", "transport": transport}]}
+        session_id = self._post("agents/sessions", {"agent": agent, "vault_ids": [vault_id]})
+        return session_id, f"vaults/{vault_id}/credentials/{credential_id}"
+
+    @cached_property
+    def session_id_with_deleted_credential(self):
+        session_id, credential = self._session_with_credential()
+        self.http.delete(f"/v1/{credential}").raise_for_status()
+        return session_id
+
+    @cached_property
+    def session_id_with_expired_credential(self):
+        session_id, credential = self._session_with_credential()
+        past = datetime(2000, 1, 1, tzinfo=UTC).isoformat()
+        self._post(credential, {"auth": {"type": "mcp_oauth", "expires_at": past}})
+        return session_id
+
+    @cached_property
+    def webhook_endpoint_id(self):
+        return self._post("webhook_endpoints", self._endpoint)
+
+    @property
+    def _endpoint(self):
+        # A server that refuses loopback URLs is staged with no session, so it dials nothing.
+        allowed = LOOPBACK_URLS.keys() <= self.server.env.keys()
+        url = self.loopback_url if allowed else "https://hooks.example.invalid/"
+        return {"name": "ci", "url": url, "event_types": ["agent.session.failed"]}
+
+    @cached_property
+    def token_at_quota(self):
+        headers = {"X-Access-Token": token_of("crowded")}
+        data = b64encode(bytes(MAX_FILE_BYTES)).decode()
+        upload = {"purpose": "user_data", "filename": "zeros", "data": data}
+        for _ in range(QUOTA):
+            self._post("vaults", {}, headers=headers)
+            self._post("webhook_endpoints", self._endpoint, headers=headers)
+            self._post("files", upload, headers=headers)
+        return token_of("crowded")
+
+    @cached_property
+    def response_id(self):
+        return self._post("responses", {"input": "Hello"})
+
+    @cached_property
+    def earlier_response_id(self):
+        id = self._post("responses", {"input": "Hello"})
+        self._post("responses", {"input": "Again", "previous_response_id": id})
+        return id
+
+    @cached_property
+    def running_response_id(self):
+        prompt = self._script(self._gate, Say("Done."))
+        return self._post("responses", {"input": prompt, "background": True})

@@ -1,0 +1,82 @@
+"""Paging loses and repeats nothing, and no cursor is silently ignored."""
+
+import pytest
+from hypothesis import given, settings
+from hypothesis import strategies as st
+
+from tests.contract.rules import refusal_in
+
+seeded = settings(derandomize=True, database=None, deadline=None, max_examples=40)
+ENTRIES = 7
+LISTS = {"/v1/agents": {"model": "codex"}, "/v1/vaults": {}}  # one on disk, one in memory
+
+
+@pytest.fixture(scope="module")
+def stage(no_features):
+    return no_features["first"]
+
+
+@pytest.fixture(scope="module")
+def ids(stage):
+    return {
+        path: [stage.http.post(path, json=body).json()["id"] for _ in range(ENTRIES)]
+        for path, body in LISTS.items()
+    }
+
+
+@seeded
+@given(
+    path=st.sampled_from(list(LISTS)),
+    order=st.sampled_from(["asc", "desc"]),
+    limits=st.lists(st.integers(1, ENTRIES + 1), min_size=ENTRIES, max_size=ENTRIES),
+)
+def test_pages_of_any_sizes_add_up_to_the_list(stage, ids, path, order, limits):
+    seen, cursor = [], {}
+    for limit in limits:
+        page = stage.http.get(path, params={"order": order, "limit": limit} | cursor).json()
+        assert len(page["data"]) == min(limit, ENTRIES - len(seen))
+        seen += [entry["id"] for entry in page["data"]]
+        assert page["has_more"] == (len(seen) < ENTRIES)
+        if not page["has_more"]:
+            break
+        cursor = {"after": page["last_id"]}
+
+    assert seen == (ids[path] if order == "asc" else ids[path][::-1])
+
+
+@seeded
+@given(path=st.sampled_from(list(LISTS)), cursor=st.text())
+def test_any_other_text_is_refused_as_a_list_cursor(stage, ids, path, cursor):
+    response = stage.http.get(path, params={"after": cursor})
+
+    assert refusal_in(response) == (400, "agents.invalid_cursor", "after")
+
+
+@pytest.fixture(scope="module")
+def events(stage):
+    path = f"/v1/agents/sessions/{stage.session_id}/events"
+    return path, sequence_numbers(stage.http.get(path, params={"after": 0}))
+
+
+def sequence_numbers(response):
+    lines = response.text.splitlines()
+    return [int(line.removeprefix("id: ")) for line in lines if line.startswith("id: ")]
+
+
+@seeded
+@given(data=st.data(), prefix=st.sampled_from(["", "evt_"]), in_header=st.booleans())
+def test_a_stream_resumes_just_after_any_event(stage, events, data, prefix, in_header):
+    path, numbers = events
+    position = data.draw(st.integers(0, len(numbers) - 2))
+    cursor = f"{prefix}{numbers[position]}"
+    where = {"headers": {"Last-Event-ID": cursor}} if in_header else {"params": {"after": cursor}}
+
+    assert sequence_numbers(stage.http.get(path, **where)) == numbers[position + 1 :]
+
+
+@seeded
+@given(cursor=st.text().map(lambda text: f"{text}x") | st.integers(min_value=10**6) | st.just(-1))
+def test_any_other_text_is_refused_as_an_event_cursor(stage, events, cursor):
+    response = stage.http.get(events[0], params={"after": cursor})
+
+    assert refusal_in(response) == (400, "agents.invalid_cursor", "after")
