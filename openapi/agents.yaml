@@ -3339,7 +3339,7 @@ components:
     CommandItem:
       type: object
       additionalProperties: false
-      required: [id, type, turn_id, status, command, cwd, output, exit_code, duration_ms, content, x_agent_sandbox]
+      required: [id, type, turn_id, status, command, cwd, output, exit_code, duration_ms, x_agent_sandbox]
       properties:
         id: {type: string}
         type: {type: string, const: command_execution}
