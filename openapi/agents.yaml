@@ -155,6 +155,37 @@ paths:
               agent:
                 tools:
                   - {type: mcp, server_label: docs, credential_id: $credential_id, transport: {type: http, server_url: 'https://other.invalid'}}
+        - $ref: '#/components/x-rules/EnvironmentFileNotBase64'
+        - $ref: '#/components/x-rules/EnvironmentPathRefused'
+        - status: 400
+          code: agents.credential_unavailable
+          param: vault_ids
+          description: A tool names a credential that is in none of the session's vaults.
+          example:
+            body:
+              agent:
+                tools:
+                  - {type: mcp, server_label: docs, credential_id: cred_unknown, transport: {type: http, server_url: $mcp_url}}
+        - status: 400
+          code: agents.masked_header
+          param: agent.tools[0].transport.headers
+          description: A header is `***`, and no value is stored for it under the same label and URL.
+          example:
+            body:
+              agent:
+                tools: [{type: mcp, server_label: docs, transport: {type: http, server_url: $mcp_url, headers: {X-Key: '***'}}}]
+        - status: 400
+          code: agents.unknown_file
+          param: input[0].content[0].file_id
+          only_with: attachments
+          description: This server did not issue the file id.
+          example: {body: {input: [{role: user, content: [{type: input_file, file_id: file-unknown}]}]}}
+        - status: 400
+          code: agents.invalid_attachment
+          param: input[0].content[0].file_data
+          only_with: attachments
+          description: An attachment cannot be decoded, or is not what its part says.
+          example: {body: {input: [{role: user, content: [{type: input_file, file_data: '?'}]}]}}
       responses:
         '200':
           description: The session. With `stream`, its events until it is next idle.
@@ -204,6 +235,34 @@ paths:
           only_with: agent_options
           description: The agent and the vaults cannot change while a turn is open.
           example: {path: {session_id: $busy_session_id}, body: {agent: {instructions: Be brief.}}}
+        - status: 404
+          code: resource_not_found
+          param: vault_ids
+          only_with: agent_options
+          description: There is no such vault.
+          example: {body: {vault_ids: [vault_unknown]}}
+        - status: 400
+          code: agents.credential_unavailable
+          param: vault_ids
+          only_with: agent_options
+          description: A tool names a credential that is in none of the session's vaults.
+          example:
+            body:
+              agent:
+                tools:
+                  - {type: mcp, server_label: docs, credential_id: cred_unknown, transport: {type: http, server_url: $mcp_url}}
+        - status: 400
+          code: agents.invalid_schema
+          param: agent.text.format.schema
+          only_with: structured_output
+          description: A JSON Schema is malformed, or has a `$ref` that leaves the schema.
+          example: {body: {agent: {text: {format: {type: json_schema, schema: {type: 7}}}}}}
+        - status: 400
+          code: agents.duplicate_tool
+          param: agent.tools[1].type
+          only_with: agent_options
+          description: Two tools have one name or label.
+          example: {body: {agent: {tools: [{type: web_search}, {type: web_search}]}}}
       responses:
         '200':
           description: The updated session.
@@ -578,6 +637,8 @@ paths:
         - $ref: '#/components/x-rules/EnvironmentFileUnknown'
         - $ref: '#/components/x-rules/EnvironmentFileTooLarge'
         - $ref: '#/components/x-rules/InvalidSkill'
+        - $ref: '#/components/x-rules/EnvironmentFileNotBase64'
+        - $ref: '#/components/x-rules/EnvironmentPathRefused'
       responses:
         '200':
           description: The environment.
@@ -626,6 +687,11 @@ paths:
           param: page
           description: This list did not issue the token.
           example: {query: {page: '!'}}
+        - status: 400
+          code: agents.path_refused
+          param: path
+          description: Some part of the path is a symbolic link.
+          example: {query: {path: $path_through_link}}
       responses:
         '200':
           description: A page of files.
@@ -666,6 +732,11 @@ paths:
           param: data
           description: The file is larger than `ABX_AGENTS_MAX_FILE_BYTES` (10 MiB by default).
           example: {body: {type: inline, path: big.bin, data: $oversized_data}}
+        - status: 400
+          code: agents.invalid_base64
+          param: data
+          description: The data is not standard, padded base64.
+          example: {merge: {data: '?'}}
       responses:
         '200':
           description: The file.
@@ -700,7 +771,12 @@ paths:
           application/json:
             schema: {$ref: '#/components/schemas/TemplateParam'}
             example: {name: reports, env: {REGION: eu}}
-      x-rules: [{$ref: '#/components/x-rules/TemplateFileTooLarge'}, {$ref: '#/components/x-rules/TemplateFileUnknown'}]
+      x-rules:
+        - $ref: '#/components/x-rules/TemplateFileTooLarge'
+        - $ref: '#/components/x-rules/TemplateFileUnknown'
+        - $ref: '#/components/x-rules/TemplateFileNotBase64'
+        - $ref: '#/components/x-rules/TemplateFilesCollide'
+        - $ref: '#/components/x-rules/TemplateInvalidSkill'
       responses:
         '200':
           description: The template.
@@ -746,6 +822,9 @@ paths:
         - $ref: '#/components/x-rules/UnknownId'
         - $ref: '#/components/x-rules/TemplateFileTooLarge'
         - $ref: '#/components/x-rules/TemplateFileUnknown'
+        - $ref: '#/components/x-rules/TemplateFileNotBase64'
+        - $ref: '#/components/x-rules/TemplateFilesCollide'
+        - $ref: '#/components/x-rules/TemplateInvalidSkill'
       responses:
         '200':
           description: The updated template.
@@ -807,6 +886,11 @@ paths:
           code: agents.upload_quota_exceeded
           description: The caller's uploads would pass `ABX_AGENTS_MAX_UPLOAD_BYTES`.
           example: {headers: {X-Access-Token: $token_at_quota}}
+        - status: 400
+          code: agents.invalid_base64
+          param: data
+          description: The data is not standard, padded base64.
+          example: {merge: {data: '?'}}
       responses:
         '200':
           description: The upload.
@@ -1008,6 +1092,19 @@ paths:
                 token: example-token
                 mcp_server_url: $mcp_url
                 networking: {type: limited, allowed_hosts: [other.invalid]}
+        - status: 400
+          code: agents.invalid_timestamp
+          param: auth.expires_at
+          description: The time is not a real one in RFC 3339 form.
+          example:
+            merge:
+              auth: {type: mcp_oauth, access_token: example-token, mcp_server_url: $mcp_url, expires_at: tomorrow}
+        - status: 400
+          code: agents.invalid_url
+          param: auth.mcp_server_url
+          description: The host is no name or address.
+          example:
+            merge: {auth: {type: static_bearer, token: example-token, mcp_server_url: 'https://[:::]/'}}
       responses:
         '200':
           description: The credential.
@@ -1056,6 +1153,13 @@ paths:
           param: auth.type
           description: A credential keeps its type.
           example: {body: {auth: {type: mcp_oauth, access_token: example-token}}}
+        - status: 400
+          code: agents.invalid_timestamp
+          param: auth.expires_at
+          description: The time is not a real one in RFC 3339 form.
+          example:
+            path: {credential_id: $oauth_credential_id}
+            body: {auth: {type: mcp_oauth, expires_at: tomorrow}}
       responses:
         '200':
           description: The updated credential.
@@ -1557,6 +1661,7 @@ paths:
           code: agents.limit_reached
           description: The caller has `ABX_AGENTS_MAX_WEBHOOK_ENDPOINTS` endpoints (100 by default).
           example: {headers: {X-Access-Token: $token_at_quota}}
+        - $ref: '#/components/x-rules/BadWebhookHost'
       responses:
         '200':
           description: The endpoint, with the signing secret that is shown only this once.
@@ -1595,7 +1700,10 @@ paths:
           application/json:
             schema: {$ref: '#/components/schemas/WebhookEndpointUpdate'}
             example: {event_types: [agent.session.idle, agent.session.failed]}
-      x-rules: [{$ref: '#/components/x-rules/UnknownId'}, {$ref: '#/components/x-rules/PrivateWebhook'}]
+      x-rules:
+        - $ref: '#/components/x-rules/UnknownId'
+        - $ref: '#/components/x-rules/PrivateWebhook'
+        - $ref: '#/components/x-rules/BadWebhookHost'
       responses:
         '200':
           description: The updated endpoint.
@@ -2167,6 +2275,49 @@ components:
       param: files[0].file_id
       description: This server did not issue a file id.
       example: {body: {files: [{type: file_id, path: a.txt, file_id: file-unknown}]}}
+    EnvironmentFileNotBase64:
+      status: 400
+      code: agents.invalid_base64
+      param: environment.files[0].data
+      description: The data is not standard, padded base64.
+      example: {body: {environment: {type: self_hosted, files: [{type: inline, path: a.txt, data: '?'}]}}}
+    EnvironmentPathRefused:
+      status: 400
+      code: agents.path_refused
+      param: environment.files[0].path
+      description: Some part of a file's path is a symbolic link, or is too long for the file system.
+      example: {body: {environment: {type: self_hosted, files: [{type: inline, path: $path_through_link, data: ''}]}}}
+    TemplateFileNotBase64:
+      status: 400
+      code: agents.invalid_base64
+      param: files[0].data
+      description: The data is not standard, padded base64.
+      example: {body: {files: [{type: inline, path: a.txt, data: '?'}]}}
+    TemplateFilesCollide:
+      status: 400
+      code: agents.file_exists
+      param: files[1].path
+      description: Two files claim one path.
+      example: {body: {files: [{type: inline, path: a.txt, data: YQ==}, {type: inline, path: a.txt, data: Yg==}]}}
+    TemplateInvalidSkill:
+      status: 400
+      code: agents.invalid_skill
+      param: skills[0].source.data
+      only_with: hosted_environments
+      description: A skill is not a ZIP archive with a `SKILL.md`, or is unsafe to unpack.
+      example:
+        body:
+          skills:
+            - type: inline
+              name: review
+              description: Reviews a document.
+              source: {type: base64, media_type: application/zip, data: aGVsbG8K}
+    BadWebhookHost:
+      status: 400
+      code: agents.invalid_url
+      param: url
+      description: The host is no name or address.
+      example: {merge: {url: 'https://[:::]/'}}
     PrivateWebhook:
       status: 400
       code: agents.private_url
@@ -2290,11 +2441,10 @@ components:
       type: string
       maxLength: 2048
       allOf:
-        - format: uri
-          pattern: '^https?://[A-Za-z0-9._:\[\]-]+(/[!"$->@-~]*)?$'
+        - pattern: '^https?://([A-Za-z0-9._-]+|\[[0-9A-Fa-f:.]+\])(:([1-9][0-9]{0,3}|[1-5][0-9]{4}|6[0-4][0-9]{3}|65[0-4][0-9]{2}|655[0-2][0-9]|6553[0-5]))?(/[!"$->@-~]*)?$'
           x-refusal:
             code: agents.invalid_url
-            message: The URL must be http or https, in ASCII, with no user information, query or fragment.
+            message: The URL must be http or https, in ASCII, with a valid host and port and no user information, query or fragment.
             example:
               operation: agents_definitions_create
               param: tools[0].transport.server_url
@@ -3904,7 +4054,7 @@ components:
         type: {type: string, const: file_id}
         path: {$ref: '#/components/schemas/FilePathParam'}
         file_id: {type: string}
-    Base64: {type: string, format: byte, contentEncoding: base64, description: At most `ABX_AGENTS_MAX_FILE_BYTES` when decoded.}
+    Base64: {type: string, contentEncoding: base64, description: At most `ABX_AGENTS_MAX_FILE_BYTES` when decoded.}
     FilePathParam:
       description: '`/workspace/a/b` and `a/b` are the same file.'
       type: string

@@ -1,6 +1,7 @@
 """Loaded by schemathesis. Keeps generated requests inside the throw-away server."""
 
 import os
+from base64 import b64encode
 
 import jsonschema_rs
 import schemathesis
@@ -20,7 +21,7 @@ for _rule in rules_of(_DOCUMENT):
 def _swap(schema, valid, invalid):
     """A harmless value that the schema judges as it judges the generated one."""
     rooted = schema | {"components": _DOCUMENT["components"]}
-    fits = jsonschema_rs.validator_for(rooted, validate_formats=True).is_valid
+    fits = jsonschema_rs.validator_for(rooted).is_valid
     return lambda value: (valid or value) if fits(value) else invalid
 
 
@@ -31,6 +32,8 @@ _CONFINED = {
     "server_url": _url,
     "mcp_server_url": _url,
     "path": _swap(_SCHEMAS["FilePathParam"], None, "a//b"),
+    # Generated text is almost never base64, and so would never get as far as a file.
+    "data": lambda text: text if len(text) % 3 == 1 else b64encode(ascii(text).encode()).decode(),
     "cwd": _directory,
     "capability_directories": _directory,
     "command": _swap(_SCHEMAS["SetupCommandsParam"]["items"]["properties"]["command"], "true", ""),

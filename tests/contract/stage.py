@@ -175,6 +175,10 @@ class Stage:
     def credential_id(self):
         return self._credential(self.vault_id)
 
+    @cached_property
+    def oauth_credential_id(self):
+        return self._credential(self.vault_id, type="mcp_oauth", access_token="staged-secret")
+
     def _credential(self, vault_id, **auth):
         auth = auth or {"type": "static_bearer", "token": "staged-secret"}
         body = {"name": "docs", "auth": auth | {"mcp_server_url": self.mcp_url}}
