@@ -53,7 +53,8 @@ def filtered(call: Call, table: Table[R], **where: str) -> Page[R]:
     """Apply the `metadata` and `status` filters. Nothing is ever archived here."""
     fields = {f"metadata.{key}": value for key, value in call.query.get("metadata", {}).items()}
     page = table.page(call.window, fields, **where)
-    return page if "active" in (call.query.get("status") or "active") else Page([], False)
+    statuses = call.query.get("status") or ["active"]
+    return page if "active" in statuses else Page([], False)
 
 
 def memory_only(call: Call) -> str | None:

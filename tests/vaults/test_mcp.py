@@ -9,6 +9,7 @@ from tests.support.model import Gate, Mcp
 from tests.support.refusals import refusal
 from tests.support.server import EVERYTHING
 from tests.support.sessions import Session, both_clis
+from tests.vaults.desk import mcp_tool
 
 
 def mcp_items(session):
@@ -18,7 +19,7 @@ def mcp_items(session):
 @both_clis
 def test_a_definitions_headers_are_sent_and_never_shown(desk, cli):
     headers = {"Authorization": "Bearer Kq3-inline-token", "X-Team": "${HOME} & co"}
-    definition = desk.agents.create(model=cli, tools=[desk.tool(headers)])
+    definition = desk.agents.create(model=cli, tools=[mcp_tool(desk.mcp.url, headers)])
     session = Session(desk.server, cli, agent_id=definition.id)
 
     sent = desk.call(session)
@@ -59,7 +60,7 @@ def test_an_environments_vault_serves_its_sessions(desk, full_server):
     )
     session = Session(
         full_server,
-        agent={"tools": [desk.tool()]},
+        agent={"tools": [mcp_tool(desk.mcp.url)]},
         environment={"type": "self_hosted", "id": environment.json()["id"]},
     )
     assert desk.call(session)["authorization"] == f"Bearer {token}"
@@ -101,7 +102,7 @@ def test_input_is_refused_once_its_credential_is_gone(desk, gone):
         desk.agents.vaults.credentials.delete(credential.id, vault_id=desk.vault.id)
     with refusal("agents.credential_unavailable"):
         session.send("hello")
-    assert session.turns() == []
+    assert list(session.api.turns.list(session.id)) == []
 
 
 def test_input_is_refused_until_an_expired_token_is_replaced(desk):

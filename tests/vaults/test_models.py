@@ -23,3 +23,16 @@ def test_asking_for_an_unlisted_model_changes_nothing(server):
         with refusal("model_not_found", status=404):
             server.client.models.retrieve(id)
     assert list(server.client.models.list()) == before
+
+
+def test_a_route_is_listed_and_a_missing_cli_is_marked(serve, model, tmp_path):
+    bridge = tmp_path / "config.toml"
+    bridge.write_text(
+        '[[agents]]\nname = "team/main"\nmodel = "scripted"\n'
+        f'[agents.config]\nendpoint = "{model.url}/responses"\napi_key_env = "OPENAI_API_KEY"\n'
+    )
+    models = serve(
+        ABX_AGENTS_BRIDGE=bridge, ABX_AGENTS_ISOLATION="none", PATH=tmp_path
+    ).client.models
+    assert models.retrieve("team/main").x_agent_sandbox["kind"] == "route"
+    assert [each.x_agent_sandbox["installed"] for each in models.list()] == [False] * 3

@@ -6,6 +6,7 @@ import pytest
 
 from tests.support.owners import TWO_OWNERS
 from tests.support.refusals import refusal
+from tests.vaults.desk import mcp_tool
 
 URL = "https://mcp.example.com/mcp"
 TOKEN = "Jx9-first-vault-token"
@@ -160,7 +161,7 @@ def test_a_credential_may_be_limited_to_its_own_host(vaults, vault):
     assert vaults.credentials.create(vault.id, name="key", auth=auth).auth.mcp_server_url == URL
 
 
-def test_each_owner_has_a_limit_and_vaults_of_their_own(serve):
+def test_each_owner_has_a_limit_and_vaults_of_their_own(serve, mcp):
     server = serve(**TWO_OWNERS, ABX_AGENTS_MAX_VAULTS=1, ABX_AGENTS_MAX_CREDENTIALS=1)
     one, two = (server.client_for(server.env[id]).beta.agents for id in ("ONE", "TWO"))
     vault = one.vaults.create()
@@ -174,12 +175,7 @@ def test_each_owner_has_a_limit_and_vaults_of_their_own(serve):
     assert list(two.vaults.list()) == [own]
     with refusal("resource_not_found", status=404):
         two.sessions.create(agent={"model": "codex"}, vault_ids=[vault.id])
-    tool = {
-        "type": "mcp",
-        "server_label": "theirs",
-        "transport": {"type": "http", "server_url": "http://127.0.0.1:1/"},
-        "credential_id": credential.id,
-    }
+    tool = mcp_tool(mcp.url, credential_id=credential.id)
     with refusal("agents.credential_unavailable"):
         two.sessions.create(agent={"model": "codex", "tools": [tool]}, vault_ids=[own.id])
 
