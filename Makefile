@@ -4,6 +4,7 @@ PYTHON ?= python3
 BIN := .venv/bin
 TOOLS := .tools/node_modules/.bin
 PIP := $(BIN)/python -m pip install --quiet --disable-pip-version-check
+NPM := npm --no-audit --no-fund --no-update-notifier --loglevel error
 LOCK := $(BIN)/uv pip compile --quiet --universal --python-version 3.11 --no-header --no-annotate
 
 # A pinned CLI is used only where PATH has none. The pinned Node comes with Qwen Code, which needs it.
@@ -49,7 +50,7 @@ bench: dev tools system ## Measure the server against the bare CLIs
 lock: dev ## Write the lock files again; ARGS=--upgrade takes newer versions
 	$(LOCK) $(ARGS) pyproject.toml --output-file requirements/run.txt
 	$(LOCK) $(ARGS) --group dev --constraints requirements/run.txt --output-file requirements/dev.txt
-	npm install --package-lock-only --omit-lockfile-registry-resolved --no-audit --no-fund
+	$(NPM) install --package-lock-only --omit-lockfile-registry-resolved
 
 dev: .venv/.dev
 
@@ -74,6 +75,6 @@ system:
 	@command -v npm >/dev/null || { echo "npm is needed to install the CLIs." >&2; exit 1; }
 	@echo "Installing the pinned Codex, Qwen Code and Node into .tools/"
 	@mkdir -p .tools/node && cp $^ .tools/
-	@cd .tools && npm ci --ignore-scripts --no-audit --no-fund --loglevel error
+	@cd .tools && $(NPM) ci --ignore-scripts
 	@ln -sf ../node_modules/.bin/node .tools/node/node
 	@touch $@

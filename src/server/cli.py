@@ -2,6 +2,7 @@
 
 import argparse
 import sys
+import warnings
 from collections.abc import Sequence
 from importlib.metadata import version
 from pathlib import Path
@@ -41,6 +42,8 @@ def _run(options: argparse.Namespace) -> int:
     settings.policy.check_endpoints(endpoint_groups())
     match options.command:
         case "serve":
+            # connexion 3.4 imports Starlette's test client, which then asks for a package.
+            warnings.filterwarnings("ignore", "Using `httpx` with `starlette.testclient`")
             from agent_sandbox.server.serving import serve
 
             uvloop.run(serve(settings, options.host, options.port))
