@@ -59,7 +59,7 @@ def _for_codex(step, request):
         case Join(call_id):
             targets = re.findall(r'"agent_id":\s*"([^"]+)"', request.results.get(call_id, ""))
             return "wait_agent", {"targets": targets, "timeout_ms": 60_000}
-    return step.name, step.arguments
+    return step.name.replace("-", "_"), step.arguments
 
 
 def _for_qwen(step, request):

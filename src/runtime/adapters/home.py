@@ -62,10 +62,10 @@ def whole_lines(file: BinaryIO, limit: int) -> Iterator[bytes]:
 
 
 class Tail:
-    """Follows a file of JSON lines that a CLI appends to."""
+    """Follows a file of JSON lines that a CLI appends to. One outside the home reads as empty."""
 
-    def __init__(self, path: Path, max_line_bytes: int) -> None:
-        self._path = path
+    def __init__(self, home: Path, path: Path, max_line_bytes: int) -> None:
+        self._path = path if path.is_relative_to(home) and ".." not in path.parts else home
         self._limit = max_line_bytes
         self._offset = 0
 
@@ -79,10 +79,8 @@ class Tail:
         with suppress(OSError), open_file(self._path, "rb") as file:
             file.seek(start)
             for line in whole_lines(file, self._limit):
-                if until and until.encode() in line:
-                    break
                 records.append(decode(line))
                 self._offset += len(line)
-                if self._offset - start > self._limit:
+                if (until and until.encode() in line) or self._offset - start > self._limit:
                     break
         return records

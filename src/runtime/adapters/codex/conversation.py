@@ -22,7 +22,7 @@ _INITIALIZE = {
     "clientInfo": {"name": "agent_sandbox_server", "version": "1"},
     "capabilities": {
         "experimentalApi": True,
-        "optOutNotificationMethods": ["item/commandExecution/outputDelta", "turn/diff/updated"],
+        "optOutNotificationMethods": ["turn/diff/updated"],
     },
 }
 _NO_HISTORY = ("no rollout found", "is empty", "thread not found")
@@ -100,7 +100,7 @@ class CodexConversation(Connection):
                 await self._interrupt_all()
                 raise items.failure(turn)
             await self._rpc.outlive(progress.quiet)
-        except TurnFailed:
+        except (TurnFailed, OSError):
             threads.break_off()
             self._starting = None
             raise
@@ -149,7 +149,7 @@ class CodexConversation(Connection):
         return await self._rpc.request(method, {"threadId": self.thread_id, **params})
 
     def _rollout(self) -> Rollout:
-        return Rollout(self._rollout_path, self._config.max_line_bytes)
+        return Rollout(self._plan.home, self._rollout_path, self._config.max_line_bytes)
 
     def _receive(self, method: str, params: Json) -> Json | None:
         if method == "mcpServer/startupStatus/updated":

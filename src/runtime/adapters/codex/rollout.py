@@ -15,6 +15,7 @@ from agent_sandbox.runtime.content import Command
 _TAG = "operator_instructions_for_this_agent"
 _INSTRUCTIONS = re.compile(rb'(?<=":)"<%b>(?:[^"\\]++|\\.)*+"' % _TAG.encode())
 _WITHDRAWN = b'"(Instructions that no longer apply.)"'
+_ENCRYPTED = "gAAAA"  # how a Fernet token starts; OpenAI's models may seal what they delegate
 _EXIT = re.compile(r"^Process exited with code (\d+)$.*?^Output:\n(.*)", re.DOTALL | re.MULTILINE)
 
 
@@ -47,9 +48,10 @@ def withdraw_old_instructions(codex_home: Path, plan: Plan, max_line_bytes: int)
 class Rollout(Tail):
     """What a thread saves from now on."""
 
-    def __init__(self, path: Path, max_line_bytes: int) -> None:
-        super().__init__(path, max_line_bytes)
+    def __init__(self, home: Path, path: Path, max_line_bytes: int) -> None:
+        super().__init__(home, path, max_line_bytes)
         self._commands: dict[str, str] = {}
+        self.tasks: dict[str, str] = {}  # what sub-agents were told, by call id
         self.skip()
 
     def summary(self) -> str | None:
@@ -66,6 +68,10 @@ class Rollout(Tail):
             match record.get("payload"):
                 case {"name": "exec_command", "call_id": str(key), "arguments": str(arguments)}:
                     self._commands[key] = str(decode(arguments.encode()).get("cmd", ""))
+                case {"name": "spawn_agent", "call_id": str(key), "arguments": str(arguments)}:
+                    task = str(decode(arguments.encode()).get("message", ""))
+                    if not task.startswith(_ENCRYPTED):
+                        self.tasks[key] = task
                 case {"call_id": str(key), "output": str(text)} if key in self._commands:
                     ending = _EXIT.search(text)
                     text, status = (ending[2], int(ending[1])) if ending else (text, None)

@@ -9,6 +9,7 @@ from agent_sandbox.runtime.config import Config
 from agent_sandbox.runtime.isolation.launcher import Launch, Launcher
 
 MCP_STARTUP_SECONDS = 60
+RESULT_TOKENS = 10_000_000  # by default Codex would cut the middle out of a function's result
 STREAM_RETRIES = 2
 
 _FEATURES_OFF = (
@@ -94,6 +95,8 @@ def _mcp_servers(plan: Plan) -> Json:
     }
     if functions := servers.get(functions_label(plan)):
         functions["supports_parallel_tool_calls"] = True
+        whole = {"output_token_limit": RESULT_TOKENS}
+        functions["tools"] = {function.name: whole for function in plan.agent.functions}
         # Else newer models must search for them, and poll a script for as long as a call waits.
         functions["omit_tools_from"] = ["deferred", "code_mode"]
     return servers

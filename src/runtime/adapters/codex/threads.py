@@ -5,7 +5,10 @@ from collections.abc import Callable
 from dataclasses import dataclass, field
 from typing import Literal
 
+from msgspec.structs import replace
+
 from agent_sandbox.runtime.adapters.codex import items
+from agent_sandbox.runtime.adapters.codex.commands import RunningCommand
 from agent_sandbox.runtime.adapters.codex.rollout import Rollout
 from agent_sandbox.runtime.adapters.events import (
     CliEvent,
@@ -40,7 +43,7 @@ class Progress:
     heard: asyncio.Future[Json] = field(default_factory=_future)  # its input is in the history
     ended: asyncio.Future[Json] = field(default_factory=_future)
     quiet: asyncio.Future[Json] = field(default_factory=_future)  # its sub-agents are done too
-    reported: set[str] = field(default_factory=set)  # the ids of its tool calls
+    reported: set[str] = field(default_factory=set)  # the ids of its items
 
 
 class Threads:
@@ -52,8 +55,10 @@ class Threads:
         self._functions = functions
         self._narrators = Narrators(emit)
         self._totals: dict[str, Json] = {}
+        self._untold: dict[str, str] = {}  # by call id, sub-agents whose task is not yet known
+        self._begun: set[str] = set()
         self._expected: set[str] = set()  # sub-agents that were made and have not yet begun
-        self._commands: dict[str, tuple[str | None, Command]] = {}
+        self._commands: dict[str, RunningCommand] = {}
         self.running: dict[str, str] = {}  # turn ids by thread
         self.progress = Progress()
         self.context_tokens: int | None = None
@@ -76,6 +81,8 @@ class Threads:
                 narrator.think(params["delta"])
             case "item/reasoning/summaryPartAdded" if params["summaryIndex"]:
                 narrator.think("\n\n")
+            case "item/commandExecution/outputDelta" if params["itemId"] in self._commands:
+                self._commands[params["itemId"]].add(params["delta"])
             case "item/started":
                 self._start(params["item"], subagent)
             case "item/completed":
@@ -91,21 +98,21 @@ class Threads:
 
     def _begin(self, thread: str, subagent: str | None, turn: Json) -> None:
         self.running[thread] = turn["id"]
+        self._begun.add(thread)
         self._expected.discard(thread)
         if subagent is None:
             _reach(self.progress.begun, turn)
 
     def _end(self, thread: str, subagent: str | None, turn: Json) -> None:
         del self.running[thread]
-        self._report_denials(subagent, None)
+        self._catch_up(subagent, None)
         if turn["status"] == "completed":
             self._narrators[subagent].conclude()
         else:
             self._narrators[subagent].break_off()
-        for key, (runner, command) in list(self._commands.items()):
-            if runner == subagent:  # it goes on in the background
-                del self._commands[key]
-                self._emit(ItemFinished(key, command, "incomplete", subagent))
+        for key, command in list(self._commands.items()):
+            if command.subagent == subagent:
+                self._commands.pop(key).leave()
         if subagent:
             self._emit(SubagentTurnEnded(subagent, _ENDINGS.get(turn["status"], "failed")))
         else:
@@ -124,18 +131,17 @@ class Threads:
             self.context_tokens = last["totalTokens"]
 
     def _start(self, item: Json, subagent: str | None) -> None:
-        self._report_denials(subagent, item["id"])
+        self.progress.reported.add(item["id"])
+        self._catch_up(subagent, item["id"])
         if (content := items.tool_content(item)) is None:
             return
         self._narrators[subagent].move_on()
-        self.progress.reported.add(item["id"])
         if item.get("server") == self._functions.label:
             self._functions.announce(item["id"])
         elif isinstance(content, Command | McpCall):
             self._emit(ItemStarted(item["id"], content, subagent))
-        # Its output deltas are not passed on: Codex 0.177 leaves out the first 150 ms of them.
         if isinstance(content, Command):
-            self._commands[item["id"]] = (subagent, content)
+            self._commands[item["id"]] = RunningCommand(item["id"], content, subagent, self._emit)
 
     def _finish(self, item: Json, subagent: str | None) -> None:
         narrator = self._narrators[subagent]
@@ -151,14 +157,18 @@ class Threads:
                     self._emit(SteerTaken(key))
             case "mcpToolCall" if item["server"] == self._functions.label:
                 self._functions.forget(item["id"])
-            case "commandExecution" if self._commands.pop(item["id"], None) is None:
+            case "commandExecution" if item["id"] not in self._commands:
                 pass  # an earlier turn left it running
             case _ if content := items.tool_content(item):
                 self._finish_call(item, content, subagent)
 
     def _finish_call(self, item: Json, content: Content, subagent: str | None) -> None:
         status = items.status_of(item)
+        if command := self._commands.pop(item["id"], None):
+            command.stop()
         if isinstance(content, SubagentCall) and status == "completed":
+            if not content.prompt and self.rollout:
+                content = replace(content, prompt=self.rollout.tasks.get(item["id"]))
             self._follow(content, item, subagent)
         self._emit(ItemFinished(item["id"], content, status, subagent))
 
@@ -167,18 +177,24 @@ class Threads:
             if call.action == "create":
                 name = item.get("agentPath", "").rpartition("/")[2] or None
                 self._emit(SubagentOpened(child, parent, name, call.prompt))
-                if child not in self._narrators:
+                if not call.prompt:
+                    self._untold[item["id"]] = child
+                if child not in self._begun:
                     self._expected.add(child)
             elif call.action == "close":
                 self._expected.discard(child)
                 self._emit(SubagentClosed(child))
 
-    def _report_denials(self, subagent: str | None, before: str | None) -> None:
-        if self.rollout and subagent is None:
-            for key, command in self.rollout.commands(before):
-                if key not in self.progress.reported:
-                    self._narrators[None].move_on()
-                    self._emit(ItemFinished(key, command, "failed"))
+    def _catch_up(self, subagent: str | None, before: str | None) -> None:
+        """Emit what only the rollout shows."""
+        if self.rollout is None or subagent is not None:
+            return
+        for key, command in self.rollout.commands(before):
+            if key not in self.progress.reported:
+                self._narrators[None].move_on()
+                self._emit(ItemFinished(key, command, "failed"))
+        for key in self._untold.keys() & self.rollout.tasks.keys():
+            self._emit(SubagentOpened(self._untold.pop(key), prompt=self.rollout.tasks[key]))
 
 
 def _reach(point: asyncio.Future[Json], value: Json) -> None:

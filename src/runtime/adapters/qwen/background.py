@@ -26,25 +26,24 @@ class BackgroundAgents:
         self._transcripts: dict[Path, Tail] = {}
         self._active: set[str] = set()
 
-    def follow(self, tasks: list[Json]) -> list[str]:
-        """Emit what is new, and return the ids of the tasks that are still running."""
-        running = []
+    def follow(self, tasks: list[Json]) -> bool:
+        """Emit what is new, and return whether any is still at work."""
+        running = False
         for task in tasks:
             if task["kind"] == "agent" and task.get("isBackgrounded"):
                 subagent = task.get("toolUseId") or task["id"]
                 self._read(subagent, Path(task.get("outputFile", "")))
                 if task["status"] == "running":
-                    running.append(task["id"])
+                    running = True
                 elif subagent in self._active:
                     self._active.remove(subagent)
                     self._updates.end_subagent(subagent, task["status"] != "completed")
         return running
 
     def _read(self, subagent: str, path: Path) -> None:
-        if not path.is_relative_to(self._plan.home) or ".." in path.parts:
-            return
-        transcript = self._transcripts.setdefault(path, Tail(path, self._max_line_bytes))
-        for record in transcript.read():
+        if path not in self._transcripts:
+            self._transcripts[path] = Tail(self._plan.home, path, self._max_line_bytes)
+        for record in self._transcripts[path].read():
             if record.get("timestamp", "") >= self._since:
                 self._active.add(subagent)
                 self._replay(subagent, record)

@@ -71,7 +71,7 @@ class QwenConversation(Connection):
 
     async def compact(self) -> None:
         chats = self._plan.home.glob(f"qwen/projects/*/chats/{self.thread_id}.jsonl")
-        chat = Tail(next(chats, Path()), self._config.max_line_bytes)
+        chat = Tail(self._plan.home, next(chats, Path()), self._config.max_line_bytes)
         chat.skip()
         self._compression = {}
         try:
@@ -135,7 +135,7 @@ class QwenConversation(Connection):
         """Whether a sub-agent is still at work."""
         if not self._updates.delegated:
             return False
-        return bool(background.follow((await self._request("qwen/status/session/tasks"))["tasks"]))
+        return background.follow((await self._request("qwen/status/session/tasks"))["tasks"])
 
     @property
     def _expects_follow_up(self) -> bool:
@@ -162,6 +162,10 @@ class QwenConversation(Connection):
         match method:
             case "session/update":
                 self._update(params["update"])
+            case "command/started":
+                self._updates.command_started(params["pid"], params["script"])
+            case "command/output":
+                self._updates.command_output(params["pid"], params["text"], params["cut"])
             case "craft/drainMidTurnQueue":
                 return {"items": self._take_steers()}
             case "_qwencode/start_turn":

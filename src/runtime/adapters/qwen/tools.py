@@ -20,6 +20,8 @@ class ToolCall:
     name: str
     arguments: Json
     subagent: str | None
+    pid: int | None = None  # a command's, once its output is being reported
+    output: list[str] = field(default_factory=list)
     started: float = field(default_factory=time.monotonic)
 
 
@@ -61,7 +63,7 @@ def _command(call: ToolCall, outcome: Outcome | None, workspace: Path) -> Comman
         return Command(command, cwd)
     text, exit_code = outcome.text, None
     if isinstance(details := outcome.details, dict) and details.get("type") == "shell_result":
-        text, exit_code = details["output"], details.get("exitCode")
+        text, exit_code = "".join(call.output) or details["output"], details.get("exitCode")
     elif report := _SHELL_REPORT.search(text):
         text, exit_code = "" if report[1] == "(empty)" else report[1], int(report[2])
     return Command(command, cwd, text, exit_code, round((time.monotonic() - call.started) * 1000))

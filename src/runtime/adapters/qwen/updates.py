@@ -1,7 +1,10 @@
 """Turns Qwen Code's session updates into events. A sub-agent's id is that of its tool call."""
 
+import re
+
 from agent_sandbox.runtime.adapters.adapter import Plan
 from agent_sandbox.runtime.adapters.events import (
+    ItemDelta,
     ItemFinished,
     ItemStarted,
     SubagentOpened,
@@ -13,6 +16,10 @@ from agent_sandbox.runtime.adapters.narration import Narrators
 from agent_sandbox.runtime.adapters.qwen.tools import Outcome, ToolCall, content_of, mcp_label
 from agent_sandbox.runtime.adapters.rpc import Json
 from agent_sandbox.runtime.content import Command, McpCall, SubagentCall, Usage
+
+_UNMARKED_NOTICE = re.compile(
+    r"IMPORTANT: This conversation .* A compressed context will be sent|\[notification error\] "
+)
 
 
 class Updates:
@@ -31,13 +38,32 @@ class Updates:
         match update["sessionUpdate"]:
             case "agent_message_chunk" if counts := meta.get("usage"):
                 self._emit(UsageAdded(_usage(counts), subagent))
-            case "agent_message_chunk" if not _is_notice(meta):
+            case "agent_message_chunk" if not _is_notice(update["content"].get("text", ""), meta):
                 self.narrators[subagent].say(update["content"].get("text", ""))
             case "agent_thought_chunk":
                 self.narrators[subagent].think(update["content"].get("text", ""))
             case "tool_call" | "tool_call_update" if "toolName" in meta:
                 if meta.get("phase") != "preparing":
                     self._track(update, meta["toolName"], subagent)
+
+    def command_started(self, pid: int, script: str) -> None:
+        """From our preloaded script, as is `command_output`."""
+        for call in self._calls.values():
+            foreground = call.name == "run_shell_command" and not call.arguments.get(
+                "is_background"
+            )
+            command = str(call.arguments.get("command")).strip()
+            if foreground and call.pid is None and script.strip() == command:
+                call.pid = pid
+                return
+
+    def command_output(self, pid: int, text: str, cut: bool) -> None:
+        for call in self._calls.values():
+            if call.pid == pid:
+                call.output.append(text)
+                self._emit(ItemDelta(call.key, text))
+                if cut:
+                    call.output.clear()  # Qwen Code's own excerpt has the end too
 
     def start(self, call: ToolCall) -> None:
         self._calls[call.key] = call
@@ -46,10 +72,11 @@ class Updates:
         content = content_of(call, None, self._labels, self._plan.workspace)
         if self._is_function(call):
             self._functions.announce(call.key)
-        elif isinstance(content, SubagentCall):
+            return
+        if isinstance(content, SubagentCall):
             name = str(call.arguments.get("description", "")) or None
             self._emit(SubagentOpened(call.key, call.subagent, name, content.prompt))
-        if isinstance(content, Command | McpCall | SubagentCall) and not self._is_function(call):
+        if isinstance(content, Command | McpCall | SubagentCall):
             self._emit(ItemStarted(call.key, content, call.subagent))
 
     def finish(self, key: str, outcome: Outcome) -> None:
@@ -87,10 +114,10 @@ class Updates:
         return mcp_label(call.name, self._labels) == self._functions.label
 
 
-def _is_notice(meta: Json) -> bool:
+def _is_notice(text: str, meta: Json) -> bool:
     """Qwen Code's own remarks come as the agent's messages too."""
     spoken = meta.get("source") in (None, "background_notification_response")
-    return not spoken or "contextCompression" in meta
+    return not spoken or bool(_UNMARKED_NOTICE.match(text))
 
 
 def _usage(counts: Json) -> Usage:

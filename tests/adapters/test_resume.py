@@ -1,0 +1,104 @@
+import pytest
+
+from tests.adapters.agents import every_agent, function, mcp_tool, respond, start
+from tests.support.model import SUMMARY, Fail, Function, Gate, Mcp, Say, Tokens
+from tests.support.sessions import CANCEL, both_clis
+
+
+def effort(request):
+    return request.body.get("reasoning_effort") or request.body["reasoning"]["effort"]
+
+
+@every_agent
+def test_a_changed_agent_takes_effect_in_the_same_conversation(full_server, model, mcp, cli):
+    old = {"instructions": "Old rules.", "reasoning": {"effort": "low"}, "tools": [function("old")]}
+    session = start(full_server, cli, **old)
+    session.ask("Remember the word parsnip.")
+    new = {
+        "instructions": "New rules.",
+        "reasoning": {"effort": "high"},
+        "tools": [function("new"), mcp_tool("docs", mcp)],
+    } | ({} if cli == "codex-code-mode" else {"model": "another-model"})
+    assert full_server.http.post(session.path, json={"agent": new}).status_code == 200
+
+    prompt = model.script(Mcp("docs", "echo"), Function("new", {"id": 1}), Say("Done."))
+    assert session.ask(prompt, tool_handlers={"new": lambda arguments: "result"}) == "Done."
+
+    request = model.requests(prompt)[-1]
+    assert "parsnip" in request.text
+    assert request.instructions.count("New rules.") == 1
+    assert "Old rules." not in request.text
+    assert request.result.endswith("result")
+    assert len(mcp.calls) == 1
+    assert session.turns()[-1].usage.input_tokens == 300
+    if cli != "codex-code-mode":  # which changes its effort and tools by items in the history
+        assert (request.model, effort(request)) == ("another-model", "high")
+        assert "mcp__functions__old" not in request.tools
+
+
+def test_codex_keeps_only_the_latest_instructions_of_a_chain(server, model):
+    previous = {}
+    for instructions in ("Rule A.", "Rule A.", 'Rule "B" é.', None, "Rule A."):
+        prompt = model.script(Say("Yes."))
+        response = respond(server, "codex", input=prompt, instructions=instructions, **previous)
+        previous = {"previous_response_id": response.id}
+        [request] = model.requests(prompt)
+        rules = [line for line in request.text.splitlines() if line.startswith("Rule ")]
+        assert rules == ([instructions] if instructions else [])
+
+
+@both_clis
+def test_the_model_remembers_the_input_of_failed_and_cancelled_turns(server, model, cli):
+    session, gate = start(server, cli), Gate()
+    cancelled, failed = model.script(gate, Say("Never.")), model.script(Fail(400, times=1))
+    session.send(cancelled)
+    gate.wait()
+    session.send(CANCEL)
+    session.send(failed)
+    assert [turn.status for turn in session.turns()] == ["cancelled", "failed"]
+    gate.open()
+
+    prompt = model.script(Say("Yes."))
+    assert session.ask(prompt) == "Yes."
+    assert cancelled in model.requests(prompt)[0].text
+    assert failed in model.requests(prompt)[0].text
+
+
+@both_clis
+def test_compaction_replaces_the_conversation_with_a_summary(full_server, model, cli):
+    long = model.script(Tokens(90_000), Say("a-long-answer " * 2000))
+    first = respond(full_server, cli, input=long, instructions="Keep to the rules.")
+
+    compacted = full_server.client.responses.compact(
+        model=first.model, previous_response_id=first.id
+    )
+
+    prompt = model.script(Say("Yes."))
+    options = {"previous_response_id": compacted.id, "instructions": "Keep to the rules."}
+    respond(full_server, cli, input=prompt, **options)
+    [request] = model.requests(prompt)
+    assert SUMMARY in request.text
+    assert "a-long-answer" not in request.text
+    assert request.instructions.count("Keep to the rules.") == 1
+
+
+@pytest.mark.parametrize("verbosity", ["low", "high"])
+def test_codex_passes_on_the_summary_and_the_verbosity(full_server, model, verbosity):
+    options = {"reasoning": {"summary": "detailed"}, "text": {"verbosity": verbosity}}
+    prompt = model.script(Say("Yes."))
+    start(full_server, "codex-code-mode", **options).ask(prompt)
+
+    [request] = model.requests(prompt)
+    assert request.body["reasoning"]["summary"] == "detailed"
+    assert request.body["text"]["verbosity"] == verbosity
+
+
+@pytest.mark.parametrize(("cli", "nearly_full"), [("codex", 250_000), ("qwen-code", 172_000)])
+def test_a_cli_that_compacts_by_itself_adds_nothing_to_the_answer(server, model, cli, nearly_full):
+    session = start(server, cli)
+    session.ask(model.script(Tokens(nearly_full), Say("a-long-answer " * 2000)))
+    prompt = model.script(Say("Yes."))
+
+    assert session.ask(prompt) == "Yes."
+    assert SUMMARY in model.requests(prompt)[0].text
+    assert len(session.dialogue()) == 4
