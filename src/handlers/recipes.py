@@ -60,11 +60,11 @@ def below_workspace(path: str | None, param: str) -> Parts:
 
 
 def decoded(call: Call, text: str, param: str) -> bytes:
-    """Line breaks are let through, since the `base64` command writes them."""
     try:
-        data = binascii.a2b_base64(text.replace("\n", "").replace("\r", ""), strict_mode=True)
+        data = binascii.a2b_base64(text, strict_mode=True)
     except ValueError:
-        raise Invalid("agents.invalid_base64", "The data is not standard base64.", param) from None
+        message = f"`{param}` must be standard base64, padded and with no line breaks."
+        raise Invalid("invalid_value", message, param) from None
     return within_limit(call, data, param)
 
 

@@ -270,7 +270,8 @@ def test_each_identity_works_under_its_own_root(small_server, ann, bob, workspac
 
 
 def test_a_response_works_in_its_owners_default_workspace(small_server, ann, bob, model):
-    ann.responses.create(model="codex", input=model.script(Run("touch from-response")))
+    lenient = small_server.client_for(small_server.env["ANN"], strict=False)  # for the command item
+    lenient.responses.create(model="codex", input=model.script(Run("touch from-response")))
 
     def listed(client):
         id = create(client, bound("/workspace")).id

@@ -119,7 +119,7 @@ def test_the_size_limit_is_exact_and_set_by_a_variable(files, environment, ann):
 @pytest.mark.parametrize("data", ["a", "a$==", "é", "YQ==YQ=="])
 def test_data_that_is_not_base64_is_refused(files, environment, data):
     refusal = refused(files.create, environment.id, type="inline", path="a", data=data)
-    assert refusal[::2] == (400, "data")
+    assert refusal == (400, "invalid_value", "data")
 
 
 def test_the_list_holds_only_regular_files_outside_control_directories(
