@@ -60,7 +60,8 @@ async def check_config(settings: Settings) -> list[Finding]:
 
 
 async def examine(settings: Settings) -> list[Finding]:
-    config = settings.config
+    # With no token, isolation must also close the API's port to agents. Any port shows if it can.
+    config = replace(settings.config, open_port=None if settings.policy.identities else 1)
     with TemporaryDirectory() as name:
         scratch = StateDirectory(Path(name).resolve())
         with scratch.claimed():

@@ -1,13 +1,20 @@
 """What the server says of itself: its document, its metrics and its log."""
 
+import asyncio
 import re
 import subprocess
 import sys
 
 import pytest
 import yaml
+from connexion.exceptions import ResolverError
 from prometheus_client.parser import text_string_to_metric_families
 
+from agent_sandbox.runtime.assembly import open_runtime
+from agent_sandbox.server.app import App
+from agent_sandbox.server.document import effective_document
+from agent_sandbox.server.settings import load_settings
+from agent_sandbox.server.traffic import Traffic
 from tests.support.model import Gate, Say, Tokens
 from tests.support.server import REPOSITORY, eventually
 from tests.support.sessions import Session
@@ -26,6 +33,19 @@ def test_the_document_is_served_with_the_rules_in_force(server, full_server):
     assert "agents.unknown_call" in lifted.text
     assert '"lifted_by":' not in lifted.text
     assert yaml.load(server.http.get("/openapi.yaml").text, yaml.CSafeLoader) == strict.json()
+
+
+def test_an_operation_with_no_handler_stops_the_start(serve):
+    settings = load_settings(serve(start=False, ABX_AGENTS_ISOLATION="none").env)
+    document = effective_document(settings.switches)
+    document["paths"]["/health"]["get"]["operationId"] = "orphan"
+
+    async def assemble():
+        async with open_runtime(settings.config) as runtime:
+            App(document, Traffic(settings, runtime))
+
+    with pytest.raises(ResolverError, match="orphan has no handler"):
+        asyncio.run(assemble())
 
 
 def test_metrics_follow_requests_turns_the_queue_and_tokens(serve, model):
