@@ -77,6 +77,8 @@ class Bridge:
 
 
 class _Call:
+    """One call of a CLI's, in the form that its route needs."""
+
     def __init__(
         self,
         route: Route,
@@ -90,10 +92,12 @@ class _Call:
         self._outbound = outbound
         self._streams = bool(asked.get("stream"))
         self._url = route.url
-        self._writer: ChatWriter | ResponsesWriter | None = None
+        self._writer: ChatWriter | ResponsesWriter | None = None  # none passes it through
         limit = "max_tokens"
         if protocol == models.CHAT:
-            self._writer, asked = ChatWriter(route.name), requests.from_chat(asked)
+            self._writer = ChatWriter(route.name)
+            if route.template:
+                asked = requests.with_plain_text(asked)
             if route.speaks_responses:
                 beside = route.url.path.removesuffix(models.RESPONSES) + models.CHAT
                 self._url = route.url.with_path(beside, keep_query=True)
@@ -131,12 +135,10 @@ class _Call:
             log.info("%s: %s %s: %s in %.2f s", route.name, method, where, outcome, elapsed)
 
     async def _reply(self, answer: aiohttp.ClientResponse) -> web.StreamResponse:
-        exchange = Exchange(self._route, answer, self._pass.redactor)
+        exchange = Exchange(self._route, answer, self._pass)
         if self._writer is None:
             await exchange.require_success()
             return await models.pass_on(answer, self._request, self._pass, self._route.who)
         if isinstance(self._writer, ChatWriter) and not self._streams:
-            completion = self._writer.whole(await exchange.whole())
-            self._pass.failure = None
-            return web.json_response(completion)
-        return await exchange.stream(self._request, self._writer, self._pass)
+            return web.json_response(self._writer.whole(await exchange.whole()))
+        return await exchange.stream(self._request, self._writer)

@@ -106,11 +106,11 @@ def read(path: Path) -> BridgeFile:
     try:
         return msgspec.convert(tomllib.loads(path.read_text("utf-8-sig")), BridgeFile)
     except OSError as error:
-        raise Mistake("", f"cannot be read: {error.strerror}.") from None
+        raise Mistake("", f"Cannot be read: {error.strerror}.") from None
     except UnicodeDecodeError:
-        raise Mistake("", "is not UTF-8. Save it in that encoding.") from None
+        raise Mistake("", "Not UTF-8. Save it in that encoding.") from None
     except tomllib.TOMLDecodeError as error:
-        raise Mistake("", f"is not valid TOML: {error}.") from None
+        raise Mistake("", f"Not valid TOML: {error}.") from None
     except msgspec.ValidationError as error:
         raise _by_key(str(error)) from None
 

@@ -1,4 +1,4 @@
-"""One model call through a route to a relay that speaks Chat Completions, or something like it."""
+"""Carries one answer from a relay to a CLI, or finds why it cannot."""
 
 import logging
 import re
@@ -27,12 +27,10 @@ _GROWING = ("content", "reasoning_content", "reasoning", "arguments")
 
 
 class Exchange:
-    """Reads one answer of the relay's."""
-
-    def __init__(self, route: Route, answer: aiohttp.ClientResponse, redactor: Redactor) -> None:
+    def __init__(self, route: Route, answer: aiohttp.ClientResponse, pass_: Pass) -> None:
         self._route = route
         self._answer = answer
-        self._redactor = redactor
+        self._pass = pass_
         self._done = False
         self._heard: Any = None  # the chunks joined, if a filter or the log needs that
 
@@ -40,7 +38,7 @@ class Exchange:
         if mapping := self._route.mapping(self._answer.status, success=True):
             return mapping
         body = (await streams.read_some(self._answer.content, MIB)).decode(errors="replace")
-        log.debug("%s answered: %s", self._route.name, self._redactor.redact(body))
+        self._log(body)
         with suppress(msgspec.DecodeError):
             body = self._mapped_error(msgspec.json.decode(body)) or body
         raise self._refusal(self._answer.status, body)
@@ -50,11 +48,11 @@ class Exchange:
         reader = Reader(self._route, mapping)
         async for document in self._documents(mapping):
             reader.feed(document)
-        return self._finish(reader)
+        reply = self._finish(reader)
+        self._pass.failure = None
+        return reply
 
-    async def stream(
-        self, request: web.BaseRequest, writer: Writer, pass_: Pass
-    ) -> web.StreamResponse:
+    async def stream(self, request: web.BaseRequest, writer: Writer) -> web.StreamResponse:
         """Raises only until the first byte is sent, which waits for the reply to have content."""
         mapping = await self.require_success()
         reader = Reader(self._route, mapping)
@@ -62,7 +60,7 @@ class Exchange:
 
         async def send(events: bytes) -> None:
             if not response.prepared:
-                pass_.failure = None
+                self._pass.failure = None
                 await response.prepare(request)
                 events = writer.start() + events
             await response.write(events)
@@ -78,8 +76,8 @@ class Exchange:
             if not response.prepared:
                 raise
             if streams.is_open(request):
-                pass_.failure = explain(error, self._route, self._redactor).failure
-                await response.write(writer.fail(pass_.failure))
+                self._pass.failure = explain(error, self._route, self._pass.redactor).failure
+                await response.write(writer.fail(self._pass.failure))
         return response
 
     def _finish(self, reader: Reader) -> Reply:
@@ -88,8 +86,10 @@ class Exchange:
         finally:
             # Logged whole, since a secret may be split between two chunks.
             if log.isEnabledFor(logging.DEBUG):
-                body = msgspec.json.encode(self._heard).decode()
-                log.debug("%s answered: %s", self._route.name, self._redactor.redact(body))
+                self._log(msgspec.json.encode(self._heard).decode())
+
+    def _log(self, body: str) -> None:
+        log.debug("%s answered: %s", self._route.name, self._pass.redactor.redact(body))
 
     async def _documents(self, mapping: ResponseMapping) -> AsyncIterator[Any]:
         # A transform of anything but the finish reason is written for a whole value.
@@ -114,6 +114,7 @@ class Exchange:
         try:
             document = msgspec.json.decode(data)
         except (msgspec.DecodeError, UnicodeDecodeError):
+            self._log(data.decode(errors="replace"))
             raise TurnFailed(
                 "server_error",
                 f"{self._route.who} answered with something that is not JSON. "
@@ -135,7 +136,7 @@ class Exchange:
     def _refusal(self, status: int, body: str) -> TurnFailed:
         return failures.of_answer(
             self._answer,
-            self._redactor.redact(body),
+            self._pass.redactor.redact(body),
             who=self._route.who,
             key_setting=f"{self._route.key}.api_key in the bridge's file",
             meant=status,

@@ -44,7 +44,8 @@ def from_responses(request: Json, toolbox: Toolbox) -> Json:
     return {key: value for key, value in chat.items() if value is not None}
 
 
-def from_chat(request: Json) -> Json:
+def with_plain_text(request: Json) -> Json:
+    """For templates, so that one written for Codex's calls also fits Qwen Code's."""
     messages = [
         message | {"content": _simplest(message["content"])}
         if isinstance(message.get("content"), list)

@@ -10,6 +10,7 @@ from typing import Any, NamedTuple
 from aiohttp import ClientTimeout
 from yarl import URL
 
+from agent_sandbox.runtime.adapters.catalog import names_an_adapter
 from agent_sandbox.runtime.addresses import origin
 from agent_sandbox.runtime.gateway import models
 from agent_sandbox.runtime.gateway.bridge import config, paths
@@ -106,6 +107,8 @@ def load(path: Path, environ: Mapping[str, str]) -> Routes:
         for index, entry in enumerate(file.agents):
             if entry.name in routes:
                 raise Mistake(f"agents[{index}].name", "An earlier route has this name.")
+            if names_an_adapter(entry.name):
+                raise Mistake(f"agents[{index}].name", "As a model, this name picks an adapter.")
             routes[entry.name] = Route(f"agents[{index}]", entry, environ)
     except Mistake as mistake:
         raise mistake.in_file(path) from None
