@@ -46,7 +46,8 @@ def _read_content(call: Call, item: Json, param: str) -> Content:
         case "reasoning":
             return content.Reasoning("\n\n".join(p["text"] for p in item.get("summary") or []))
         case "command_execution":
-            details = item.get("exit_code"), item.get("duration_ms")
+            numbers = item.get("exit_code"), item.get("duration_ms")
+            details = (n if isinstance(n, int) else None for n in numbers)  # a schema admits 1e99
             output_text = item.get("output") or ""
             return content.Command(item["command"], item.get("cwd"), output_text, *details)
         case "mcp_call":

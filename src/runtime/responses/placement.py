@@ -10,7 +10,6 @@ from agent_sandbox.runtime.content import (
     Compact,
     Compaction,
     Content,
-    FunctionCall,
     FunctionResult,
     Message,
     Text,
@@ -97,12 +96,9 @@ class Placement:
 
     def _start_stateless(self, request: Request, inputs: list[Content]) -> Response:
         """A caller who keeps the history still finds the turn that waits for its results."""
-        closing = len(inputs)
-        while closing and not isinstance(inputs[closing - 1], FunctionCall):
-            closing -= 1
         found = (
             self._table.find(owner=request.owner, call_id=each.call_id)
-            for each in inputs[closing:]
+            for each in reversed(inputs)
             if isinstance(each, FunctionResult)
         )
         paused = next(filter(None, found), None)

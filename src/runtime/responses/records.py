@@ -100,6 +100,6 @@ class ResponseTable(Table[Response]):
     def lineage(self, response: Response) -> list[Response]:
         """The conversation up to and including this response."""
         lineage = [response]
-        while parent_id := lineage[-1].parent_id:
-            lineage.append(self.get(response.owner, parent_id))
+        while (parent_id := lineage[-1].parent_id) and (parent := self.find(id=parent_id)):
+            lineage.append(parent)
         return lineage[::-1]
