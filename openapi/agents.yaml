@@ -231,7 +231,6 @@ paths:
         - $ref: '#/components/x-rules/UnknownId'
         - status: 400
           code: agents.session_busy
-          param: agent
           only_with: agent_options
           description: The agent and the vaults cannot change while a turn is open.
           example: {path: {session_id: $busy_session_id}, body: {agent: {instructions: Be brief.}}}
@@ -733,9 +732,9 @@ paths:
           description: The file is larger than `ABX_AGENTS_MAX_FILE_BYTES` (10 MiB by default).
           example: {body: {type: inline, path: big.bin, data: $oversized_data}}
         - status: 400
-          code: agents.invalid_base64
+          code: invalid_value
           param: data
-          description: The data is not standard, padded base64.
+          description: The data is not standard base64, padded and with no line breaks.
           example: {merge: {data: '?'}}
       responses:
         '200':
@@ -887,9 +886,9 @@ paths:
           description: The caller's uploads would pass `ABX_AGENTS_MAX_UPLOAD_BYTES`.
           example: {headers: {X-Access-Token: $token_at_quota}}
         - status: 400
-          code: agents.invalid_base64
+          code: invalid_value
           param: data
-          description: The data is not standard, padded base64.
+          description: The data is not standard base64, padded and with no line breaks.
           example: {merge: {data: '?'}}
       responses:
         '200':
@@ -1104,7 +1103,7 @@ paths:
           param: auth.mcp_server_url
           description: The host is no name or address.
           example:
-            merge: {auth: {type: static_bearer, token: example-token, mcp_server_url: 'https://[:::]/'}}
+            merge: {auth: {type: static_bearer, token: example-token, mcp_server_url: 'https://[abc]/'}}
       responses:
         '200':
           description: The credential.
@@ -2277,9 +2276,9 @@ components:
       example: {body: {files: [{type: file_id, path: a.txt, file_id: file-unknown}]}}
     EnvironmentFileNotBase64:
       status: 400
-      code: agents.invalid_base64
+      code: invalid_value
       param: environment.files[0].data
-      description: The data is not standard, padded base64.
+      description: The data is not standard base64, padded and with no line breaks.
       example: {body: {environment: {type: self_hosted, files: [{type: inline, path: a.txt, data: '?'}]}}}
     EnvironmentPathRefused:
       status: 400
@@ -2289,9 +2288,9 @@ components:
       example: {body: {environment: {type: self_hosted, files: [{type: inline, path: $path_through_link, data: ''}]}}}
     TemplateFileNotBase64:
       status: 400
-      code: agents.invalid_base64
+      code: invalid_value
       param: files[0].data
-      description: The data is not standard, padded base64.
+      description: The data is not standard base64, padded and with no line breaks.
       example: {body: {files: [{type: inline, path: a.txt, data: '?'}]}}
     TemplateFilesCollide:
       status: 400
@@ -2317,7 +2316,7 @@ components:
       code: agents.invalid_url
       param: url
       description: The host is no name or address.
-      example: {merge: {url: 'https://[:::]/'}}
+      example: {merge: {url: 'https://[abc]/'}}
     PrivateWebhook:
       status: 400
       code: agents.private_url
@@ -2384,8 +2383,8 @@ components:
         model_resolved: {type: boolean, description: 'False if a response''s `model` names an adapter and not a model.'}
         ignored_params: {type: array, description: A response's parameters that had no effect., items: {type: string}}
         failure_code: {type: [string, 'null'], description: 'Why a response failed, in the finer codes of a turn.'}
-        original_token_count: {type: [integer, 'null'], description: 'Tokens before a compaction, if the CLI said.'}
-        new_token_count: {type: [integer, 'null'], description: 'Tokens after a compaction, if the CLI said.'}
+        original_token_count: {$ref: '#/components/schemas/Count', description: 'Tokens before a compaction, if the CLI said.'}
+        new_token_count: {$ref: '#/components/schemas/Count', description: 'Tokens after a compaction, if the CLI said.'}
     ErrorResponse:
       type: object
       additionalProperties: false
@@ -2402,7 +2401,9 @@ components:
         type: {type: string, examples: [invalid_request_error, not_found_error]}
         param: {type: [string, 'null'], description: The field at fault., examples: ['agent.tools[0].type']}
         code: {type: [string, 'null'], examples: [agents.unsupported_parameter]}
-    Timestamp: {type: integer, description: Unix seconds.}
+    IdParam: {type: [string, 'null'], minLength: 1}
+    Count: {type: [integer, 'null'], minimum: 0, maximum: 9007199254740991}
+    Timestamp: {type: integer, minimum: 0, maximum: 9007199254740991, description: Unix seconds.}
     OptionalTimestamp: {type: [integer, 'null'], description: 'Unix seconds, or null if it has not happened.'}
     Metadata: {type: object, description: The caller's own labels., additionalProperties: {type: string}}
     MetadataParam:
@@ -2637,7 +2638,7 @@ components:
               operation: agents_definitions_create
               param: tools[0].transport.type
               body: {model: codex, tools: [{type: mcp, server_label: docs, transport: {type: stdio, command: docs, cwd: /workspace}}]}
-        credential_id: {type: [string, 'null'], description: Needed when several credentials match the server.}
+        credential_id: {$ref: '#/components/schemas/IdParam', description: Needed when several credentials match the server.}
         allowed_tools: {$ref: '#/components/schemas/AllowedToolsParam'}
         required:
           type: [boolean, 'null']
@@ -2995,7 +2996,7 @@ components:
       additionalProperties: false
       properties:
         agent: {$ref: '#/components/schemas/InlineAgent'}
-        agent_id: {type: [string, 'null'], description: A definition to copy.}
+        agent_id: {$ref: '#/components/schemas/IdParam', description: A definition to copy.}
         adapter: {$ref: '#/components/schemas/AdapterParam'}
         runtime: {$ref: '#/components/schemas/AdapterParam'}
         model: {$ref: '#/components/schemas/ModelParam'}
@@ -3226,7 +3227,7 @@ components:
               operation: agents_sessions_create
               param: input[0].content[0].image_url
               body: {input: [{role: user, content: [{type: input_image, image_url: 'https://example.invalid/a.png'}]}]}
-        file_id: {type: [string, 'null']}
+        file_id: {$ref: '#/components/schemas/IdParam'}
         detail: {$ref: '#/components/schemas/DetailParam'}
         prompt_cache_breakpoint: {$ref: '#/components/schemas/Unsupported'}
       if: {required: [file_id], properties: {file_id: {type: string}}}
@@ -3256,7 +3257,7 @@ components:
                         input: [{role: user, content: [{type: input_file, file_id: file-unknown}]}]
         file_data: {type: [string, 'null'], description: 'Base64, bare or as a data URL.'}
         filename: {type: [string, 'null'], maxLength: 255}
-        file_id: {type: [string, 'null']}
+        file_id: {$ref: '#/components/schemas/IdParam'}
         file_url: {$ref: '#/components/schemas/Unsupported'}
         detail: {$ref: '#/components/schemas/DetailParam'}
         prompt_cache_breakpoint: {$ref: '#/components/schemas/Unsupported'}
@@ -3927,7 +3928,7 @@ components:
       required: [type]
       properties:
         type: {type: string, const: self_hosted}
-        id: {type: [string, 'null'], description: An existing environment for a session to use.}
+        id: {$ref: '#/components/schemas/IdParam', description: An existing environment for a session to use.}
         workspace_directory:
           description: '`/workspace`, the default, means the server''s default workspace.'
           type: [string, 'null']
@@ -3941,7 +3942,7 @@ components:
               operation: agents_environments_create
               param: environment.workspace_directory
               body: {environment: {type: self_hosted, workspace_directory: /workspace/../workspace}}
-        environment_template_id: {type: [string, 'null']}
+        environment_template_id: {$ref: '#/components/schemas/IdParam'}
         env: {$ref: '#/components/schemas/VariablesParam'}
         files: {$ref: '#/components/schemas/FilesParam'}
         setup_commands: {$ref: '#/components/schemas/SetupCommandsParam'}
@@ -3959,8 +3960,8 @@ components:
       required: [type]
       properties:
         type: {type: string, const: openai_hosted}
-        environment_id: {type: [string, 'null'], description: An existing environment for a session to use.}
-        environment_template_id: {type: [string, 'null'], allOf: [{$ref: '#/components/schemas/HostedSetting'}]}
+        environment_id: {$ref: '#/components/schemas/IdParam', description: An existing environment for a session to use.}
+        environment_template_id: {allOf: [{$ref: '#/components/schemas/IdParam'}, {$ref: '#/components/schemas/HostedSetting'}]}
         env: {allOf: [{$ref: '#/components/schemas/VariablesParam'}, {$ref: '#/components/schemas/HostedSetting'}]}
         files: {allOf: [{$ref: '#/components/schemas/FilesParam'}, {$ref: '#/components/schemas/HostedSetting'}]}
         setup_commands: {$ref: '#/components/schemas/SetupCommandsParam'}
@@ -4229,8 +4230,6 @@ components:
       properties:
         purpose: {$ref: '#/components/schemas/PurposeParam'}
         file: {format: binary, contentMediaType: application/octet-stream}
-        expires_after[anchor]: {$ref: '#/components/schemas/Unsupported'}
-        expires_after[seconds]: {$ref: '#/components/schemas/Unsupported'}
 
     # Environments: answers
 
@@ -4910,7 +4909,7 @@ components:
         runtime: {$ref: '#/components/schemas/AdapterParam'}
         input: {$ref: '#/components/schemas/ResponseInputParam'}
         instructions: {type: [string, 'null'], description: For this response only; the next does not inherit them.}
-        previous_response_id: {type: [string, 'null'], description: Continue that response's conversation.}
+        previous_response_id: {$ref: '#/components/schemas/IdParam', description: Continue that response's conversation.}
         metadata: {$ref: '#/components/schemas/MetadataParam'}
         store: {type: [boolean, 'null'], description: '`false` removes the response when its turn ends.'}
         tools: {type: [array, 'null'], maxItems: 128, items: {$ref: '#/components/schemas/ResponseToolParam'}}
@@ -4923,8 +4922,8 @@ components:
         prompt: {$ref: '#/components/schemas/PromptParam'}
         temperature: {x-ignored: true, type: [number, 'null']}
         top_p: {x-ignored: true, type: [number, 'null']}
-        top_logprobs: {x-ignored: true, type: [integer, 'null']}
-        max_output_tokens: {x-ignored: true, type: [integer, 'null']}
+        top_logprobs: {x-ignored: true, $ref: '#/components/schemas/Count'}
+        max_output_tokens: {x-ignored: true, $ref: '#/components/schemas/Count'}
         parallel_tool_calls: {x-ignored: true, type: [boolean, 'null']}
         truncation: {x-ignored: true, type: [string, 'null'], enum: [auto, disabled, null]}
         user: {x-ignored: true, type: [string, 'null']}
@@ -4964,7 +4963,7 @@ components:
         runtime: {$ref: '#/components/schemas/AdapterParam'}
         input: {$ref: '#/components/schemas/ResponseInputParam'}
         instructions: {type: [string, 'null'], description: For this response only; the next does not inherit them.}
-        previous_response_id: {type: [string, 'null'], description: Continue that response's conversation.}
+        previous_response_id: {$ref: '#/components/schemas/IdParam', description: Continue that response's conversation.}
         metadata: {$ref: '#/components/schemas/MetadataParam'}
         store: {type: [boolean, 'null'], description: '`false` removes the response when its turn ends.'}
         tools: {type: [array, 'null'], maxItems: 128, items: {$ref: '#/components/schemas/ResponseToolParam'}}
@@ -4977,8 +4976,8 @@ components:
         prompt: {$ref: '#/components/schemas/PromptParam'}
         temperature: {x-ignored: true, type: [number, 'null']}
         top_p: {x-ignored: true, type: [number, 'null']}
-        top_logprobs: {x-ignored: true, type: [integer, 'null']}
-        max_output_tokens: {x-ignored: true, type: [integer, 'null']}
+        top_logprobs: {x-ignored: true, $ref: '#/components/schemas/Count'}
+        max_output_tokens: {x-ignored: true, $ref: '#/components/schemas/Count'}
         parallel_tool_calls: {x-ignored: true, type: [boolean, 'null']}
         truncation: {x-ignored: true, type: [string, 'null'], enum: [auto, disabled, null]}
         user: {x-ignored: true, type: [string, 'null']}
@@ -5020,7 +5019,7 @@ components:
       additionalProperties: false
       required: [previous_response_id]
       properties:
-        previous_response_id: {type: string, description: The latest response of the conversation.}
+        previous_response_id: {type: string, minLength: 1, description: The latest response of the conversation.}
         model: {anyOf: [{$ref: '#/components/schemas/ModelParam'}, {type: 'null'}]}
         service_tier: {$ref: '#/components/schemas/ServiceTierParam'}
         safety_identifier: {x-ignored: true, type: [string, 'null']}
@@ -5268,8 +5267,8 @@ components:
         command: {type: string}
         cwd: {type: [string, 'null']}
         output: {type: [string, 'null']}
-        exit_code: {type: [integer, 'null']}
-        duration_ms: {type: [integer, 'null']}
+        exit_code: {type: [integer, 'null'], minimum: -2147483648, maximum: 4294967295}
+        duration_ms: {$ref: '#/components/schemas/Count'}
         id: {type: [string, 'null']}
         status: {type: [string, 'null']}
         content: {enum: [null, []]}

@@ -2,20 +2,29 @@
 
 import os
 from base64 import b64encode
+from collections import defaultdict
 
 import jsonschema_rs
 import schemathesis
-from schemathesis.openapi.checks import RejectedPositiveData
+from schemathesis.openapi.checks import AcceptedNegativeData, RejectedPositiveData
 
 from agent_sandbox.server.document import effective_document
 from tests.contract.rules import rules_of
 
 _DOCUMENT = effective_document(frozenset(os.environ["FUZZ_SWITCHES"].split()))
 _SCHEMAS = _DOCUMENT["components"]["schemas"]
-_STATE_CODES = {}
+
+
+def _gist(error):
+    """`invalid_value` is the code of any schema mismatch too, so its field must agree."""
+    generic = error["code"] == "invalid_value"
+    return error["code"], (error["param"] or "").rpartition(".")[2] if generic else None
+
+
+_STATE_RULES = defaultdict(set)
 for _rule in rules_of(_DOCUMENT):
     if _rule.needs_state:
-        _STATE_CODES.setdefault(_rule.operation.id, set()).add(_rule.definition["code"])
+        _STATE_RULES[_rule.operation.id].add(_gist(_rule.definition))
 
 
 def _swap(schema, valid, invalid):
@@ -62,7 +71,10 @@ def before_call(context, case, kwargs):
 @schemathesis.hook
 def filter_failure(context, failure, case, response):
     """A request that fits the schema may be refused only by a rule that its operation lists."""
-    if not isinstance(failure, RejectedPositiveData):
-        return True
-    listed = _STATE_CODES.get(case.operation.definition.raw["operationId"], ())
-    return response.json()["error"]["code"] not in listed
+    definition = case.operation.definition.raw
+    if isinstance(failure, RejectedPositiveData):
+        return _gist(response.json()["error"]) not in _STATE_RULES[definition["operationId"]]
+    if isinstance(failure, AcceptedNegativeData):
+        # Schemathesis 4.32 calls a case negative when all it did was to omit an optional body.
+        return bool(response.request.body) or "positive test case" not in failure.message
+    return True
