@@ -6,7 +6,8 @@ from collections import defaultdict
 
 import jsonschema_rs
 import schemathesis
-from schemathesis.openapi.checks import AcceptedNegativeData, RejectedPositiveData
+from schemathesis.core.failures import AcceptedNegativeData
+from schemathesis.openapi.checks import RejectedPositiveData
 
 from agent_sandbox.server.document import effective_document
 from tests.contract.rules import rules_of
