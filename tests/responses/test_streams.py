@@ -74,7 +74,9 @@ def test_a_replay_repeats_the_stream_from_any_event(server, model):
 
     replay = list(responses.retrieve(id, stream=True))
 
-    assert replay[2:-1] == live[2:-1]
+    unmarked = {"exclude": {"x_agent_sandbox", "response"}}
+    assert [e.model_dump(**unmarked) for e in replay] == [e.model_dump(**unmarked) for e in live]
+    assert replay[-1].response.output == live[-1].response.output
     assert REPLAYED in marker(replay[-1].response)["differences"]
     assert list(responses.retrieve(id, stream=True, starting_after=0)) == replay[1:]
     assert list(responses.retrieve(id, stream=True, starting_after=4)) == replay[5:]

@@ -20,6 +20,9 @@ log = logging.getLogger(__name__)
 RETRY_SECONDS = 10
 """How long a request with an `Idempotency-Key` runs unattended. SDKs retry within eight."""
 
+DEPARTURE_STEPS = 10
+"""A closed connection takes some turns of the loop to reach its handler. A retry can be quicker."""
+
 
 class Attendance:
     def __init__(
@@ -60,6 +63,8 @@ class Attendance:
 
     async def settled(self, owner: str) -> None:
         """Wait until the owner's abandoned turns have stopped, so that no retry runs beside one."""
+        for _ in range(DEPARTURE_STEPS if self._clients else 0):
+            await asyncio.sleep(0)
         for response in [each for each in self._stopping.values() if each.owner == owner]:
             with suppress(NotFound):
                 await self._boundaries.ended(response)

@@ -11,10 +11,10 @@ from msgspec.structs import astuple, replace
 
 from agent_sandbox.runtime.content import Message, Usage
 from agent_sandbox.runtime.engine.ledger import Books
-from agent_sandbox.runtime.engine.scheduler import STORAGE_RETRY_SECONDS
 from agent_sandbox.runtime.events import Event, ItemAdded, SessionChanged, TurnChanged
 from agent_sandbox.runtime.records import Input, Session, Turn
 from agent_sandbox.runtime.responses.records import InputItem, Response, ResponseTable
+from agent_sandbox.runtime.retries import STORAGE_RETRY_SECONDS
 from agent_sandbox.runtime.store.database import StorageError
 
 log = logging.getLogger(__name__)

@@ -14,9 +14,9 @@ from typing import ClassVar
 from agent_sandbox.runtime.config import Config
 from agent_sandbox.runtime.engine.engine import Cancel, Engine
 from agent_sandbox.runtime.engine.ledger import Books
-from agent_sandbox.runtime.engine.scheduler import STORAGE_RETRY_SECONDS
 from agent_sandbox.runtime.records import Session
 from agent_sandbox.runtime.responses.records import ResponseTable
+from agent_sandbox.runtime.retries import STORAGE_RETRY_SECONDS
 from agent_sandbox.runtime.store.database import StorageError
 from agent_sandbox.runtime.store.table import Record, Table
 
