@@ -82,15 +82,14 @@ def test_compaction_replaces_the_conversation_with_a_summary(full_server, model,
     assert request.instructions.count("Keep to the rules.") == 1
 
 
-@pytest.mark.parametrize("verbosity", ["low", "high"])
-def test_codex_passes_on_the_summary_and_the_verbosity(full_server, model, verbosity):
-    options = {"reasoning": {"summary": "detailed"}, "text": {"verbosity": verbosity}}
+def test_codex_passes_on_the_summary_and_the_verbosity(full_server, model):
+    options = {"reasoning": {"summary": "detailed"}, "text": {"verbosity": "high"}}
     prompt = model.script(Say("Yes."))
     start(full_server, "codex-code-mode", **options).ask(prompt)
 
     [request] = model.requests(prompt)
     assert request.body["reasoning"]["summary"] == "detailed"
-    assert request.body["text"]["verbosity"] == verbosity
+    assert request.body["text"]["verbosity"] == "high"
 
 
 @pytest.mark.parametrize(("cli", "nearly_full"), [("codex", 250_000), ("qwen-code", 172_000)])

@@ -3,6 +3,7 @@ import pytest
 from tests.adapters.agents import every_agent, function, start
 from tests.support.model import Fail, Function, Gate, Run, Say, Spawn, Together, Write
 from tests.support.server import eventually
+from tests.support.sessions import both_clis
 
 
 def subagents(session):
@@ -40,7 +41,7 @@ def test_a_turn_waits_for_a_subagent_that_its_agent_left_running(server, model, 
     assert session.items()[-1].phase == "final_answer"
 
 
-@pytest.mark.parametrize("cli", ["codex", "qwen-code"])
+@both_clis
 def test_parallel_subagents_keep_their_own_items_and_endings(full_server, model, cli):
     session = start(full_server, cli, tools=[function("lookup")])
     works = model.script(Run("true"), Function("lookup"), Say("Found."))

@@ -45,6 +45,7 @@ def test_a_workspace_can_instruct_the_agent_but_not_configure_the_cli(
         prompt = model.script(Run("env"), Say("Done."))
 
         assert session.ask(prompt) == "Done."
+        start(server, cli, bound(tmp_path)).ask("And with no MCP server of your own?")
         assert not elsewhere.requests()
 
     request = model.requests(prompt)[-1]
