@@ -13,7 +13,7 @@ import pytest
 
 from tests.isolation.agents import CLIS, TOKENS, TWO_OWNERS, Agent, plant
 from tests.support.model import Write
-from tests.support.server import MODEL_KEY
+from tests.support.server import MODEL_KEY, PINNED_CLIS, SYSTEM_PATH
 
 
 @pytest.fixture(scope="module")
@@ -28,7 +28,7 @@ def server(serve_module):
     plant(home / "data/table.csv")
     plant(home / "drop/kept.txt")
     server.configure(
-        PATH=f"{server.env['PATH']}:{home}/.pyenv/shims:{home}/.cargo/bin",
+        PATH=f"{server.env['PATH']}:{home}/.pyenv/shims:{home}/.cargo/bin:{home}",
         ABX_SERVER_POLICY_FILE=plant(home / "data/policy.json", json.dumps(TWO_OWNERS)),
         ABX_AGENTS_READABLE_PATHS=home / "data",
         ABX_AGENTS_WRITABLE_PATHS=home / "drop",
@@ -172,10 +172,12 @@ def test_a_workspace_swapped_for_a_link_is_not_entered(serve, model):
 
 
 def test_slash_tmp_outlasts_the_cli_and_a_link_in_its_place_is_dropped(serve, model, request):
-    # Outside /tmp, as a real state directory is.
+    # Nothing may lie under /tmp, as in a real installation: not even this checkout's CLIs.
     root = Path(tempfile.mkdtemp(dir="/var/tmp")).resolve()
     request.addfinalizer(partial(shutil.rmtree, root))
-    server = serve(ABX_AGENTS_STATE_DIR=root / "state")
+    [codex] = PINNED_CLIS.parent.glob("@openai/codex-*/vendor/*/bin")
+    shutil.copytree(codex, root / "bin")
+    server = serve(ABX_AGENTS_STATE_DIR=root / "state", PATH=f"{root}/bin:{SYSTEM_PATH}")
     secret = plant(root / "private/secret.txt")
     agent = Agent(server, model, workspace=root / "workspace")
     agent.run("echo kept > /tmp/note")

@@ -45,13 +45,24 @@ def protected_paths(config: Config, state: StateDirectory) -> list[Path]:
 
     `state.workspaces` is exempt, although it lies in the state directory.
     """
+    hidden = hidden_paths(config, state)
     code = [
         *map(Path, agent_sandbox.__path__),
         *(Path(root, part) for root in (sys.prefix, sys.base_prefix) for part in ("bin", "lib")),
-        *toolchain_paths(config.environ),
+        *clear_of(hidden, toolchain_paths(config.environ)),
         *map(Path, _SYSTEM),
     ]
-    return _resolved([*hidden_paths(config, state), *code])
+    return _resolved([*hidden, *code])
+
+
+def clear_of(hidden: list[Path], paths: Iterable[Path]) -> list[Path]:
+    """Those that neither hold nor lie in a hidden path. A home on PATH is no toolchain."""
+    holders = {holder for path in hidden for holder in (path, *path.parents)}
+    return [
+        path
+        for path in paths
+        if (real := path.resolve()) not in holders and set(real.parents).isdisjoint(hidden)
+    ]
 
 
 def _credentials(config: Config) -> list[Path]:

@@ -7,6 +7,7 @@ from pathlib import Path
 from agent_sandbox.runtime.config import Config
 from agent_sandbox.runtime.errors import ConfigError, TurnFailed
 from agent_sandbox.runtime.isolation.launcher import Launch
+from agent_sandbox.runtime.isolation.toolchains import is_present
 
 CERTIFICATES = (
     "AWS_CA_BUNDLE",
@@ -50,7 +51,7 @@ def inherited_variables(config: Config) -> dict[str, str]:
             inherited[name] = value
     inherited.setdefault("PATH", os.defpath)
     # rustup finds its compilers through HOME, which for an agent is a private one.
-    if (home := config.environ.get("HOME")) and (rustup := Path(home, ".rustup")).is_dir():
+    if (home := config.environ.get("HOME")) and is_present(rustup := Path(home, ".rustup")):
         inherited.setdefault("RUSTUP_HOME", str(rustup))
     return inherited
 

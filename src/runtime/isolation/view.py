@@ -8,7 +8,7 @@ from pathlib import Path
 from agent_sandbox.runtime.config import Config
 from agent_sandbox.runtime.errors import ConfigError, TurnFailed
 from agent_sandbox.runtime.isolation.launcher import Launch
-from agent_sandbox.runtime.isolation.protected import hidden_paths, protected_paths
+from agent_sandbox.runtime.isolation.protected import clear_of, hidden_paths, protected_paths
 from agent_sandbox.runtime.isolation.toolchains import is_present, toolchain_paths
 from agent_sandbox.runtime.isolation.variables import CERTIFICATES
 from agent_sandbox.runtime.state import StateDirectory
@@ -43,14 +43,10 @@ class View:
         _refuse_overlap("WRITABLE", config.writable_paths, protected, may_hold=False)
         if Path("/") in (path.resolve() for path in config.readable_paths):
             raise ConfigError("ABX_AGENTS_READABLE_PATHS names /. Name the directories in it.")
-        implied = [
-            path
-            for path in (*_system_paths(), *toolchain_paths(variables), *_certificates(variables))
-            if not _lies_in(path.resolve(), hidden)
-        ]
+        tools = clear_of(hidden, [*toolchain_paths(variables), *_certificates(variables)])
         self._holders = {parent: path for path in protected for parent in path.parents}
         self._shared: Layout = {
-            **_with_links(implied, Access.SYSTEM),
+            **_with_links([*_system_paths(), *tools], Access.SYSTEM),
             **_with_links(config.readable_paths, Access.READ),
             **_with_links(config.writable_paths, Access.WRITE),
             **dict.fromkeys(hidden, Access.HIDDEN),
@@ -117,7 +113,3 @@ def _refuse_overlap(kind: str, paths: Iterable[Path], kept: list[Path], *, may_h
         for other in kept:
             if real.is_relative_to(other) or (other.is_relative_to(real) and not may_hold):
                 raise ConfigError(f"{problem}, which overlaps {other}. Agents are kept from that.")
-
-
-def _lies_in(path: Path, others: Iterable[Path]) -> bool:
-    return not {path, *path.parents}.isdisjoint(others)
