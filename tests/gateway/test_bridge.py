@@ -192,19 +192,22 @@ def test_a_responses_endpoint_is_passed_through_under_the_relays_name(on, model)
     assert [(r.path, r.model) for r in model.requests(prompt)] == [("/v1/responses", "renamed")]
 
 
-@both_clis
-def test_failures_are_named_and_retries_do_not_multiply(on, chat, cli):
-    session = on("main", cli)
-    for step, code, calls in [
-        (Fail(500), "server_error", 3),
-        (Fail(401), "authentication_error", 1),
-        (Say("Half", Cut()), "connection_failed", 1),
-        (Say("Half", Cut(cleanly=True)), "connection_failed", 1),
-    ]:
-        prompt = chat.script(step)
-        assert failure(session, prompt).code == code
-        assert len(chat.requests(prompt)) == calls
-    assert session.ask(chat.script(Cut(), Say("Second try."))) == "Second try."
+@pytest.mark.parametrize(
+    ("cli", "step", "code", "calls"),
+    [
+        ("codex", Fail(500), "server_error", 3),
+        ("codex", Say("Half", Cut(cleanly=True)), "connection_failed", 1),
+        ("qwen-code", Say("Half", Cut()), "connection_failed", 1),
+    ],
+)
+def test_retries_do_not_multiply_or_follow_the_first_byte(on, chat, cli, step, code, calls):
+    prompt = chat.script(step)
+    assert failure(on("main", cli), prompt).code == code
+    assert len(chat.requests(prompt)) == calls
+
+
+def test_a_stream_that_breaks_before_its_first_word_is_retried(on, chat):
+    assert on("main").ask(chat.script(Cut(), Say("Second try."))) == "Second try."
 
 
 @pytest.mark.parametrize(

@@ -27,25 +27,28 @@ def relayed(serve_module, relay):
     return serve_module(OPENAI_BASE_URL=f"{relay.origin}/v1/", OPENAI_API_KEY=None)
 
 
+REFUSALS = {
+    "401": (Fail(401), "authentication_error", "OPENAI_API_KEY", 1),
+    "429": (Fail(429, 'Wait. {"error": {"code": 429}}'), "rate_limit_exceeded", "Wait.", 2),
+    "429-long": (Fail(429, headers={"Retry-After": 3600}), "rate_limit_exceeded", "429", 1),
+    "quota": (Fail(429, code="insufficient_quota"), "usage_limit_exceeded", "quota", 1),
+    "model": (Fail(404, code="model_not_found"), "resource_not_found", "know the model", 1),
+    "400": (Fail(400, "Unknown parameter."), "invalid_request", "Unknown parameter.", 1),
+    "500": (Fail(500, "Out of memory."), "server_error", "Out of memory.", 2),
+    "503": (Fail(503), "server_overloaded", "503", 2),
+}
+
+
 @pytest.mark.parametrize(
-    ("refusal", "code", "cause", "calls"),
-    [
-        (Fail(401), "authentication_error", "OPENAI_API_KEY", 1),
-        (Fail(429, 'Wait. {"error": {"code": 429}}'), "rate_limit_exceeded", "Wait.", 2),
-        (Fail(429, headers={"Retry-After": 3600}), "rate_limit_exceeded", "429", 1),
-        (Fail(429, code="insufficient_quota"), "usage_limit_exceeded", "quota", 1),
-        (Fail(404, code="model_not_found"), "resource_not_found", "know the model", 1),
-        (Fail(400, "Unknown parameter."), "invalid_request", "Unknown parameter.", 1),
-        (Fail(500, "Out of memory."), "server_error", "Out of memory.", 2),
-        (Fail(503), "server_overloaded", "503", 2),
-    ],
-    ids=["401", "429", "429-long", "quota", "model", "400", "500", "503"],
+    ("cli", "case"),
+    [("codex", case) for case in REFUSALS] + [("qwen-code", case) for case in ("429", "500")],
 )
 def test_a_refusal_fails_the_turn_with_its_cause_and_only_the_gateway_retries(
-    session, model, refusal, code, cause, calls
+    server, model, cli, case
 ):
+    refusal, code, cause, calls = REFUSALS[case]
     prompt = model.script(refusal)
-    error = failure(session, prompt)
+    error = failure(Session(server, cli), prompt)
     assert error.code == code
     assert cause in error.message
     assert len(model.requests(prompt)) == calls

@@ -10,7 +10,7 @@ from aiohttp import web
 from yarl import URL
 
 from agent_sandbox.runtime.config import MIB, Config
-from agent_sandbox.runtime.errors import TurnFailed
+from agent_sandbox.runtime.errors import ConfigError, TurnFailed
 from agent_sandbox.runtime.gateway import failures, streams
 from agent_sandbox.runtime.gateway.outbound import Outbound
 from agent_sandbox.runtime.gateway.passes import Pass
@@ -61,6 +61,10 @@ class ModelEndpoint:
         self._config = config
         self._outbound = outbound
         self._base = base = URL(config.model_url)
+        if config.model_key and base.user is not None:
+            raise ConfigError("Give either OPENAI_API_KEY or a user in OPENAI_BASE_URL, not both.")
+        if config.model_key and not config.model_key.isprintable():
+            raise ConfigError("OPENAI_API_KEY holds a line break or another control character.")
         self._urls = {
             protocol: base.with_path(f"{base.path.rstrip('/')}/{protocol}", keep_query=True)
             for protocol in (RESPONSES, CHAT)
