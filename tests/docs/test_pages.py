@@ -1,0 +1,136 @@
+"""The docs' snippets, run as printed. Only their addresses and free names are filled in."""
+
+import os
+import re
+import subprocess
+import sys
+from pathlib import Path
+
+import pytest
+
+from tests.support.mcp import McpServer
+from tests.support.model import DEFAULT_ANSWER, Say, Write
+from tests.support.receiver import Receiver
+from tests.support.server import REPOSITORY
+
+PAGES = [
+    REPOSITORY / "README.md",
+    *sorted(REPOSITORY.glob("docs/*.md")),
+    *sorted(REPOSITORY.glob("examples/*/README.md")),
+]
+
+
+def snippets(page, language, server=None):
+    text = (REPOSITORY / page).read_text()
+    if server:
+        text = text.replace("http://127.0.0.1:9000", server.url)
+    return re.findall(rf"^```{language}\n(.*?)^```", text, re.DOTALL | re.MULTILINE)
+
+
+def shell(script, server):
+    path = f"{Path(sys.executable).parent}:{server.env['PATH']}"
+    done = subprocess.run(
+        ["sh", "-ec", script],
+        env=server.env | {"PATH": path},
+        cwd=server.root,
+        capture_output=True,
+        text=True,
+        timeout=120,
+    )
+    assert done.returncode == 0, done.stdout + done.stderr
+    return done.stdout
+
+
+def test_every_page_with_python_is_run_here():
+    pages = {page.stem for page in PAGES if snippets(page, "python")}
+
+    assert pages == {"README", "sessions", "responses", "environments", "credentials", "webhooks"}
+
+
+@pytest.mark.parametrize("page", ["README.md", "docs/sessions.md", "docs/responses.md"])
+def test_a_whole_program_prints_the_agents_answer(server, page, capsys):
+    exec("".join(snippets(page, "python", server)), {})
+
+    assert set(capsys.readouterr().out.splitlines()) == {DEFAULT_ANSWER}
+
+
+def test_a_file_goes_in_and_a_report_comes_out(server, model, tmp_path, monkeypatch):
+    monkeypatch.chdir(tmp_path)
+    [code] = snippets("docs/environments.md", "python")
+    prompt = model.script(Write("outputs/report.md", "100\n"), Say("Done."), text="")
+
+    exec(code.replace('input="', f'input="{prompt} '), {"client": server.client})
+
+    assert Path("report.md").read_text() == "100\n"
+
+
+def test_an_mcp_tool_gets_its_header(full_server):
+    names = {"api_key": "the-api-key", "token": "first-token", "new_token": "second-token"}
+    names["client"] = client = full_server.client
+    with McpServer() as mcp:
+        code = "".join(snippets("docs/credentials.md", "python"))
+        exec(code.replace("https://mcp.example.com", mcp.origin), names)
+        with client.beta.agents.sessions.stream(names["session"].id, input="Hello") as stream:
+            stream.until_done()
+
+        assert "the-api-key" in [request.headers.get("x-api-key") for request in mcp.requests]
+
+
+def test_a_webhook_is_registered_and_unwrapped(full_server):
+    [code] = snippets("docs/webhooks.md", "python")
+    names = {"client": full_server.client}
+    with Receiver() as receiver:
+        register, receive = code.replace("https://hooks.example.com", receiver.origin).split("# In")
+        exec(register, names)
+        session = full_server.client.beta.agents.sessions.create(input="Hello")
+        [post] = receiver.wait(session.id)
+        exec(f"#{receive}", names := names | {"body": post.body, "headers": post.headers})
+        full_server.client.webhooks.delete(names["endpoint"].id)
+
+    assert (names["session"].id, names["session"].status) == (session.id, "idle")
+
+
+def test_the_curl_commands_run_a_turn(server):
+    [script] = snippets("docs/sessions.md", "sh", server)
+
+    assert DEFAULT_ANSWER in shell(script, server)
+
+
+def test_the_operators_commands_check_back_up_and_restore(serve):
+    server = serve()
+    saved = server.client.beta.agents.create(model="codex")
+    doctor, backup, restore = (
+        script.replace("/backups", str(server.root))
+        for script in snippets("docs/operations.md", "sh")
+    )
+    shell(doctor + backup, server)
+    server.client.beta.agents.delete(saved.id)
+    server.stop()
+
+    shell(restore, server)
+
+    assert server.start().client.beta.agents.retrieve(saved.id) == saved
+
+
+def test_the_example_policy_loads(serve):
+    [policy] = snippets("docs/access.md", "json")
+    tokens = {"CI_TOKEN": "a-token-for-ci-0123456789", "METRICS_TOKEN": "a-token-for-metrics-0123"}
+
+    assert (
+        serve(start=False, ABX_SERVER_POLICY=policy, **tokens).run("check-config").returncode == 0
+    )
+
+
+@pytest.mark.parametrize("page", PAGES, ids=lambda page: os.path.relpath(page, REPOSITORY))
+def test_links_and_make_targets_exist(page):
+    text = page.read_text()
+    for target, _, anchor in (link.partition("#") for link in re.findall(r"\]\((\S+?)\)", text)):
+        if "://" not in target:
+            file = page.parent / target if target else page
+            assert file.exists(), f"{target} is missing"
+            if anchor:
+                headings = re.findall(r"^#+ (.*)", file.read_text().lower(), re.MULTILINE)
+                assert anchor in [re.sub(r"[^\w -]", "", h).replace(" ", "-") for h in headings]
+    commands = "".join(snippets(page, "sh")) + " ".join(re.findall(r"`make [^`]*`", text))
+    known = re.findall(r"^([a-z-]+):", (REPOSITORY / "Makefile").read_text(), re.MULTILINE)
+    assert set(re.findall(r"\bmake ([a-z-]+)", commands)) <= set(known)
