@@ -11,7 +11,7 @@ LOCK := $(BIN)/uv pip compile --quiet --universal --python-version 3.11 --no-hea
 MISSING := $(shell for cli in codex qwen; do command -v $$cli >/dev/null || echo $$cli; done)
 RUN_PATH := $(if $(filter qwen,$(MISSING)),$(CURDIR)/.tools/node:)$$PATH:$(CURDIR)/$(TOOLS)
 
-.PHONY: help run doctor test lint demo fuzz contract chaos bench lock dev tools system
+.PHONY: help run doctor test lint demo spec spec-diff viewer clients fuzz contract chaos bench lock dev tools system
 
 help: ## List the targets
 	@awk -F ':.*## ' '/^[a-z-]+:.*## / { printf "  make %-10s %s\n", $$1, $$2 }' $(MAKEFILE_LIST)
@@ -22,7 +22,7 @@ run doctor: .venv/.run $(if $(MISSING),tools)
 	@PATH="$(RUN_PATH)" ABX_SERVER_ENABLED_GROUPS="$${ABX_SERVER_ENABLED_GROUPS-agents}" \
 		exec $(BIN)/python -m agent_sandbox.server $(COMMAND) $(ARGS)
 
-test: lint tools system ## Run every check; ARGS goes to pytest
+test: lint tools clients system ## Run every check; ARGS goes to pytest
 	$(BIN)/python -m pytest --numprocesses auto --maxprocesses 4 --dist loadfile $(ARGS)
 
 lint: dev ## Run ruff, mypy and import-linter
@@ -33,6 +33,13 @@ lint: dev ## Run ruff, mypy and import-linter
 
 demo: dev tools ## Watch real Codex do a small task against a scripted model; needs no key
 	@$(BIN)/python -m examples.demo
+
+spec: .venv/.run ## Write the document and a one-file reference to build/spec/
+	@$(BIN)/python -m clients.publish build/spec
+
+spec-diff: tools clients ## List the spec's breaking changes since REF=..., a git ref
+	$(if $(REF),,$(error Name a git ref, as in: make spec-diff REF=main))
+	@$(TOOLS)/node clients/spec-diff.js '$(REF)'
 
 fuzz: dev tools ## Run schemathesis at length on a throw-away server
 	$(BIN)/python -m tests.contract.fuzz $(ARGS)
@@ -51,10 +58,16 @@ lock: dev ## Write the lock files again; ARGS=--upgrade takes newer versions
 	$(LOCK) $(ARGS) pyproject.toml --output-file requirements/run.txt
 	$(LOCK) $(ARGS) --group dev --constraints requirements/run.txt --output-file requirements/dev.txt
 	$(NPM) install --package-lock-only --omit-lockfile-registry-resolved
+	cd clients && $(NPM) install --package-lock-only --omit-lockfile-registry-resolved
+
+viewer: ## Fetch the Swagger UI that /docs uses again; the script pins its version
+	@clients/fetch-viewer
 
 dev: .venv/.dev
 
 tools: .tools/.installed
+
+clients: clients/node_modules/.installed
 
 system:
 	@.ci/system-packages
@@ -77,4 +90,9 @@ system:
 	@mkdir -p .tools/node && cp $^ .tools/
 	@cd .tools && $(NPM) ci --ignore-scripts
 	@ln -sf ../node_modules/.bin/node .tools/node/node
+	@touch $@
+
+clients/node_modules/.installed: clients/package.json clients/package-lock.json
+	@echo "Installing the Node SDK and the spec's tools into clients/"
+	@cd clients && $(NPM) ci --ignore-scripts
 	@touch $@

@@ -9,12 +9,11 @@ from agent_sandbox.runtime.errors import NotFound
 
 STATIC = Path(__file__).with_name("static")
 
-# The console shows what an agent wrote and holds a token, so it runs nothing but our own files.
+# The pages show what an agent wrote and hold a token, so they run nothing but our own files.
 _HEADERS = {
     "content-security-policy": (
         "default-src 'none'; script-src 'self'; style-src 'self'; img-src 'self' data:; "
-        "font-src 'self'; connect-src 'self'; base-uri 'none'; form-action 'none'; "
-        "frame-ancestors 'none'"
+        "connect-src 'self'; base-uri 'none'; form-action 'none'; frame-ancestors 'none'"
     ),
     "x-content-type-options": "nosniff",
     "referrer-policy": "no-referrer",

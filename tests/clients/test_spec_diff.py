@@ -1,0 +1,72 @@
+"""`make spec-diff`, in a scratch repository that holds the real spec."""
+
+import copy
+import json
+import subprocess
+
+import pytest
+
+from agent_sandbox.server.document import source_document
+from tests.clients.node import CLIENTS, node
+
+
+@pytest.fixture
+def spec():
+    return copy.deepcopy(source_document())
+
+
+@pytest.fixture
+def diff(tmp_path):
+    file = tmp_path / "openapi" / "agents.yaml"
+    file.parent.mkdir()
+    file.write_text(json.dumps(source_document()))
+    git = ["git", "-c", "user.name=test", "-c", "user.email=test@example.invalid"]
+    for command in (["init"], ["add", "."], ["commit", "--no-gpg-sign", "--message", "Spec"]):
+        subprocess.run([*git, *command], cwd=tmp_path, check=True, capture_output=True)
+
+    def diff(spec, ref="HEAD"):
+        file.write_text(json.dumps(spec))
+        return node(CLIENTS / "spec-diff.js", ref, cwd=tmp_path)
+
+    return diff
+
+
+def test_additions_break_nothing(diff, spec):
+    schemas = spec["components"]["schemas"]
+    spec["paths"]["/ready"] = spec["paths"]["/health"]
+    schemas["VaultParam"]["properties"]["colour"] = {"type": "string"}
+    schemas["Artifact"]["properties"]["sha256"] = {"type": "string"}
+    schemas["Artifact"]["required"].append("sha256")
+
+    result = diff(spec)
+
+    assert (result.returncode, result.stdout) == (0, "Breaking changes since HEAD: none.\n")
+
+
+def test_each_planted_break_is_reported_with_its_operation(diff, spec):
+    schemas = spec["components"]["schemas"]
+    del spec["paths"]["/v1/models"]
+    del schemas["VaultParam"]["properties"]["metadata"]
+    schemas["WebhookRotation"]["required"] = list(schemas["WebhookRotation"]["properties"])
+    schemas["Artifact"]["properties"]["path"]["type"] = ["string", "null"]
+    schemas["CommandOutputDeltaEvent"]["properties"]["delta"]["type"] = "integer"
+
+    result = diff(spec)
+
+    assert result.returncode == 1
+    for operation, subject in {
+        "GET /v1/models": "Removed",
+        "POST /v1/vaults": "metadata",
+        "POST /v1/webhook_endpoints/{webhook_endpoint_id}/rotate_secret": "required",
+        "GET /v1/agents/sessions/{session_id}/artifacts": "path",
+        "GET /v1/agents/sessions/{session_id}/events": "delta",
+    }.items():
+        lines = [line for line in result.stdout.splitlines() if line.startswith(f"{operation}: ")]
+        assert any(subject in line for line in lines), result.stdout
+
+
+def test_an_unknown_ref_is_no_verdict(diff, spec):
+    result = diff(spec, "no-such-ref")
+
+    assert (result.returncode, result.stdout) == (2, "")
+    assert "no-such-ref" in result.stderr
