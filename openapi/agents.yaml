@@ -14,7 +14,8 @@ info:
     ## Refusals
     Nothing is accepted and ignored. What the server will not do is a 400 whose `param` names the
     field, or a 404; both carry `x-should-retry: false`. Null, and a value that asks for nothing,
-    pass. The one exception is the Responses parameters marked `x-ignored`.
+    pass. The one exception is the Responses parameters marked `x-ignored`. An integer must be
+    written with no fraction: `1`, not `1.0`.
 
     A rule that the request alone decides is a schema with an `x-refusal`. A rule that needs state
     is in its operation's `x-rules`. Each has an example request, in which `$name` stands for
@@ -262,6 +263,21 @@ paths:
           only_with: agent_options
           description: Two tools have one name or label.
           example: {body: {agent: {tools: [{type: web_search}, {type: web_search}]}}}
+        - status: 400
+          code: agents.unsupported_by_adapter
+          param: agent.text.verbosity
+          only_with: agent_options
+          description: The session's CLI lacks the ability.
+          example: {path: {session_id: $qwen_session_id}, body: {agent: {text: {verbosity: low}}}}
+        - status: 400
+          code: agents.masked_header
+          param: agent.tools[0].transport.headers
+          only_with: agent_options
+          description: A header is `***`, and no value is stored for it under the same label and URL.
+          example:
+            body:
+              agent:
+                tools: [{type: mcp, server_label: docs, transport: {type: http, server_url: $mcp_url, headers: {X-Key: '***'}}}]
       responses:
         '200':
           description: The updated session.
@@ -527,6 +543,7 @@ paths:
         - $ref: '#/components/x-rules/ToolTwice'
         - $ref: '#/components/x-rules/BadFunctionSchema'
         - $ref: '#/components/x-rules/MaskedHeader'
+        - $ref: '#/components/x-rules/AbilityMissing'
       responses:
         '200':
           description: The definition.
@@ -570,6 +587,7 @@ paths:
         - $ref: '#/components/x-rules/ToolTwice'
         - $ref: '#/components/x-rules/BadFunctionSchema'
         - $ref: '#/components/x-rules/MaskedHeader'
+        - $ref: '#/components/x-rules/AbilityMissing'
       responses:
         '200':
           description: The updated definition.
@@ -1440,6 +1458,7 @@ paths:
           only_with: attachments
           description: An attachment cannot be decoded, or is not what its part says.
           example: {body: {input: [{role: user, content: [{type: input_file, filename: a.txt, file_data: '?'}]}]}}
+        - $ref: '#/components/x-rules/AbilityMissing'
       responses:
         '200':
           description: The finished response; with `background`, the unfinished one; with `stream`, its live events.
@@ -2149,6 +2168,13 @@ components:
       lifted_by: agent_options
       description: Qwen Code takes no reasoning effort.
       example: {body: {model: qwen, reasoning: {effort: high}}}
+    AbilityMissing:
+      status: 400
+      code: agents.unsupported_by_adapter
+      param: text.verbosity
+      only_with: agent_options
+      description: The chosen CLI lacks the ability. `GET /v1/agents/runtimes` lists what each has.
+      example: {merge: {model: qwen, text: {verbosity: low}}}
     ToolTwice:
       status: 400
       code: agents.duplicate_tool
@@ -4229,7 +4255,7 @@ components:
       required: [purpose, file]
       properties:
         purpose: {$ref: '#/components/schemas/PurposeParam'}
-        file: {format: binary, contentMediaType: application/octet-stream}
+        file: {type: string, format: binary, contentMediaType: application/octet-stream}
 
     # Environments: answers
 

@@ -1,13 +1,14 @@
 """Loaded by schemathesis. Keeps generated requests inside the throw-away server."""
 
 import os
+import re
 from base64 import b64encode
 from collections import defaultdict
 
 import jsonschema_rs
 import schemathesis
 from schemathesis.core.failures import AcceptedNegativeData
-from schemathesis.openapi.checks import RejectedPositiveData
+from schemathesis.openapi.checks import EnsureResourceAvailability, RejectedPositiveData
 
 from agent_sandbox.server.document import effective_document
 from tests.contract.rules import rules_of
@@ -22,6 +23,7 @@ def _gist(error):
     return error["code"], (error["param"] or "").rpartition(".")[2] if generic else None
 
 
+_unstored = set()  # responses that are meant to be gone as soon as they end
 _STATE_RULES = defaultdict(set)
 for _rule in rules_of(_DOCUMENT):
     if _rule.needs_state:
@@ -58,6 +60,8 @@ def confined(node, key=None):
         return {name: confined(value, name) for name, value in node.items()}
     if isinstance(node, list):
         return [confined(entry, key) for entry in node]
+    if isinstance(node, float) and node.is_integer():
+        return int(node)  # the spec asks for `1` where JSON Schema would also take `1.0`
     return _CONFINED[key](node) if key in _CONFINED and isinstance(node, str) else node
 
 
@@ -70,6 +74,12 @@ def before_call(context, case, kwargs):
 
 
 @schemathesis.hook
+def after_call(context, case, response):
+    if isinstance(case.body, dict) and case.body.get("store") is False:
+        _unstored.update(re.findall(r"resp_[0-9a-f]+", response.text))
+
+
+@schemathesis.hook
 def filter_failure(context, failure, case, response):
     """A request that fits the schema may be refused only by a rule that its operation lists."""
     definition = case.operation.definition.raw
@@ -78,4 +88,6 @@ def filter_failure(context, failure, case, response):
     if isinstance(failure, AcceptedNegativeData):
         # Schemathesis 4.32 calls a case negative when all it did was to omit an optional body.
         return bool(response.request.body) or "positive test case" not in failure.message
+    if isinstance(failure, EnsureResourceAvailability):
+        return case.path_parameters.get("response_id") not in _unstored
     return True

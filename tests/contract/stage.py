@@ -96,6 +96,10 @@ class Stage:
         return self._session_after(Write("notes.txt", "one\n"), Run("ln -s . link"), child)
 
     @cached_property
+    def qwen_session_id(self):
+        return self._post("agents/sessions", {"adapter": "qwen"})
+
+    @cached_property
     def turn_id(self):
         return self._first("turns")
 
