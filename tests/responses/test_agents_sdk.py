@@ -30,8 +30,8 @@ def run(server, prompt, *, streamed=False, **agent):
     return asyncio.run(main()).final_output
 
 
-def test_an_agent_without_tools_answers(server, model, cli):
-    assert run(server, model.script(Say("Hello.")), model=cli) == "Hello."
+def test_an_agent_without_tools_answers(server, model):
+    assert run(server, model.script(Say("Hello.")), model="codex") == "Hello."
 
 
 @pytest.fixture(scope="module")

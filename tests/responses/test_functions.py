@@ -41,11 +41,11 @@ def test_a_result_continues_the_same_turn(ask, model, cli):
     assert sum(each.usage.total_tokens for each in (first, second) if each.usage) == 220
 
 
-def test_parallel_calls_all_get_their_results(ask, model, cli):
+def test_parallel_calls_all_get_their_results(ask, model):
     both = Together(Function("lookup", {"id": 1}), Function("lookup", {"id": 2}))
     prompt = model.script(both, Say("Both."))
 
-    response = ask(prompt, extra_body={"adapter": cli})
+    response = ask(prompt)
     while calls(response):
         results = [result(call, f"got {call.arguments}") for call in calls(response)]
         response = ask(results, previous_response_id=response.id)

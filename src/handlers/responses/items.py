@@ -2,6 +2,7 @@
 
 from typing import assert_never
 
+import msgspec
 import orjson
 
 from agent_sandbox.handlers.call import Call, Json
@@ -161,7 +162,7 @@ def _tool_call(name: str, arguments: object, output: str | None = None) -> Json:
 def _dumped(arguments: object) -> str:
     if isinstance(arguments, str):
         return arguments
-    return orjson.dumps({} if arguments is None else arguments).decode()
+    return msgspec.json.encode({} if arguments is None else arguments).decode()
 
 
 def _input_part(part: Part) -> Json:

@@ -3,7 +3,7 @@
 from collections.abc import AsyncIterator, Callable
 from contextlib import ExitStack, aclosing
 
-import orjson
+import msgspec
 from msgspec.structs import replace
 from starlette.responses import Response as HttpResponse
 
@@ -125,5 +125,5 @@ def _headers(response: Response) -> dict[str, str]:
 
 def _json(response: Response, body: Json) -> HttpResponse:
     return HttpResponse(
-        orjson.dumps(body), headers=_headers(response), media_type="application/json"
+        msgspec.json.encode(body), headers=_headers(response), media_type="application/json"
     )
