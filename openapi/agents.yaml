@@ -187,6 +187,12 @@ paths:
           only_with: attachments
           description: An attachment cannot be decoded, or is not what its part says.
           example: {body: {input: [{role: user, content: [{type: input_file, file_data: '?'}]}]}}
+        - status: 400
+          code: agents.invalid_url
+          param: agent.tools[0].transport.server_url
+          description: An MCP server's host is no name or address.
+          example:
+            body: {agent: {tools: [{type: mcp, server_label: docs, transport: {type: http, server_url: 'http://[:::]/'}}]}}
       responses:
         '200':
           description: The session. With `stream`, its events until it is next idle.
@@ -278,6 +284,13 @@ paths:
             body:
               agent:
                 tools: [{type: mcp, server_label: docs, transport: {type: http, server_url: $mcp_url, headers: {X-Key: '***'}}}]
+        - status: 400
+          code: agents.invalid_url
+          param: agent.tools[0].transport.server_url
+          only_with: agent_options
+          description: An MCP server's host is no name or address.
+          example:
+            body: {agent: {tools: [{type: mcp, server_label: docs, transport: {type: http, server_url: 'http://[:::]/'}}]}}
       responses:
         '200':
           description: The updated session.
@@ -544,6 +557,7 @@ paths:
         - $ref: '#/components/x-rules/BadFunctionSchema'
         - $ref: '#/components/x-rules/MaskedHeader'
         - $ref: '#/components/x-rules/AbilityMissing'
+        - $ref: '#/components/x-rules/BadMcpHost'
       responses:
         '200':
           description: The definition.
@@ -588,6 +602,7 @@ paths:
         - $ref: '#/components/x-rules/BadFunctionSchema'
         - $ref: '#/components/x-rules/MaskedHeader'
         - $ref: '#/components/x-rules/AbilityMissing'
+        - $ref: '#/components/x-rules/BadMcpHost'
       responses:
         '200':
           description: The updated definition.
@@ -1459,6 +1474,12 @@ paths:
           description: An attachment cannot be decoded, or is not what its part says.
           example: {body: {input: [{role: user, content: [{type: input_file, filename: a.txt, file_data: '?'}]}]}}
         - $ref: '#/components/x-rules/AbilityMissing'
+        - status: 400
+          code: agents.invalid_url
+          param: tools[0].server_url
+          description: An MCP server's host is no name or address.
+          example:
+            merge: {tools: [{type: mcp, server_label: docs, server_url: 'http://[:::]/'}]}
       responses:
         '200':
           description: The finished response; with `background`, the unfinished one; with `stream`, its live events.
@@ -2175,6 +2196,12 @@ components:
       only_with: agent_options
       description: The chosen CLI lacks the ability. `GET /v1/agents/runtimes` lists what each has.
       example: {merge: {model: qwen, text: {verbosity: low}}}
+    BadMcpHost:
+      status: 400
+      code: agents.invalid_url
+      param: tools[0].transport.server_url
+      description: An MCP server's host is no name or address.
+      example: {merge: {tools: [{type: mcp, server_label: docs, transport: {type: http, server_url: 'http://[:::]/'}}]}}
     ToolTwice:
       status: 400
       code: agents.duplicate_tool
@@ -2737,7 +2764,16 @@ components:
       type: [object, 'null']
       description: Sent with every MCP request. The values read back as `***`.
       maxProperties: 64
-      propertyNames: {pattern: '^[A-Za-z0-9!#%&*+.^_|~-]{1,128}$'}
+      propertyNames:
+        pattern: '^[A-Za-z0-9!#%&*+.^_|~-]{1,128}$'
+        not: {type: string, pattern: '^(?i:Content-(Length|Encoding)|Transfer-Encoding|Connection|Upgrade|Expect)$'}
+        x-refusal:
+          code: agents.header_refused
+          message: The name is no header name, or is one that frames the request.
+          example:
+            operation: agents_responses_create
+            param: tools[0].headers.Connection
+            merge: {tools: [{type: mcp, server_label: docs, server_url: $mcp_url, headers: {Connection: close}}]}
       additionalProperties: {type: string, $ref: '#/components/schemas/HeaderSecret'}
     HeaderSecret:
       type: [string, 'null']
@@ -3025,7 +3061,11 @@ components:
         agent_id: {$ref: '#/components/schemas/IdParam', description: A definition to copy.}
         adapter: {$ref: '#/components/schemas/AdapterParam'}
         runtime: {$ref: '#/components/schemas/AdapterParam'}
-        model: {$ref: '#/components/schemas/ModelParam'}
+        model:
+          $ref: '#/components/schemas/ModelParam'
+          description: >-
+            Like `agent.model`. With both, one may name the adapter and the other its model;
+            otherwise `agent.model` wins.
         environment: {anyOf: [{$ref: '#/components/schemas/SessionEnvironmentParam'}, {type: 'null'}]}
         vault_ids: {$ref: '#/components/schemas/VaultIds'}
         metadata: {$ref: '#/components/schemas/MetadataParam'}

@@ -86,8 +86,10 @@ def filter_failure(context, failure, case, response):
     if isinstance(failure, RejectedPositiveData):
         return _gist(response.json()["error"]) not in _STATE_RULES[definition["operationId"]]
     if isinstance(failure, AcceptedNegativeData):
-        # Schemathesis 4.32 calls a case negative when all it did was to omit an optional body.
-        return bool(response.request.body) or "positive test case" not in failure.message
+        # Schemathesis 4.32 calls a case negative, and its data "positive", when all that it did
+        # was to omit an optional body or to upload an empty file.
+        is_json = response.request.body and case.media_type == "application/json"
+        return bool(is_json) or "positive test case" not in failure.message
     if isinstance(failure, EnsureResourceAvailability):
         return case.path_parameters.get("response_id") not in _unstored
     return True
