@@ -1,5 +1,6 @@
 """A request's body: read within its limits, parsed once, and checked against the spec."""
 
+import re
 from collections.abc import AsyncGenerator, Mapping
 from typing import Any
 
@@ -12,12 +13,15 @@ from starlette.types import Receive
 from agent_sandbox.handlers.call import FormFile, Json
 from agent_sandbox.runtime.errors import Invalid, TooLarge
 from agent_sandbox.server.errors import HttpError
+from agent_sandbox.server.keywords import conjuncts
 from agent_sandbox.server.parameters import gathered
-from agent_sandbox.server.schemas import Schema, conjuncts
+from agent_sandbox.server.schemas import Schema
 from agent_sandbox.server.settings import HttpConfig
 
 JSON = "application/json"
 FORM = "multipart/form-data"
+
+_STRING = re.compile(rb'"(?:[^"\\]++|\\.)*+"?', re.DOTALL)
 
 
 def check_size(size: int, limit: int) -> None:
@@ -41,6 +45,7 @@ async def read(receive: Receive, headers: Mapping[str, str], limit: int) -> byte
 
 
 def parse_json(data: bytes | str, http: HttpConfig) -> Any:
+    _check_values(_fewest_values(data, http.max_json_values), http)
     try:
         value = orjson.loads(data)
     except orjson.JSONDecodeError as error:
@@ -54,11 +59,25 @@ def parse_json(data: bytes | str, http: HttpConfig) -> Any:
         if not nested:
             return value
         count += sum(map(len, nested))
-        if count > http.max_json_values:
-            message = f"The request holds more than {http.max_json_values} JSON values."
-            raise TooLarge("payload_too_large", message)
+        _check_values(count, http)
         level = [v for node in nested for v in (node.values() if isinstance(node, dict) else node)]
     raise Invalid("agents.too_deep", f"The request nests more than {http.max_json_depth} levels.")
+
+
+def _fewest_values(data: bytes | str, limit: int) -> int:
+    """A lower bound from the text alone: parsed, small values take twenty times their size."""
+    if len(data) <= limit:
+        return 0
+    text = data.encode() if isinstance(data, str) else data
+    structure, strings = _STRING.subn(b"", text, count=2 * limit + 2)
+    containers = structure.count(b"[") + structure.count(b"{")
+    return max(strings // 2, structure.count(b","), containers - 1)
+
+
+def _check_values(count: int, http: HttpConfig) -> None:
+    if count > http.max_json_values:
+        message = f"The request holds more than {http.max_json_values} JSON values."
+        raise TooLarge("payload_too_large", message)
 
 
 class Body:

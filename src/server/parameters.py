@@ -7,7 +7,8 @@ from urllib.parse import parse_qsl
 
 from agent_sandbox.handlers.call import Json
 from agent_sandbox.runtime.errors import Invalid
-from agent_sandbox.server.schemas import Schema, conjuncts
+from agent_sandbox.server.keywords import conjuncts
+from agent_sandbox.server.schemas import Schema
 
 _BRACKETED = re.compile(r"([^\[]+)\[(.*)\]", re.DOTALL)
 _INTEGER = re.compile(r"-?[0-9]{1,18}")

@@ -14,6 +14,13 @@ DOCUMENT = {
                 "oneOf": [
                     {"type": "string", "pattern": r"^[a$]\d?$"},
                     {"type": "array", "items": {"$ref": "#/components/schemas/Node"}},
+                    {"type": "array", "prefixItems": [{"type": "number"}], "items": False},
+                    {
+                        "type": ["number", "boolean"],
+                        "if": {"type": "integer"},
+                        "then": {"not": {"const": 1}},
+                        "else": {"const": True},
+                    },
                     {"$ref": "#/components/schemas/Leaf", "minProperties": 2},
                     {
                         "type": "object",
