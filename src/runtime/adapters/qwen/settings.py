@@ -16,7 +16,7 @@ from agent_sandbox.runtime.adapters.functions import FOREVER_MS, mcp_urls
 from agent_sandbox.runtime.adapters.rpc import Json
 from agent_sandbox.runtime.config import Config, Feature
 
-_QUIET_VARIABLES = {
+QUIET_VARIABLES = {
     "QWEN_CODE_DISABLE_PRECONNECT": "1",
     "QWEN_CODE_LEGACY_MCP_BLOCKING": "1",  # else the first turn lacks the MCP tools
     "QWEN_CODE_NO_RELAUNCH": "true",
@@ -29,7 +29,7 @@ _QUIET_VARIABLES = {
     "QWEN_TELEMETRY_ENABLED": "false",
     "QWEN_USAGE_STATISTICS_ENABLED": "false",
 }
-_QUIET_SETTINGS = {
+QUIET_SETTINGS = {
     "$version": 4,
     "agents": {"crossSessionMessaging": False},
     "disableAllHooks": True,
@@ -47,7 +47,7 @@ _QUIET_SETTINGS = {
     "ui": {"enableFollowupSuggestions": False},
 }
 # These ask a person, start turns of their own or change the workspace's repository.
-_UNATTENDED = (
+UNATTENDED = (
     *("ask_user_question", "enter_plan_mode", "exit_plan_mode", "enter_worktree", "exit_worktree"),
     *("get_goal", "update_goal", "monitor", "record_artifact", "report_findings", "web_search"),
 )
@@ -71,8 +71,8 @@ def install(
     trust = {str(directory): "TRUST_FOLDER", str(workspace): "DO_NOT_TRUST"}
     _write(directory / "start.json", start)
     _write(directory / "trustedFolders.json", trust)
-    _write(directory / "system.json", _QUIET_SETTINGS | {"model": {"generationConfig": model}})
-    return _QUIET_VARIABLES | {
+    _write(directory / "system.json", QUIET_SETTINGS | {"model": {"generationConfig": model}})
+    return QUIET_VARIABLES | {
         "QWEN_HOME": str(directory),
         "QWEN_CODE_SYSTEM_SETTINGS_PATH": str(directory / "system.json"),
         "NODE_OPTIONS": "--require ./preload.cjs",
@@ -105,7 +105,7 @@ def _arguments(config: Config, plan: Plan) -> list[str]:
         for label, url in mcp_urls(plan).items()
     }
     excluded = [
-        *_UNATTENDED,
+        *UNATTENDED,
         *(() if plan.workspace_tools else _WORKSPACE_TOOLS),
         *(_SUBAGENT_TOOLS if plan.agent.multi_agent is False else ()),
     ]

@@ -1,0 +1,1 @@
+"""What the server costs over the bare CLIs. `docs/performance.md` has the method."""

@@ -1,0 +1,80 @@
+"""Many streams at once. The stand-in CLI writes the time of day into each delta."""
+
+import asyncio
+import re
+import resource
+import time
+from collections.abc import AsyncIterator
+from contextlib import ExitStack, closing
+from functools import partial
+from pathlib import Path
+from statistics import quantiles
+
+from benchmarks.client import DELTA, SESSIONS, Connection, connected
+from benchmarks.figures import Figure, interleaved
+from benchmarks.rig import Rig, resident_bytes, service
+from benchmarks.seed import seed
+
+IDLE_STREAMS = 1000
+STREAMING = 32
+INTERVAL = 0.02
+_DELTAS = 200
+
+
+async def load(rig: Rig) -> AsyncIterator[Figure]:
+    _, most_files = resource.getrlimit(resource.RLIMIT_NOFILE)
+    resource.setrlimit(resource.RLIMIT_NOFILE, (most_files, most_files))
+    room = {"ABX_AGENTS_MAX_TURNS": STREAMING, "ABX_AGENTS_MAX_PROCESSES": STREAMING}
+    busy, quiet = rig.server_with_standin(**room), rig.server_with_standin(**room)
+    ids = [session.id for session in await seed(busy, STREAMING + IDLE_STREAMS)]
+    [lone] = await seed(quiet, 1)
+
+    with busy, quiet, service("bare", "{}") as bare, ExitStack() as streams:
+        for port in (busy.port, bare.port):
+            async with connected(port) as client:
+                await client.call("GET", f"{SESSIONS}/{ids[0]}")
+        idle, least = resident_bytes(busy.process.pid), resident_bytes(bare.pid)
+
+        for session_id in ids[STREAMING:]:
+            stream = streams.enter_context(closing(await Connection.open(busy.port)))
+            await stream.call("GET", f"{SESSIONS}/{session_id}/events")
+        sides = (
+            partial(_delays_of_all, busy.port, ids[:STREAMING]),
+            partial(_delays_of_all, quiet.port, [lone.id]),
+        )
+        await interleaved(*sides, rounds=1)  # starts the CLIs
+        samples = await interleaved(*sides, rounds=rig.count(8))
+        loaded = _peak_bytes(busy.process.pid)
+
+    p99 = [quantiles([delay for run in side for delay in run], n=100)[-1] for side in samples]
+    crowd = f"{IDLE_STREAMS:,} idle streams and {STREAMING} streaming sessions"
+    yield Figure(f"p99 delta delay, {crowd} over one (stand-in)", *p99, 5)
+    yield Figure("Server memory when idle, over bare Starlette", idle, least, 3, "MB")
+    yield Figure(
+        "Server memory at that load's peak, over the same (stand-in)", loaded, least, 6, "MB"
+    )
+
+
+async def _delays_of_all(port: int, session_ids: list[str]) -> list[float]:
+    runs = await asyncio.gather(*(_delays(port, session_id) for session_id in session_ids))
+    return [delay for run in runs for delay in run]
+
+
+async def _delays(port: int, session_id: str) -> list[float]:
+    """The seconds that each delta of one turn took from the CLI to its reader."""
+    delays = []
+    async with connected(port) as client:
+        await client.listen(session_id)
+        prompt = f"stamps interval={INTERVAL} deltas={_DELTAS}"
+        async for event in await client.post(session_id, prompt):
+            if event["type"] == DELTA:
+                now = time.time()
+                delays += [now - float(stamp) for stamp in event["delta"].split()]
+    if len(delays) != _DELTAS:
+        raise RuntimeError(f"Text was lost: {len(delays)} of {_DELTAS} deltas came.")
+    return delays
+
+
+def _peak_bytes(pid: int) -> int:
+    status = Path(f"/proc/{pid}/status").read_text()
+    return int(re.search(r"VmHWM:\s*(\d+) kB", status)[1]) * 1024

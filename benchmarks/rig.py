@@ -1,0 +1,70 @@
+"""The processes and scratch directories of a run."""
+
+import socket
+import subprocess
+import sys
+import time
+from collections.abc import Iterator
+from contextlib import contextmanager
+from dataclasses import dataclass
+from pathlib import Path
+from tempfile import mkdtemp
+
+import psutil
+
+from benchmarks.direct import Cli, Codex, QwenCode
+from tests.support import standin
+from tests.support.server import PINNED_CLIS, REPOSITORY, SYSTEM_PATH, Server
+
+
+@dataclass(frozen=True)
+class Rig:
+    scratch: Path
+    model_url: str
+    quick: bool
+
+    def count(self, full: int) -> int:
+        """How many rounds, or records, this run takes where a full one takes `full`."""
+        return max(1, full // 20) if self.quick else full
+
+    def server(self, **env: object) -> Server:
+        """With default settings, but an error where `auto` would do without the sandbox."""
+        return Server(self._directory(), self.model_url, ABX_AGENTS_ISOLATION="bubblewrap", **env)
+
+    def server_with_standin(self, **env: object) -> Server:
+        directory = standin.install(self._directory())
+        return self.server(PATH=f"{directory}:{PINNED_CLIS}:{SYSTEM_PATH}", **env)
+
+    def clis(self) -> list[Cli]:
+        return [kind(self._directory(), self.model_url) for kind in (Codex, QwenCode)]
+
+    def _directory(self) -> Path:
+        return Path(mkdtemp(dir=self.scratch))
+
+
+@dataclass(frozen=True)
+class Service:
+    pid: int
+    port: int
+
+
+@contextmanager
+def service(module: str, *arguments: str) -> Iterator[Service]:
+    """Run a module of this package on a socket that already listens."""
+    with socket.create_server(("127.0.0.1", 0)) as listener:
+        number = listener.fileno()
+        command = [sys.executable, "-m", f"benchmarks.{module}", str(number), *arguments]
+        with subprocess.Popen(command, cwd=REPOSITORY, pass_fds=[number]) as process:
+            try:
+                yield Service(process.pid, listener.getsockname()[1])
+            finally:
+                process.kill()
+
+
+def cpu_seconds(pid: int) -> float:
+    """By the clock that Linux's clock_getcpuclockid(3) names: /proc counts in steps of 10 ms."""
+    return time.clock_gettime(~pid << 3 | 2)
+
+
+def resident_bytes(pid: int) -> int:
+    return psutil.Process(pid).memory_info().rss
