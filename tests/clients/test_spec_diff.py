@@ -36,7 +36,8 @@ def test_additions_break_nothing(diff, spec):
     spec["paths"]["/ready"] = spec["paths"]["/health"]
     schemas["VaultParam"]["properties"]["colour"] = {"type": "string"}
     schemas["Artifact"]["properties"]["sha256"] = {"type": "string"}
-    schemas["Artifact"]["required"].append("sha256")
+    schemas["Artifact"]["required"].insert(0, "sha256")
+    spec["components"]["parameters"]["Order"]["schema"]["enum"].insert(0, "random")
 
     result = diff(spec)
 

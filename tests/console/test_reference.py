@@ -13,7 +13,7 @@ from tests.contract.rules import rules_of
 from tests.support.server import REPOSITORY
 
 TOKEN = "a-token-for-the-reference-0123456789"
-# Drawing all operations takes a minute, so the page's own code is asked what it would draw.
+# Drawing every operation is slow, so the page's own code is asked what it would draw.
 RULES_BY_OPERATION = """async spec => {
     const { rulesOf } = await import("/static/reference.js");
     const found = {};

@@ -48,7 +48,8 @@ async function send() {
 }
 
 function choices() {
-  const adapter = byId("cli").value;
+  // Where the policy closes the list of CLIs, the server chooses.
+  const adapter = byId("cli").value || undefined;
   return {
     adapter,
     agent: { model: byId("model").value.trim() || adapter },
@@ -60,7 +61,6 @@ const cancel = () => post(`${view.path}/events`, { events: [{ type: "agent.sessi
 
 async function offerChoices() {
   const { entries: runtimes } = await list("v1/agents/runtimes");
-  byId("sign-out").hidden = !token();
   const option = ({ id, version, problem, default: selected }) =>
     element("option", { value: id, selected }, `${id} ${problem ? "(not ready)" : version}`);
   byId("cli").replaceChildren(...runtimes.map(option));
@@ -96,4 +96,5 @@ addEventListener("focus", refreshSessions);
 setInterval(() => document.hidden || refreshSessions(), REFRESH_MS);
 
 route();
-press(byId("send"), offerChoices);
+await press(byId("send"), offerChoices);
+byId("sign-out").hidden = !token();
