@@ -17,8 +17,6 @@ from agent_sandbox.runtime.records import Session
 from agent_sandbox.runtime.store.database import Database
 from agent_sandbox.runtime.store.event_log import EventLog
 
-BATCH = 128
-
 Observer = Callable[[Session, Event], None]
 
 _decode: Callable[[bytes], Event] = msgspec.json.Decoder(Event).decode
@@ -61,24 +59,29 @@ class Journal:
 
     def read(self, session_id: str, after: int) -> Iterator[Entry]:
         """All that is stored now."""
-        while batch := self._batch(session_id, after):
-            yield from batch
-            after = batch[-1].sequence
+        more = True
+        while more:
+            batch, more = self._batch(session_id, after)
+            for entry in batch:
+                after = entry.sequence
+                yield entry
 
     async def follow(self, session_id: str, after: int) -> AsyncGenerator[list[Entry]]:
         """What is stored and then what comes, until the session is deleted."""
         while True:
             # Taken before the read, so that nothing written while the reader is away is missed.
             news = self._news.setdefault(session_id, asyncio.Event())
-            if batch := self._batch(session_id, after):
+            batch, more = self._batch(session_id, after)
+            if batch:
                 after = batch[-1].sequence
                 yield batch
             elif not self.last_sequence(session_id):
                 return
-            await (asyncio.sleep(0) if len(batch) == BATCH else news.wait())
+            await (asyncio.sleep(0) if more else news.wait())
 
-    def _batch(self, session_id: str, after: int) -> list[Entry]:
-        return [Entry(n, _decode(body)) for n, body in self._log.after(session_id, after, BATCH)]
+    def _batch(self, session_id: str, after: int) -> tuple[list[Entry], bool]:
+        rows, more = self._log.after(session_id, after)
+        return [Entry(sequence, _decode(body)) for sequence, body in rows], more
 
     def _announce(self, session_id: str) -> None:
         if news := self._news.pop(session_id, None):

@@ -16,6 +16,7 @@ from agent_sandbox.runtime.content import (
 )
 from agent_sandbox.runtime.errors import Failure
 from agent_sandbox.runtime.store.database import Database
+from agent_sandbox.runtime.store.labels import Labelled, LabelledTable
 from agent_sandbox.runtime.store.table import Record, Table
 
 Purpose = Literal["agents", "responses", "deleted"]
@@ -41,7 +42,7 @@ class SessionState(Struct, frozen=True, kw_only=True):
     error: str | None = None
 
 
-class Session(Record, frozen=True, kw_only=True):
+class Session(Labelled, frozen=True, kw_only=True):
     TABLE: ClassVar = "sessions"
     PREFIX: ClassVar = "sess_"
     NOUN: ClassVar = "session"
@@ -53,7 +54,6 @@ class Session(Record, frozen=True, kw_only=True):
     environment_id: str
     vault_ids: tuple[str, ...] = ()
     credentials: dict[str, str] = {}  # the credential that each MCP tool uses, by label
-    metadata: dict[str, str] = {}
     state: SessionState
     thread_id: str | None = None
     has_history: bool = False  # the thread holds something that must not be lost unnoticed
@@ -126,7 +126,7 @@ class Subagent(SessionRecord, frozen=True, kw_only=True):
 
 class Records:
     def __init__(self, database: Database) -> None:
-        self.sessions = Table(database, Session)
+        self.sessions = LabelledTable(database, Session)
         self.turns = Table(database, Turn)
         self.inputs = Table(database, Input)
         self.items = Table(database, Item)

@@ -1,11 +1,14 @@
-"""One request and its answer, over ASGI."""
+"""One request and its answer, over ASGI.
+
+msgspec writes the answers: orjson reserves many times a text's size, and crashes if that fails.
+"""
 
 import asyncio
 import os
 from collections.abc import AsyncGenerator, Mapping
 from types import TracebackType
 
-import orjson
+import msgspec
 from starlette.requests import ClientDisconnect
 from starlette.responses import Response
 from starlette.types import Receive, Scope, Send
@@ -40,7 +43,7 @@ class Exchange:
     async def reply(
         self, body: Json, status: int = 200, headers: Mapping[str, str] | None = None
     ) -> None:
-        data = orjson.dumps(body)
+        data = msgspec.json.encode(body)
         framing = {"content-type": "application/json", "content-length": str(len(data))}
         await self._start(status, {**framing, **(headers or {})})
         await self._write(data, more=False)
@@ -104,7 +107,7 @@ class Exchange:
 def _framed(frame: Frame) -> bytes:
     number = b"" if frame.id is None else b"id: %d\n" % frame.id
     name = frame.data["type"].encode()
-    return b"%sevent: %s\ndata: %s\n\n" % (number, name, orjson.dumps(frame.data))
+    return b"%sevent: %s\ndata: %s\n\n" % (number, name, msgspec.json.encode(frame.data))
 
 
 class Vigil:

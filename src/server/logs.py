@@ -53,6 +53,7 @@ def start_logging(http: HttpConfig) -> Lines:
     handler.setFormatter(lines)
     logging.basicConfig(level=logging.WARNING, handlers=[handler])
     logging.captureWarnings(True)
+    logging.raiseExceptions = False  # or a log on a full disk would fill with its own failures
     logging.getLogger("agent_sandbox").setLevel(http.log_level.upper())
     for name in _ALWAYS_ON:
         logging.getLogger(name).setLevel(logging.INFO)

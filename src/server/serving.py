@@ -78,6 +78,7 @@ class _Server(uvicorn.Server):
         self._traffic = traffic
 
     def stop(self) -> None:
+        self._traffic.runtime.engine.wind_down()
         self.should_exit = True
 
     def capture_signals(self) -> AbstractContextManager[None]:  # type: ignore[override]

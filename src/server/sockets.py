@@ -4,7 +4,7 @@ import asyncio
 from collections.abc import AsyncIterator
 from contextlib import suppress
 
-import orjson
+import msgspec
 
 from agent_sandbox.handlers.call import Call, Json
 from agent_sandbox.handlers.socket import SocketHandler
@@ -47,7 +47,7 @@ class Connection:
             yield await self._events.get()
 
     async def send(self, event: Json) -> None:
-        await self._emit({"type": "websocket.send", "text": orjson.dumps(event).decode()})
+        await self._emit({"type": "websocket.send", "text": msgspec.json.encode(event).decode()})
 
     async def refuse(self, refusal: Refusal, event: Json) -> None:
         error = HttpError.of(refusal)

@@ -54,10 +54,9 @@ def _definition(call: Call) -> Definition | None:
 
 
 async def agents_sessions_list(call: Call) -> Json:
-    metadata = {f"metadata.{key}": value for key, value in call.query.get("metadata", {}).items()}
     of_agent = {"agent_id": call.query["agent_id"]} if "agent_id" in call.query else {}
-    page = call.runtime.records.sessions.page(
-        call.window, metadata, owner=call.owner, purpose="agents", **of_agent
+    page = call.runtime.records.sessions.page_having(
+        call.window, call.query.get("metadata", {}), call.owner, purpose="agents", **of_agent
     )
     return listing(page, partial(session_object, call.runtime))
 

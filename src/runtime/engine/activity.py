@@ -2,7 +2,7 @@
 
 import asyncio
 import secrets
-from collections.abc import Coroutine, Iterable, Iterator
+from collections.abc import Callable, Coroutine, Iterable, Iterator
 from itertools import groupby
 from typing import Any
 
@@ -13,9 +13,13 @@ from agent_sandbox.runtime.errors import TurnFailed
 
 
 class Activity:
-    def __init__(self, recorder: Recorder, work: Coroutine[None, None, None]) -> None:
+    def __init__(
+        self, recorder: Recorder, work: Coroutine[None, None, None], on_failure: Callable[[], None]
+    ) -> None:
+        """`on_failure` must stop the CLI, which would otherwise work on with nobody listening."""
         self.recorder = recorder
         self.seconds_run = 0.0
+        self._on_failure = on_failure
         self._loop = asyncio.get_running_loop()
         self._unrecorded: list[CliEvent] = []
         self._calls: dict[str, asyncio.Future[FunctionResult]] = {}
@@ -36,10 +40,10 @@ class Activity:
 
     async def call_function(self, name: str, arguments: Any) -> FunctionResult:
         call = FunctionCall(f"call_{secrets.token_hex(12)}", name, arguments)
-        self._calls[call.call_id] = self._loop.create_future()
+        result = self._calls[call.call_id] = asyncio.Future[FunctionResult]()
         self._record(call)
         self._attention.set()
-        return await self._calls[call.call_id]
+        return await result
 
     def deliver(self, results: Iterable[FunctionResult]) -> None:
         for result in results:
@@ -63,6 +67,9 @@ class Activity:
         for waiting in self._calls.values():
             waiting.cancel()
 
+    async def ended(self) -> None:
+        await asyncio.wait([self._task])
+
     def _record(self, call: FunctionCall | None = None) -> None:
         events, self._unrecorded = self._unrecorded, []
         if self._error:
@@ -76,9 +83,11 @@ class Activity:
             self._fail(error)
 
     def _fail(self, error: BaseException) -> None:
-        self._error = self._error or error
-        self._task.cancel()
-        self._attention.set()
+        if self._error is None:
+            self._error = error
+            self._task.cancel()
+            self._attention.set()
+            self._on_failure()
 
     def _finished(self, task: asyncio.Task[None]) -> None:
         self._record()

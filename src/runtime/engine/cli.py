@@ -63,11 +63,13 @@ class Cli:
             raise self._error
 
     def stop(self) -> None:
-        if self.activity:
-            self.activity.abandon()
         if not self.stopping:
             self.stopping = True
             self._life.cancel()
+        if self.activity:
+            self.activity.abandon()
+            # Steering that it takes from here on is queued again, so it must reach no model.
+            self._outfit.gateway.revoke(self.gateway)
 
     async def stopped(self) -> None:
         self.stop()
@@ -84,6 +86,8 @@ class Cli:
                     await asyncio.Future()
                 finally:
                     self.stopping = True  # nothing may cancel the clean-up
+                    if self.activity:
+                        await self.activity.ended()  # it may be copying artifacts
         except Exception as error:
             self._error = error
             if self._opened:

@@ -15,11 +15,11 @@ from agent_sandbox.runtime.engine.cli import Outfit
 from agent_sandbox.runtime.engine.ledger import Books, Ledger
 from agent_sandbox.runtime.engine.pool import Pool
 from agent_sandbox.runtime.engine.runner import Runner
-from agent_sandbox.runtime.engine.scheduler import STORAGE_RETRY_SECONDS, Scheduler
+from agent_sandbox.runtime.engine.scheduler import Scheduler
 from agent_sandbox.runtime.errors import Invalid, Overloaded
 from agent_sandbox.runtime.events import SessionCreated
 from agent_sandbox.runtime.records import Input, Purpose, Session, SessionState
-from agent_sandbox.runtime.store.database import StorageError
+from agent_sandbox.runtime.retries import persist
 from agent_sandbox.runtime.vaults import Vaults
 from agent_sandbox.runtime.workspaces.artifacts import Artifacts
 from agent_sandbox.runtime.workspaces.environments import Environment
@@ -85,6 +85,10 @@ class Engine:
             removal.cancel()  # the next start finishes it
         await self._scheduler.close()
         await self._pool.close()
+
+    def wind_down(self) -> None:
+        """The server is about to stop. A turn that began now would be lost; queued, it is kept."""
+        self._scheduler.wind_down()
 
     @property
     def load(self) -> Load:
@@ -222,7 +226,7 @@ class Engine:
             ledger.end(turn, "cancelled")
 
     def _start_removal(self, session: Session) -> asyncio.Task[None]:
-        removal = asyncio.create_task(self._remove(session))
+        removal = asyncio.create_task(persist(log, partial(self._remove, session)))
         self._removals.add(removal)
         removal.add_done_callback(self._removals.discard)
         return removal
@@ -232,15 +236,9 @@ class Engine:
         await self._pool.stop(session.id)
         await self._outfit.homes.remove(session.id)
         sessions = self._records.sessions
-        while True:
-            try:
-                with self._books.database.transaction():
-                    sessions.delete(session)
-                    self._artifacts.drop(session.id)
-                    if not sessions.find(environment_id=session.environment_id):
-                        self._outfit.environments.release(session.owner, session.environment_id)
-                    self._books.journal.wake(session.id)
-                return
-            except StorageError as error:
-                log.error("%s Trying again.", error.message)
-                await asyncio.sleep(STORAGE_RETRY_SECONDS)
+        with self._books.database.transaction():
+            sessions.delete(session)
+            self._artifacts.drop(session.id)
+            if not sessions.find(environment_id=session.environment_id):
+                self._outfit.environments.release(session.owner, session.environment_id)
+            self._books.journal.wake(session.id)

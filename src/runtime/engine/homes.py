@@ -5,6 +5,7 @@ the CLI's history.
 """
 
 import asyncio
+import logging
 import shutil
 import tarfile
 from collections.abc import AsyncIterator, Sequence
@@ -15,10 +16,16 @@ from agent_sandbox.runtime.records import Session
 from agent_sandbox.runtime.workspaces.removal import remove
 from agent_sandbox.runtime.workspaces.threads import run_to_end
 
+log = logging.getLogger(__name__)
+
+_DRAFT = ".draft"
+
 
 class Homes:
     def __init__(self, root: Path) -> None:
         self._root = root
+        for draft in list(root.glob(f"*{_DRAFT}")):  # left by a crash
+            draft.unlink()
 
     @asynccontextmanager
     async def occupied(self, session: Session, history: Sequence[str]) -> AsyncIterator[Path]:
@@ -36,7 +43,6 @@ class Homes:
     async def remove(self, session_id: str) -> None:
         home = self._root / session_id
         _archive(home).unlink(missing_ok=True)
-        _draft(home).unlink(missing_ok=True)
         await asyncio.to_thread(remove, home)
 
 
@@ -46,19 +52,28 @@ def _archive(home: Path) -> Path:
 
 
 def _draft(home: Path) -> Path:
-    return home.with_suffix(".draft")
+    return home.with_suffix(_DRAFT)
 
 
 def _pack(home: Path, history: Sequence[str]) -> None:
-    with tarfile.open(_draft(home), "w:gz", compresslevel=1) as archive:
+    try:
+        _write_archive(_draft(home), home, history)
+        _draft(home).rename(_archive(home))
+    except OSError as error:
+        _draft(home).unlink(missing_ok=True)
+        log.warning("%s stays unpacked: %s", home, error)
+    else:
+        remove(home)
+
+
+def _write_archive(target: Path, home: Path, history: Sequence[str]) -> None:
+    with tarfile.open(target, "w:gz", compresslevel=1) as archive:
         for name in history:
             # The agent can write here, so a link is never followed and never kept.
             if (home / name).exists() and (home / name).resolve() == home.resolve() / name:
                 archive.add(
                     home / name, name, filter=lambda m: m if m.isfile() or m.isdir() else None
                 )
-    _draft(home).rename(_archive(home))
-    remove(home)
 
 
 def _unpack(home: Path) -> None:

@@ -127,6 +127,8 @@ class Recorder:
             streamed = "".join(opened.received)
             if content.text.startswith(streamed):
                 self._extend(opened, content.text[len(streamed) :])
+            else:
+                self._spend(max(0, len(content.text.encode()) - len(streamed.encode())))
             self._transcript.extend(self._session, opened.item, opened.stream.flush())
             self._spend(len(msgspec.json.encode(replace(content, text=""))))
         else:

@@ -58,6 +58,8 @@ class Runner:
                 if finished:
                     ledger.end(turn, "completed")
         except Exception as error:
+            if (cli := self._pool.get(session.id)) and cli.activity:
+                await cli.stopped()  # it awaits a function result for a turn that is over
             with self._books.ledger(session.id) as ledger:
                 ledger.end(turn, "failed", self._explain(error), isinstance(error, SessionFailed))
 
@@ -77,7 +79,8 @@ class Runner:
                 cli.gateway.redactor = redactor
                 budget = self._config.max_output_bytes
                 recorder = Recorder(self._books, session, turn, redactor, budget)
-                cli.activity = Activity(recorder, self._perform(cli, recorder, turn, inputs))
+                work = self._perform(cli, recorder, turn, inputs)
+                cli.activity = Activity(recorder, work, on_failure=cli.stop)
             if finished := await cli.activity.finishes():
                 cli.activity = None
                 if cli.gateway.mcp_failures:

@@ -3,15 +3,17 @@
 import asyncio
 import logging
 from contextlib import suppress
+from functools import partial
 
 from agent_sandbox.runtime.engine.ledger import Books
 from agent_sandbox.runtime.engine.runner import Runner
 from agent_sandbox.runtime.errors import Failure
+from agent_sandbox.runtime.records import Session
+from agent_sandbox.runtime.retries import persist
 from agent_sandbox.runtime.store.database import StorageError
 
 log = logging.getLogger(__name__)
 
-STORAGE_RETRY_SECONDS = 0.5
 INTERRUPTED = Failure(
     "server_error",
     "The server stopped, or could not store its state, during this turn. "
@@ -28,7 +30,7 @@ class Scheduler:
         self._slots = asyncio.Semaphore(slots)
         self._workers: dict[str, asyncio.Task[None]] = {}
         self._running: dict[str, asyncio.Task[None]] = {}
-        self._cancelled: set[str] = set()
+        self._cancelled: dict[str, str] = {}  # by session, the turn
         self._closed = False
 
     @property
@@ -49,59 +51,70 @@ class Scheduler:
 
     def cancel(self, session_id: str, turn_id: str) -> None:
         """The turn ends as cancelled once its commands are gone."""
-        if turn_id not in self._cancelled:
-            self._cancelled.add(turn_id)
+        if self._cancelled.get(session_id) != turn_id:
+            self._cancelled[session_id] = turn_id
             self._running[session_id].cancel()
 
     async def dismiss(self, session_id: str) -> None:
         """Stop working for the session, leaving its records as they are."""
-        if worker := self._workers.get(session_id):
-            worker.cancel()
-            await asyncio.wait([worker])
-            self._workers.pop(session_id, None)
+        await self._stop_worker(session_id)
+        self._cancelled.pop(session_id, None)
+
+    def wind_down(self) -> None:
+        """Begin no more turns."""
+        self._closed = True
 
     async def close(self) -> None:
-        self._closed = True
+        self.wind_down()
         busy = self.sessions
-        await asyncio.gather(*(self.dismiss(session_id) for session_id in busy))
+        await asyncio.gather(*map(self._stop_worker, busy))
         for session_id in busy:
             with suppress(StorageError):  # the next start ends the turn
                 self._end_stopped_turn(session_id)
 
+    async def _stop_worker(self, session_id: str) -> None:
+        if worker := self._workers.get(session_id):
+            if not worker.cancelling():  # a second cancel would leave its turn running
+                worker.cancel()
+            await asyncio.wait([worker])
+            self._workers.pop(session_id, None)
+
     async def _work(self, session_id: str) -> None:
         try:
-            while True:
-                try:
-                    if not self._has_work(session_id):
-                        return
-                    async with self._slots:
-                        await self._run_head(session_id)
-                except StorageError as error:
-                    log.error("%s Trying again.", error.message)
-                    await asyncio.sleep(STORAGE_RETRY_SECONDS)
+            await persist(log, partial(self._run_queue, session_id))
         finally:
             del self._workers[session_id]
 
+    async def _run_queue(self, session_id: str) -> None:
+        while self._has_work(session_id):
+            async with self._slots:
+                await self._run_head(session_id)
+
     def _has_work(self, session_id: str) -> bool:
+        if not self._books.records.sessions.count(id=session_id):
+            return False
         self._end_stopped_turn(session_id)
         with self._books.ledger(session_id) as ledger:
-            return ledger.session.status == "in_progress"
+            return self._is_due(ledger.session)
+
+    def _is_due(self, session: Session) -> bool:
+        return session.status == "in_progress" and session.purpose != "deleted" and not self._closed
 
     def _end_stopped_turn(self, session_id: str) -> None:
         """Nothing is running for the session now, so a turn in progress was cut off."""
         with self._books.ledger(session_id) as ledger:
             if (turn := ledger.head) is None:
                 return
-            if turn.id in self._cancelled:
+            if turn.id == self._cancelled.get(session_id):
                 ledger.end(turn, "cancelled")
             elif turn.status == "in_progress":
                 ledger.end(turn, "failed", INTERRUPTED)
-        self._cancelled.discard(turn.id)
+        self._cancelled.pop(session_id, None)
 
     async def _run_head(self, session_id: str) -> None:
         with self._books.ledger(session_id) as ledger:
             # The turn may have been cancelled while it waited for a slot.
-            if ledger.session.status != "in_progress" or (head := ledger.head) is None:
+            if not self._is_due(ledger.session) or (head := ledger.head) is None:
                 return
             turn, inputs = ledger.begin(head)
         run = asyncio.create_task(self._runner.run(ledger.session, turn, inputs))

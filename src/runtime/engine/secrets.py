@@ -10,7 +10,7 @@ from agent_sandbox.runtime.content import Content, File, FunctionResult, Message
 from agent_sandbox.runtime.errors import Refusal
 from agent_sandbox.runtime.gateway.passes import McpUpstream
 from agent_sandbox.runtime.records import Session
-from agent_sandbox.runtime.redaction import Redactor
+from agent_sandbox.runtime.redaction import Redactor, secrets_among
 from agent_sandbox.runtime.vaults import Vaults
 from agent_sandbox.runtime.workspaces.environments import Environments
 
@@ -31,11 +31,11 @@ class Secrets:
 
     def redactor(self, session: Session, *more: str) -> Redactor:
         environment = self._environments.get(session.owner, session.environment_id)
-        secrets = [*self._common, *more, *self._environments.variables(environment).values()]
+        secrets = [*self._common, *more, *secrets_among(self._environments.variables(environment))]
         # Without its credentials the session runs nothing, and its turn says so.
         with suppress(Refusal):
             for upstream in self.upstreams(session).values():
-                secrets += upstream.headers.values()
+                secrets += secrets_among(upstream.headers)
         return Redactor(secrets)
 
 

@@ -13,7 +13,7 @@ from agent_sandbox.runtime.events import (
     TextDone,
     TextKind,
 )
-from agent_sandbox.runtime.journal import BATCH, Journal
+from agent_sandbox.runtime.journal import Journal
 from agent_sandbox.runtime.records import Item, Records, Session, Turn
 
 _KINDS: dict[type[Content], TextKind] = {
@@ -79,7 +79,7 @@ class Transcript:
     def _streamed_text(self, item: Item) -> str:
         """Looks back over ever more of the journal, until the item's start is in view."""
         last = self._journal.last_sequence(item.session_id)
-        reach = BATCH
+        reach = 128
         while True:
             pieces, whole = [], reach >= last
             for _, event in self._journal.read(item.session_id, max(0, last - reach)):

@@ -1,14 +1,19 @@
 """The connection, its transactions and its migrations."""
 
+import asyncio
+import logging
 import sqlite3
 from collections.abc import Callable, Iterator, Sequence
-from contextlib import contextmanager
+from contextlib import closing, contextmanager, suppress
 from pathlib import Path
 from typing import Any
 
 from agent_sandbox.runtime.errors import ConfigError, Unavailable
 
+log = logging.getLogger(__name__)
+
 MIGRATIONS = sorted(Path(__file__).with_name("migrations").glob("*.sql"))
+SCRUB_RETRY_SECONDS = 1
 
 
 class StorageError(Unavailable):
@@ -26,11 +31,13 @@ class Database:
         self._committed: list[Callable[[], object]] = []
         self._undone: list[Callable[[], object]] = []
         self._open = False
+        self._next_scrub: asyncio.TimerHandle | None = None
         try:
             self._connection = sqlite3.connect(path or ":memory:", isolation_level=None)
             self._migrate(path)
         except sqlite3.Error as error:
             raise ConfigError(f"The database {path} cannot be opened: {error}.") from error
+        self.scrub()  # a crash may have come between a deletion and its scrub
 
     def _migrate(self, path: Path | None) -> None:
         [(version,)] = self._connection.execute("PRAGMA user_version")
@@ -47,8 +54,11 @@ class Database:
             self._connection.executescript(
                 f"BEGIN; {migration.read_text()} PRAGMA user_version = {number}; COMMIT;"
             )
+        self._connection.execute("PRAGMA busy_timeout = 0")  # a wait would stop the event loop
 
     def close(self) -> None:
+        if self._next_scrub:
+            self._next_scrub.cancel()
         self._connection.close()
 
     def execute(self, sql: str, values: Sequence[object] = ()) -> list[Any]:
@@ -57,6 +67,20 @@ class Database:
             return self._connection.execute(sql, values).fetchall()
         except sqlite3.OperationalError as error:
             raise StorageError(error) from error
+
+    def read_some(self, sql: str, values: Sequence[object], size: int) -> tuple[list[Any], bool]:
+        """The first rows, until their last columns hold `size` bytes, and whether more follow."""
+        rows: list[Any] = []
+        try:
+            with closing(self._connection.execute(sql, values)) as cursor:
+                for row in cursor:
+                    if size <= 0:
+                        return rows, True
+                    rows.append(row)
+                    size -= len(row[-1])
+        except sqlite3.OperationalError as error:
+            raise StorageError(error) from error
+        return rows, False
 
     @contextmanager
     def transaction(self) -> Iterator[None]:
@@ -77,7 +101,10 @@ class Database:
         finally:
             self._open, self._committed, self._undone = False, [], []
             for effect in effects:
-                effect()
+                try:
+                    effect()
+                except Exception:  # the outcome stands, and the other effects are still owed
+                    log.exception("An effect of a transaction failed")
 
     def after_commit(self, effect: Callable[[], object]) -> None:
         """Hold an effect back until what was written so far is safe."""
@@ -92,8 +119,17 @@ class Database:
             self._undone.append(undo)
 
     def scrub(self) -> None:
-        """Empty the write-ahead log, which would keep copies of deleted rows."""
-        self.execute("PRAGMA wal_checkpoint(TRUNCATE)")
+        """Empty the write-ahead log, which would keep copies of deleted rows.
+
+        A full disk or another reader, such as a back-up, puts it off. The deletion still stands.
+        """
+        if self._next_scrub:
+            self._next_scrub.cancel()
+        with suppress(StorageError):
+            [(busy, _, _)] = self.execute("PRAGMA wal_checkpoint(TRUNCATE)")
+            if not busy:
+                return
+        self._next_scrub = asyncio.get_running_loop().call_later(SCRUB_RETRY_SECONDS, self.scrub)
 
     def settle(self, name: str, value: str) -> str:
         """The value first stored under this name."""

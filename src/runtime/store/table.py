@@ -9,10 +9,13 @@ from msgspec import Struct, field
 
 from agent_sandbox.runtime.errors import NotFound
 from agent_sandbox.runtime.ids import is_id, new_id
-from agent_sandbox.runtime.paging import Page, Window, bad_cursor, first_page
+from agent_sandbox.runtime.paging import Page, Window, bad_cursor
 from agent_sandbox.runtime.store.database import Database
 
 Column = str | int | None
+
+PAGE_BYTES = 16 * 1024 * 1024
+"""A page of very large records ends early, so that no list can take all memory."""
 
 
 class Record(Struct, frozen=True, kw_only=True):
@@ -41,7 +44,7 @@ class Table(Generic[R]):
         self._database = database
         self._kind = kind
         self._name = kind.TABLE
-        self._decode = msgspec.json.Decoder(kind).decode
+        self._decoder = msgspec.json.Decoder(kind)
         columns = [row[1] for row in database.execute(f"PRAGMA table_info({self._name})")]
         self._columns = [column for column in columns if column != "body"]
         changes = ", ".join(f"{column} = excluded.{column}" for column in columns if column != "id")
@@ -98,7 +101,10 @@ class Table(Generic[R]):
             tail += "AND id > ? " if window.order == "asc" else "AND id < ? "
             values.append(window.after)
         tail += f"ORDER BY id {'ASC' if window.order == 'asc' else 'DESC'} LIMIT ?"
-        return first_page(self._select(where, tail, *values, window.limit + 1), window.limit)
+        values = [*where.values(), *values, window.limit + 1]
+        rows, cut = self._database.read_some(self._query(where, tail), values, PAGE_BYTES)
+        records = [self._decode(body) for (body,) in rows[: window.limit]]
+        return Page(records, cut or len(rows) > window.limit)
 
     def delete(self, record: R) -> None:
         """Remove the record and all that hangs on it, leaving no trace in the files."""
@@ -111,18 +117,23 @@ class Table(Generic[R]):
 
     def clear(self, **where: Column) -> None:
         """Discard every match."""
-        sql = f"DELETE FROM {self._name} WHERE {_condition(where)}"
+        sql = f"DELETE FROM {self._name} WHERE {condition(where)}"
         self._database.execute(sql, list(where.values()))
 
-    def _select(self, where: Mapping[str, Column], tail: str, *values: object) -> list[R]:
-        sql = f"SELECT body FROM {self._name} WHERE {_condition(where)} {tail}"
-        rows = self._database.execute(sql, [*where.values(), *values])
+    def _decode(self, body: bytes) -> R:
+        return self._decoder.decode(body)
+
+    def _select(self, where: Mapping[str, Column], tail: str) -> list[R]:
+        rows = self._database.execute(self._query(where, tail), list(where.values()))
         return [self._decode(body) for (body,) in rows]
 
+    def _query(self, where: Mapping[str, Column], tail: str) -> str:
+        return f"SELECT body FROM {self._name} WHERE {condition(where)} {tail}"
+
     def _aggregate(self, expression: str, where: Mapping[str, Column]) -> int:
-        sql = f"SELECT {expression} FROM {self._name} WHERE {_condition(where)}"
+        sql = f"SELECT {expression} FROM {self._name} WHERE {condition(where)}"
         return int(self._database.execute(sql, list(where.values()))[0][0])
 
 
-def _condition(where: Mapping[str, Column]) -> str:
+def condition(where: Mapping[str, Column]) -> str:
     return " AND ".join(f"{column} IS ?" for column in where) or "TRUE"

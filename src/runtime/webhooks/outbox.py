@@ -14,6 +14,7 @@ from agent_sandbox.runtime.events import Event, SessionChanged, SessionCreated
 from agent_sandbox.runtime.gateway.outbound import Outbound
 from agent_sandbox.runtime.journal import Journal
 from agent_sandbox.runtime.records import Session
+from agent_sandbox.runtime.retries import log_retry
 from agent_sandbox.runtime.sealing import Sealer
 from agent_sandbox.runtime.store.database import Database
 from agent_sandbox.runtime.store.table import Record, Table
@@ -127,8 +128,8 @@ class Webhooks:
             delivery_id = self._lanes[lane].popleft()
             try:
                 await self._attempt(delivery_id)
-            except Exception:  # a full disk, say: the delivery is still stored, and still due
-                log.exception("A webhook delivery was interrupted, and will be repeated.")
+            except Exception as error:  # the delivery is still stored, and still due
+                log_retry(log, error)
                 self._enqueue_later(self._config.webhook_retry_delay, lane, delivery_id)
         del self._lanes[lane]
 

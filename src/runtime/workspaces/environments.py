@@ -72,7 +72,8 @@ class Environments:
         return self._table.get(owner, id, param)
 
     def page(self, owner: str, window: Window, kind: Kind | None) -> Page[Environment]:
-        return self._table.page(window, {"kind": kind} if kind else {}, owner=owner, listed=True)
+        of_kind = {"kind": kind} if kind else {}
+        return self._table.page(window, None, owner=owner, listed=True, **of_kind)
 
     def default(self, owner: str, responses: bool = False) -> Environment:
         """One record serves all of an owner's sessions in the default workspace."""

@@ -1,6 +1,5 @@
 """The record of an environment, and what a request for one says."""
 
-from collections.abc import Mapping
 from contextlib import suppress
 from dataclasses import dataclass, field
 from pathlib import Path
@@ -10,7 +9,7 @@ from msgspec.structs import replace
 
 from agent_sandbox.runtime.sealing import Sealed
 from agent_sandbox.runtime.store.database import Database
-from agent_sandbox.runtime.store.table import Column, Record, Table
+from agent_sandbox.runtime.store.table import Record, Table
 from agent_sandbox.runtime.workspaces.paths import MOUNT, Parts
 from agent_sandbox.runtime.workspaces.recipes import FileInfo, Recipe, SkillInfo
 from agent_sandbox.runtime.workspaces.tree import is_directory
@@ -83,10 +82,8 @@ class EnvironmentTable(Table[Environment]):
         super().put(replace(record, workspace=record.workspace.removeprefix(self._workspaces)))
         return record
 
-    def _select(self, where: Mapping[str, Column], tail: str, *values: object) -> list[Environment]:
-        return [
-            record
-            if record.workspace.startswith("/")
-            else replace(record, workspace=self._workspaces + record.workspace)
-            for record in super()._select(where, tail, *values)
-        ]
+    def _decode(self, body: bytes) -> Environment:
+        record = super()._decode(body)
+        if record.workspace.startswith("/"):
+            return record
+        return replace(record, workspace=self._workspaces + record.workspace)

@@ -4,7 +4,8 @@ import errno
 import os
 import secrets
 from collections.abc import Callable, Iterator, Sequence
-from contextlib import contextmanager, suppress
+from contextlib import ExitStack, contextmanager, suppress
+from functools import partial
 from pathlib import Path
 
 from agent_sandbox.runtime.store.database import StorageError
@@ -74,19 +75,30 @@ class Addition:
 
     def _write(self, parts: Parts, data: bytes) -> None:
         # A link never replaces anything, and shows a running agent the whole file or none of it.
-        draft = f".upload-{secrets.token_hex(8)}"
-        flags = os.O_WRONLY | os.O_CREAT | os.O_EXCL | os.O_NOFOLLOW
-        with opened(self._workspace, parts[:-1], self._make_directory) as parent:
-            descriptor = os.open(draft, flags, 0o666, dir_fd=parent)
-            try:
-                with os.fdopen(descriptor, "wb") as file:
-                    file.write(data)
-                os.link(
-                    draft, parts[-1], src_dir_fd=parent, dst_dir_fd=parent, follow_symlinks=False
-                )
-                self._made.append(((*self._root, *parts), os.unlink))
-            finally:
-                os.unlink(draft, dir_fd=parent)
+        with (
+            opened(self._workspace, parts[:-1], self._make_directory) as parent,
+            _draft(parent) as (descriptor, link),
+        ):
+            with os.fdopen(descriptor, "wb", closefd=False) as file:
+                file.write(data)
+            link(parts[-1], src_dir_fd=parent, dst_dir_fd=parent)
+            self._made.append(((*self._root, *parts), os.unlink))
+
+
+@contextmanager
+def _draft(parent: int) -> Iterator[tuple[int, Callable[..., None]]]:
+    """A new file and its `os.link`. It has no name if it need not, so a crash leaves nothing."""
+    with ExitStack() as stack:
+        try:
+            descriptor = os.open(".", os.O_WRONLY | os.O_TMPFILE, 0o666, dir_fd=parent)
+            link = partial(os.link, f"/proc/self/fd/{descriptor}", follow_symlinks=True)
+        except (AttributeError, OSError):  # not Linux, or a file system such as NFS
+            name = f".upload-{secrets.token_hex(8)}"
+            descriptor = os.open(name, os.O_WRONLY | os.O_CREAT | os.O_EXCL, 0o666, dir_fd=parent)
+            stack.callback(os.unlink, name, dir_fd=parent)
+            link = partial(os.link, name, follow_symlinks=False)
+        stack.callback(os.close, descriptor)
+        yield descriptor, link
 
 
 @contextmanager

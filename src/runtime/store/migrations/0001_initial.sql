@@ -15,9 +15,11 @@ CREATE INDEX uploads_by_owner ON uploads (owner, id, size_bytes);
 
 CREATE TABLE environments (
     id TEXT PRIMARY KEY, owner TEXT NOT NULL,
-    listed INTEGER NOT NULL, status TEXT NOT NULL, lease TEXT, request_key TEXT, body BLOB NOT NULL
+    listed INTEGER NOT NULL, kind TEXT NOT NULL, status TEXT NOT NULL, lease TEXT,
+    request_key TEXT, body BLOB NOT NULL
 );
 CREATE INDEX environments_by_owner ON environments (owner, listed, id);
+CREATE INDEX environments_by_kind ON environments (owner, listed, kind, id);
 CREATE INDEX environments_by_status ON environments (status, id);
 CREATE INDEX environments_by_lease ON environments (lease);
 CREATE INDEX environments_by_request ON environments (request_key);
@@ -47,8 +49,15 @@ CREATE TABLE sessions (
 );
 CREATE INDEX sessions_by_owner ON sessions (owner, purpose, id);
 CREATE INDEX sessions_by_agent ON sessions (owner, purpose, agent_id, id);
-CREATE INDEX sessions_by_environment ON sessions (environment_id, owner);
+CREATE INDEX sessions_by_environment ON sessions (environment_id, id);
 CREATE INDEX sessions_by_status ON sessions (purpose, status, id);
+
+CREATE TABLE sessions_labels (
+    id TEXT NOT NULL REFERENCES sessions ON DELETE CASCADE, owner TEXT NOT NULL,
+    key TEXT NOT NULL, value TEXT NOT NULL,
+    PRIMARY KEY (id, key)
+) WITHOUT ROWID;
+CREATE INDEX sessions_by_label ON sessions_labels (owner, key, value, id);
 
 CREATE TABLE events (
     session_id TEXT NOT NULL REFERENCES sessions ON DELETE CASCADE,
