@@ -2,21 +2,29 @@
 
 import json
 import re
-from collections.abc import Iterable, Iterator
+from collections.abc import Iterable, Iterator, Mapping
 from string import ascii_letters, ascii_uppercase, digits
 from typing import Any
-from urllib.parse import quote
+from urllib.parse import quote, unquote
 
 MASK = "[REDACTED]"
 
 _SCHEMES = frozenset({"bearer", "basic", "token"})
 
-# Variables and headers hold settings as well as secrets. Masking these would only spoil prose.
-_SETTINGS = re.compile(
-    r"production|development|disabled|localhost|127\.0\.0\.1|postgres|python3|noninteractive"
-    r"|application/json|text/event-stream|\w+\.utf-?8|/workspace",
+# Stock values of keys that nothing checks, and of settings. Masking these would only spoil prose.
+_STOCK = re.compile(
+    r"anything|placeholder|not.needed|lm.?studio|password|postgres|python3"
+    r"|production|development|disabled|localhost|127\.0\.0\.1|\w+\.utf-?8",
     re.IGNORECASE,
 )
+_CREDENTIAL_NAME = re.compile(
+    "auth|key|token|secret|pass|pwd|cookie|cred|sig|session|jwt|private|salt|seed|mnemonic|licen",
+    re.IGNORECASE,
+)
+_CREDENTIAL_WORD = re.compile("secret|password|token|bearer|basic ", re.IGNORECASE)
+_SEPARATORS = re.compile(r"[-_./:, ]")
+# A word in one letter case, a short number, or the likes of `s3` and `4o`.
+_WORD = re.compile(r"[A-Z]?[a-z]{,14}|[A-Z]{,14}|\d{,5}|\w{,3}")
 
 _ALNUM = ascii_letters + digits
 _BASE64 = _ALNUM + "+/="
@@ -46,6 +54,24 @@ _BODIES = {
 _PREFIXES = sorted(_BODIES, key=len, reverse=True)
 # A prefix starts a word. Looking behind only after the literal lets `re` skip ahead quickly.
 _PREFIX = re.compile("|".join(rf"{p}(?<![A-Za-z0-9]{p})" for p in map(re.escape, _PREFIXES)))
+
+
+def names_a_credential(name: str) -> bool:
+    return _CREDENTIAL_NAME.search(name) is not None
+
+
+def secrets_among(named: Mapping[str, str]) -> list[str]:
+    """The values of variables or headers, less settings such as `REGION=us-east-1`.
+
+    An agent's answers and function calls are full of its settings, and wrong without them.
+    """
+    return [
+        value
+        for name, value in named.items()
+        if names_a_credential(name)
+        or _CREDENTIAL_WORD.search(value)
+        or not all(map(_WORD.fullmatch, _SEPARATORS.split(value)))
+    ]
 
 
 class Redactor:
@@ -173,8 +199,10 @@ def _forms(value: str) -> Iterator[str]:
         yield secret
         yield json.dumps(secret)[1:-1]
         yield quote(secret, safe="", errors="replace")
+    if url := re.match(r"[\w+]+://[^:/@]*:([^/]+)@", secret):
+        yield from _forms(unquote(url[1]))
 
 
 def _can_be_secret(value: str) -> bool:
     mixed = any(map(str.isalpha, value)) and any(map(str.isdigit, value))
-    return len(value) >= (6 if mixed else 8) and not _SETTINGS.fullmatch(value)
+    return len(value) >= (6 if mixed else 8) and not _STOCK.fullmatch(value)

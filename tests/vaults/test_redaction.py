@@ -7,7 +7,7 @@ import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
-from agent_sandbox.runtime.redaction import MASK, Redactor
+from agent_sandbox.runtime.redaction import MASK, Redactor, secrets_among
 
 SECRET = "Zq7-correct-horse"
 BODY = "A1B2C3D4E5" * 6
@@ -94,10 +94,36 @@ def test_json_values_are_redacted_at_every_depth():
     assert Redactor([SECRET]).deep(value) == {MASK: [1, None, {"note": f"is {MASK}"}]}
 
 
-def test_settings_are_no_secrets():
-    values = ["", " ", "1", "true", "8080", "debug", "production", "application/json", "C.UTF-8"]
+def test_the_password_in_a_url_is_a_secret_of_its_own():
+    redactor = Redactor(["postgresql+asyncpg://app:pa55%40word@db/app"])
+    assert redactor.redact("pa55@word or pa55%40word") == f"{MASK} or {MASK}"
+
+
+def test_short_and_stock_values_are_no_secrets():
+    values = ["", " ", "1", "true", "8080", "debug", "production", "anything", "C.UTF-8"]
     text = " ".join(values)
     assert Redactor(values).redact(text) == text
+
+
+def test_a_value_is_a_setting_only_if_it_and_its_name_are_plain():
+    settings = {
+        "AWS_REGION": "us-east-1",
+        "TZ": "Europe/Berlin",
+        "OUT": "s3://reports/2030-01-31/sales.csv",
+        "DEBIAN_FRONTEND": "noninteractive",
+        "Accept": "application/json, text/event-stream",
+    }
+    secrets = {
+        "DB_PASS": "correct horse battery",
+        "X-Api-Key": "blue-harbour",
+        "A": "my-secret-value",
+        "B": SECRET + "7",
+        "C": "3f2504e0-4f89-11d3-9a0c-0305e82c3301",
+        "D": "postgres://app:hunter@db/app",
+        "E": "kHqZpLmWxT",
+        "F": "4111111111111111",
+    }
+    assert secrets_among(settings | secrets) == list(secrets.values())
 
 
 def test_code_and_prose_are_left_alone():

@@ -5,7 +5,7 @@ import shutil
 
 import pytest
 
-from tests.support.model import Run
+from tests.support.model import Run, Say
 from tests.support.server import REPOSITORY, eventually
 from tests.workspaces.calls import (
     bound,
@@ -50,6 +50,13 @@ def test_variables_reach_the_agent_and_nobody_else(server, client, model, worksp
 
     assert (workspace / "seen.txt").read_text() == secret
     assert secret not in client.beta.agents.sessions.items.list(session.id).model_dump_json()
+
+
+def test_a_plain_setting_is_not_masked_in_an_answer(client, model, workspace):
+    session = start(client, bound(workspace, env={"REGION": "us-east-1", "KEY": "blue-harbour"}))
+    result = turn(client, session, model.script(Say("In us-east-1 with blue-harbour.")))
+
+    assert result.output_text == "In us-east-1 with [REDACTED]."
 
 
 def test_an_empty_hosted_request_is_converted_and_gets_a_directory_of_its_own(server, client):

@@ -1,6 +1,5 @@
 """The proxy in front of a session's MCP servers, which holds their credentials and allow lists."""
 
-import re
 from collections.abc import AsyncIterator, Sequence
 
 import aiohttp
@@ -12,13 +11,10 @@ from agent_sandbox.runtime.errors import Failure
 from agent_sandbox.runtime.gateway import failures, jsonrpc, streams
 from agent_sandbox.runtime.gateway.outbound import Outbound
 from agent_sandbox.runtime.gateway.passes import McpUpstream, Pass
-from agent_sandbox.runtime.redaction import Redactor
+from agent_sandbox.runtime.redaction import Redactor, names_a_credential
 
 _TO_SERVER = ("last-event-id", "mcp-", "user-agent")
 _TO_CLI = ("content-type", "mcp-")
-
-# Other headers hold words such as a project's name, which the model needs to read in results.
-_CREDENTIAL = re.compile("auth|key|token|secret|pass|cookie|cred|sig|session|jwt", re.IGNORECASE)
 
 # If one of these is refused, the CLI goes on without the server's tools.
 _CONNECTING = ("initialize", "tools/list")
@@ -93,8 +89,9 @@ class _Screen:
 
     def __init__(self, upstream: McpUpstream) -> None:
         self._allowed = upstream.allowed_tools
+        # Other headers hold such things as a project's id, which the model must read in results.
         credentials = [
-            value for name, value in upstream.headers.items() if _CREDENTIAL.search(name)
+            value for name, value in upstream.headers.items() if names_a_credential(name)
         ]
         self._redactor = Redactor(credentials, shapes=False)
 

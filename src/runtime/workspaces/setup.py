@@ -11,7 +11,7 @@ from pathlib import Path
 from agent_sandbox.runtime.config import Config
 from agent_sandbox.runtime.errors import TurnFailed
 from agent_sandbox.runtime.isolation.launcher import Launch, Launcher
-from agent_sandbox.runtime.redaction import Redactor
+from agent_sandbox.runtime.redaction import Redactor, secrets_among
 from agent_sandbox.runtime.sealing import Sealer
 from agent_sandbox.runtime.workspaces.recipes import SetupCommand
 from agent_sandbox.runtime.workspaces.tree import is_directory
@@ -55,7 +55,7 @@ class Setup:
         # A shell quotes the line that it cannot parse, and commands are as secret as variables.
         lines = [line for script in scripts for line in script.splitlines()]
         known = [*self._config.server_secrets, self._config.model_key or ""]
-        redactor = Redactor([*known, *env.values(), *lines])
+        redactor = Redactor([*known, *secrets_among(env), *lines])
         async with self._slots:
             deadline = asyncio.get_running_loop().time() + self._config.setup_timeout
             for index, (command, script) in enumerate(zip(commands, scripts, strict=True)):
