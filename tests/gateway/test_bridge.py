@@ -222,6 +222,7 @@ def test_a_stream_that_breaks_before_its_first_word_is_retried(on, chat):
         ("plain", completion({"text": "Hi."}), "server_error", "response_mapping.message"),
         ("plain", Answer(b"<html>"), "server_error", "not JSON"),
         ("plain", completion("No", "content_filter"), "invalid_request", "content filter"),
+        ("plain", completion("Half", "abort"), "server_error", "gave up its answer (abort)"),
         ("plain", completion("Half", "length"), "max_output_tokens", "max_tokens"),
         (
             "plain",
@@ -230,6 +231,7 @@ def test_a_stream_that_breaks_before_its_first_word_is_retried(on, chat):
             "Slow down.",
         ),
         ("odd", {"fault": {"text": "No GPU."}}, "server_error", "No GPU."),
+        ("odd", Answer(b"No ?key=query-key-81c4", 400), "invalid_request", "?key=[REDACTED]"),
     ],
 )
 def test_a_route_that_does_not_work_fails_the_turn_with_the_cause(
@@ -262,6 +264,15 @@ def test_plain_json_serves_for_a_stream_and_eos_token_ends_the_turn(on, relay, c
     session = on("plain", cli)
     assert [session.ask("Hello."), session.ask("Again.")] == ["One.", "Two."]
     assert relay.received[0].body["stream"] is True
+
+
+def test_a_refusal_a_list_of_parts_and_loosely_typed_usage_are_read(on, relay):
+    parts = [{"type": "text", "text": "In "}, {"type": "text", "text": "parts."}]
+    usage = {"prompt_tokens": 7.0, "completion_tokens": "2"}
+    relay.will(completion(None, refusal="I will not."), completion(parts) | {"usage": usage})
+    session = on("plain")
+    assert [session.ask("One."), session.ask("Two.")] == ["I will not.", "In parts."]
+    assert session.turns()[1].usage.total_tokens == 9
 
 
 def test_calls_are_put_together_however_a_relay_splits_them(on, relay):

@@ -46,6 +46,7 @@ MISTAKES = {
     "global.log_level": '[global]\nlog_level = "loud"' + ROUTE,
     "agents[1].name": ROUTE * 2,
     "agents[0].name": ROUTE.replace("main", "qwen"),
+    "agents[0].name: No client": ROUTE.replace("main", "my model"),
     "agents[0].provider": ROUTE.replace("[agents.config]", 'provider = "x"\n[agents.config]'),
     "agents[0].config.endpoint: It must be an http": ROUTE.replace("http://", ""),
     "agents[0].config.endpoint: It must be the whole": ROUTE.replace("/chat/completions", ""),

@@ -14,6 +14,7 @@ from agent_sandbox.runtime.errors import ConfigError, TurnFailed
 from agent_sandbox.runtime.gateway import failures, streams
 from agent_sandbox.runtime.gateway.outbound import Outbound
 from agent_sandbox.runtime.gateway.passes import Pass
+from agent_sandbox.runtime.redaction import secrets_among
 
 RESPONSES = "responses"
 CHAT = "chat/completions"
@@ -57,10 +58,10 @@ class ModelEndpoint:
 
     def __init__(self, config: Config, outbound: Outbound) -> None:
         self.names: list[str] = []
-        self.keys = [config.model_key] if config.model_key else []
         self._config = config
         self._outbound = outbound
         self._base = base = URL(config.model_url)
+        self.keys = keys_of(base, config.model_key)
         if config.model_key and base.user is not None:
             raise ConfigError("Give either OPENAI_API_KEY or a user in OPENAI_BASE_URL, not both.")
         if config.model_key and not config.model_key.isprintable():
@@ -111,6 +112,11 @@ def headers_for_model(request: web.BaseRequest) -> dict[str, str]:
     headers = streams.headers_named(request.headers, _TO_MODEL)
     headers.pop("accept-encoding", None)
     return headers
+
+
+def keys_of(url: URL, key: str | None) -> list[str]:
+    """Some endpoints take their key in the URL, and quote that in an error."""
+    return [each for each in (key, url.password, *secrets_among(url.query)) if each]
 
 
 def bearer(key: str | None) -> dict[str, str]:

@@ -32,7 +32,7 @@ class Bridge:
         self._config = config
         self._outbound = outbound
         self.names = list(self._routes)
-        self.keys = [route.api_key for route in self._routes.values() if route.api_key]
+        self.keys = [key for r in self._routes.values() for key in models.keys_of(r.url, r.api_key)]
         log.setLevel(level)
         for route in self._routes.values():
             if route.config.api_key_env in config.passthrough_env:

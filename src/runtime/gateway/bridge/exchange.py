@@ -23,7 +23,7 @@ from agent_sandbox.runtime.redaction import Redactor
 
 log = logging.getLogger(__package__)
 
-_GROWING = ("content", "reasoning_content", "reasoning", "arguments")
+_GROWING = ("content", "reasoning_content", "reasoning", "refusal", "arguments")
 
 
 class Exchange:

@@ -16,7 +16,23 @@ from agent_sandbox.runtime.gateway.bridge.routes import Route
 T = TypeVar("T")
 
 _REASONING = ("choices.0.message.reasoning_content", "choices.0.message.reasoning")
+_REFUSAL = "choices.0.message.refusal"
+
+# Finish reasons. Any other is one of the many words for a natural end, such as `eos_token`.
 _CUT_SHORT = ("length", "max_tokens", "model_length")
+_FILTERED = ("content_filter", "safety", "prohibited_content", "recitation")
+_GIVEN_UP = (
+    "error",
+    "abort",
+    "repetition",
+    "insufficient_system_resource",
+    "malformed_function_call",
+)
+
+
+class _Part(Struct):
+    type: str
+    text: str = ""
 
 
 class _Function(Struct):
@@ -57,7 +73,7 @@ class Reader:
                 self._said["reasoning"].append(thought)
                 deltas.append(("reasoning", thought))
                 break
-        if (text := self._find(document, "message", mapping.message, str)) is not None:
+        if (text := self._text(document)) is not None:
             self._said["text"].append(text)
             # Blank lines between reasoning and a call should not become a message of their own.
             if self._speaking:
@@ -78,11 +94,12 @@ class Reader:
         who, reason = self._route.who, (self._finish or "").lower()
         if not done and not reason:
             raise failures.Transient("connection_failed", f"{who} broke off its answer.")
-        if reason == "content_filter":
+        if reason in _GIVEN_UP:
+            raise failures.Transient("server_error", f"{who} gave up its answer ({reason}).")
+        if reason in _FILTERED:
             raise TurnFailed(
                 "invalid_request", f"{who} stopped the answer with its content filter."
             )
-        # Servers have many words for a natural end: stop, eos_token, end_turn and more.
         finish: Finish = (
             "length" if reason in _CUT_SHORT else "tool_calls" if self._calls else "stop"
         )
@@ -95,10 +112,18 @@ class Reader:
         text, reasoning = "".join(self._said["text"]), "".join(self._said["reasoning"])
         return Reply(text, reasoning, self._calls, finish, self._usage)
 
+    def _text(self, document: Any) -> str | None:
+        """A model that declines says so in a field of its own, and those words are its answer."""
+        path = _REFUSAL if paths.get(document, _REFUSAL) else self._mapping.message
+        if isinstance(paths.get(document, path), list):
+            parts = self._find(document, "message", path, list[_Part]) or []
+            return "".join(part.text for part in parts if part.type == "text")
+        return self._find(document, "message", path, str)
+
     def _find(self, document: Any, part: str, path: str, kind: type[T]) -> T | None:
         value = paths.get(document, path)
         try:
-            return None if value is None else msgspec.convert(value, kind)
+            return None if value is None else msgspec.convert(value, kind, strict=False)
         except msgspec.ValidationError as error:
             key = f"{self._route.key}.response_mapping.{part}"
             raise Mistake(key, f"The reply has the wrong thing at {path}: {error}.") from None

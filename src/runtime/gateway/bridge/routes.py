@@ -109,6 +109,9 @@ def load(path: Path, environ: Mapping[str, str]) -> Routes:
                 raise Mistake(f"agents[{index}].name", "An earlier route has this name.")
             if names_an_adapter(entry.name):
                 raise Mistake(f"agents[{index}].name", "As a model, this name picks an adapter.")
+            if not re.fullmatch(r"[!-~]{1,256}", entry.name):
+                problem = "No client could ask for it: a model's name is ASCII with no spaces."
+                raise Mistake(f"agents[{index}].name", problem)
             routes[entry.name] = Route(f"agents[{index}]", entry, environ)
     except Mistake as mistake:
         raise mistake.in_file(path) from None
