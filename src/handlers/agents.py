@@ -1,12 +1,15 @@
 """An agent on the wire. Definitions, sessions and responses all read theirs here."""
 
 from collections.abc import Iterator
+from itertools import filterfalse
 from typing import assert_never
 
 from msgspec.structs import replace
 
 from agent_sandbox.handlers.call import Call, Json
 from agent_sandbox.runtime.adapters.adapter import Ability, Adapter
+from agent_sandbox.runtime.adapters.catalog import names_an_adapter
+from agent_sandbox.runtime.addresses import require_origin
 from agent_sandbox.runtime.agents import Agent, FunctionTool, McpTool, Tool, WebSearchTool
 from agent_sandbox.runtime.errors import Invalid
 from agent_sandbox.runtime.schemas import check_schema
@@ -17,11 +20,13 @@ MASK = "***"
 
 def read_agent(call: Call, fields: Json, base: Agent | None = None, at: str = "") -> Agent:
     """`fields` laid over `base`. `at` is where they stand in the request, as in `agent.`."""
-    adapter = _choose_adapter(call, fields, base)
+    # An inline agent's model can stand beside it too: one may name the CLI, and one its model.
+    models = [model for model in (fields.get("model"), at and call.body.get("model")) if model]
+    adapter = _choose_adapter(call, fields, next(filter(names_an_adapter, models), None), base)
     agent = replace(base or Agent(adapter=adapter.id, model=adapter.id), adapter=adapter.id)
     changes: Json = {name: fields[name] for name in ("name", "instructions") if name in fields}
-    if fields.get("model"):
-        changes["model"] = fields["model"]
+    if models:
+        changes["model"] = next(filterfalse(names_an_adapter, models), models[0])
     if "service_tier" in fields:
         changes["service_tier"] = fields["service_tier"] or "auto"
     if "reasoning" in fields:
@@ -47,13 +52,12 @@ def read_agent(call: Call, fields: Json, base: Agent | None = None, at: str = ""
     return agent
 
 
-def _choose_adapter(call: Call, fields: Json, base: Agent | None) -> Adapter:
-    catalog, model = call.runtime.catalog, fields.get("model")
+def _choose_adapter(call: Call, fields: Json, as_model: str | None, base: Agent | None) -> Adapter:
     names = (place.get(key) for place in (call.body, fields) for key in ("adapter", "runtime"))
     explicit = call.headers.get("x-abx-adapter") or next(filter(None, names), None)
-    if base and not explicit and (model in (None, base.model) or not catalog.named(model)):
-        return catalog[base.adapter]
-    return catalog.choose(explicit, model)
+    if base and not explicit and as_model in (None, base.model):
+        return call.runtime.catalog[base.adapter]
+    return call.runtime.catalog.choose(explicit, as_model)
 
 
 def _needs(agent: Agent) -> Iterator[tuple[Ability, str]]:
@@ -97,6 +101,8 @@ def _read_mcp_tool(call: Call, tool: Json, base: Agent, param: str) -> McpTool:
     """Responses writes a tool's transport flat."""
     transport = tool.get("transport", tool)
     label, url, allowed = tool["server_label"], transport["server_url"], tool.get("allowed_tools")
+    at = f"{param}.transport" if "transport" in tool else param
+    require_origin(url, f"{at}.server_url")
     headers = dict(transport.get("headers") or {})
     if token := transport.get("authorization"):
         headers = {name: v for name, v in headers.items() if name.lower() != "authorization"}
@@ -107,7 +113,6 @@ def _read_mcp_tool(call: Call, tool: Json, base: Agent, param: str) -> McpTool:
     for name, value in headers.items():
         if value == MASK and name not in kept:
             message = "A masked header keeps a stored value, and this server has none. Send it."
-            at = f"{param}.transport" if "transport" in tool else param
             raise Invalid("agents.masked_header", message, f"{at}.headers")
         sealed[name] = kept[name] if value == MASK else call.runtime.sealer.seal(value)
     return McpTool(

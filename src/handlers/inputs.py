@@ -1,6 +1,5 @@
 """What callers send into a session."""
 
-import mimetypes
 from base64 import b64decode, b64encode
 from collections.abc import Iterator
 
@@ -9,6 +8,9 @@ from agent_sandbox.runtime.config import Feature
 from agent_sandbox.runtime.content import File, FunctionResult, Image, Message, Part, Prompt, Text
 from agent_sandbox.runtime.engine.engine import Cancel, Order, Resolve, Steer
 from agent_sandbox.runtime.errors import Invalid
+
+# What the models read, and so what the spec admits inline.
+_IMAGE_TYPES = {"png": "png", "jpg": "jpeg", "jpeg": "jpeg", "gif": "gif", "webp": "webp"}
 
 
 def read_orders(call: Call) -> list[Order]:
@@ -57,11 +59,11 @@ def _read_part(call: Call, part: Json, param: str) -> Part:
         name, data = "file", _decode(part["file_data"], f"{param}.file_data")
     if part["type"] == "input_file":
         return File(part.get("filename") or name, data)
-    media_type = mimetypes.guess_type(name)[0] or ""
-    if not media_type.startswith("image/"):
-        message = "The file's name must end as an image's does, such as in .png or .jpg."
+    image_type = _IMAGE_TYPES.get(name.rpartition(".")[2].lower())
+    if image_type is None:
+        message = "An image's file name must end in .png, .jpg, .jpeg, .gif or .webp."
         raise Invalid("agents.invalid_attachment", message, f"{param}.file_id")
-    return Image(f"data:{media_type};base64,{b64encode(data).decode()}")
+    return Image(f"data:image/{image_type};base64,{b64encode(data).decode()}")
 
 
 def _decode(file_data: str, param: str) -> bytes:

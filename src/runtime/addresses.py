@@ -60,9 +60,7 @@ def is_private_host(host: str) -> bool:
 
 def check_url(config: Config, url: str, param: str) -> Origin:
     """Refuse at once a URL that could never be dialled."""
-    parts = origin(url)
-    if parts is None:
-        raise Invalid("agents.invalid_url", "The URL's host or port is not valid.", param)
+    parts = require_origin(url, param)
     if not config.allow_private_urls and is_private_host(parts.host):
         raise Invalid(
             "agents.private_url",
@@ -73,12 +71,22 @@ def check_url(config: Config, url: str, param: str) -> Origin:
     return parts
 
 
+def require_origin(url: str, param: str) -> Origin:
+    if (parts := origin(url)) is None:
+        raise Invalid("agents.invalid_url", "The URL's host or port is not valid.", param)
+    return parts
+
+
 def origin(url: str) -> Origin | None:
     """Read by the parser that the HTTP client dials with."""
     with suppress(ValueError):
         parsed = URL(url)
-        if parsed.raw_host and parsed.port:
-            return Origin(parsed.scheme, parsed.raw_host, parsed.port)
+        if (host := parsed.raw_host) and parsed.port:
+            # The parser passes `[:::]` and `a..b`, on which only the resolver would stumble.
+            if ":" in host:
+                IPv6Address(host)
+            host.encode("idna")
+            return Origin(parsed.scheme, host, parsed.port)
     return None
 
 

@@ -39,6 +39,7 @@ def test_an_origin_is_scheme_host_and_port():
     assert origin("https://example.com") != origin("http://example.com:443")
     assert origin("https://example.com") != origin("https://example.com:8443")
     assert origin("https://example.com:99999") is None
+    assert origin("https://example..com") is None
 
 
 @pytest.mark.parametrize("host", ["127.0.0.1", "localhost", "[::ffff:127.0.0.1]", "0x7f000001"])

@@ -1,0 +1,51 @@
+"""How an agent and its input are read from a request."""
+
+from base64 import b64decode
+
+import pytest
+
+from tests.gateway.turns import PNG, mcp_tool
+from tests.support.refusals import refusal
+from tests.support.sessions import Session
+
+
+@pytest.mark.parametrize(("outer", "inner"), [("qwen", "coder"), ("coder", "qwen")])
+def test_one_model_field_can_name_the_adapter_and_the_other_its_model(server, outer, inner):
+    sessions = server.client.beta.agents.sessions
+    session = sessions.create(agent={"model": inner}, extra_body={"model": outer})
+    sessions.delete(session.id)
+
+    assert (session.x_agent_sandbox["adapter"], session.agent.model) == ("qwen-code", "coder")
+
+
+def test_an_unsupported_adapter_is_refused_in_an_update_or_an_override_too(server):
+    agents = server.client.beta.agents
+    made = agents.create(model="codex")
+
+    with refusal("agents.unsupported_adapter", status=404):
+        agents.update(made.id, model="Claude-Code")
+    with refusal("agents.unsupported_adapter", status=404):
+        agents.sessions.create(agent_id=made.id, agent={"model": "cursor-agent"})
+
+
+@pytest.mark.parametrize("url", ["http://[:::]/mcp", "http://mcp..invalid/mcp"])
+def test_an_mcp_url_that_could_never_be_dialled_is_refused(server, url):
+    with refusal("agents.invalid_url", param="tools[0].transport.server_url"):
+        server.client.beta.agents.create(model="codex", tools=[mcp_tool(url)])
+
+
+def test_an_uploaded_image_must_be_of_a_type_that_models_read(full_server, model):
+    session, prompt = Session(full_server), model.script()
+
+    def show(filename):
+        file = full_server.client.files.create(file=(filename, b64decode(PNG)), purpose="user_data")
+        parts = [
+            {"type": "input_text", "text": prompt},
+            {"type": "input_image", "file_id": file.id},
+        ]
+        session.ask([{"role": "user", "content": parts}])
+
+    with refusal("agents.invalid_attachment", says=".webp"):
+        show("logo.svg")
+    show("DOT.PNG")
+    assert len(model.requests(prompt)[0].images) == 1
