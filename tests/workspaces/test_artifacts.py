@@ -2,7 +2,7 @@
 
 import os
 
-from tests.support.model import Fail, Gate, Run, Write
+from tests.support.model import Fail, Gate, Native, Run, Write
 from tests.support.server import eventually
 from tests.support.sessions import both_clis
 from tests.workspaces.calls import (
@@ -55,6 +55,24 @@ def test_a_reported_file_becomes_a_snapshot(server, client, model, workspace, cl
     assert refused(artifacts.content, artifact.id, session_id=session.id)[0] == 404
     assert not list(server.state_dir.glob(f"artifacts/*/{artifact.id}"))
     assert (workspace / "docs/page.html").read_text() == "changed later"
+
+
+@both_clis
+def test_an_edited_file_becomes_a_snapshot(client, model, workspace, cli):
+    file = workspace / "a.txt"
+    file.write_text("old\n")
+    patch = "*** Begin Patch\n*** Update File: a.txt\n@@\n-old\n+new\n*** End Patch"
+    steps = {
+        "codex": [Run(f"apply_patch <<'EOF'\n{patch}\nEOF")],
+        "qwen-code": [
+            Native("read_file", {"file_path": str(file)}),
+            Native("edit", {"file_path": str(file), "old_string": "old", "new_string": "new"}),
+        ],
+    }
+    result = turn(client, start(client, bound(workspace), cli), model.script(*steps[cli]))
+
+    artifacts = client.beta.agents.sessions.artifacts.for_result(result)
+    assert artifacts.content("/workspace/a.txt").text == "new\n"
 
 
 def test_snapshots_belong_to_their_session_and_go_with_it(server, client, model, workspace):
