@@ -15,7 +15,7 @@ from agent_sandbox.runtime.config import MIB, Config
 from agent_sandbox.runtime.content import FunctionResult
 from agent_sandbox.runtime.errors import TurnFailed
 from agent_sandbox.runtime.gateway import failures, functions, mcp
-from agent_sandbox.runtime.gateway.models import CHAT, RESPONSES, ModelEndpoint, Models
+from agent_sandbox.runtime.gateway.models import CHAT, RESPONSES, SEARCH, ModelEndpoint, Models
 from agent_sandbox.runtime.gateway.outbound import Outbound
 from agent_sandbox.runtime.gateway.passes import Pass
 from agent_sandbox.runtime.redaction import Redactor
@@ -99,6 +99,8 @@ class Gateway:
                 return await self._call_model(request, pass_, RESPONSES)
             case "POST", ("v1", "chat", "completions"):
                 return await self._call_model(request, pass_, CHAT)
+            case "POST", ("v1", "alpha", "search") if pass_.may_search:
+                return await self._call_model(request, pass_, SEARCH)
             case "POST" | "GET" | "DELETE", ("mcp", label) if label in pass_.mcp:
                 return await mcp.forward(request, pass_, label, self._outbound)
             case _, ("functions",):

@@ -6,6 +6,7 @@ from collections.abc import AsyncIterable, AsyncIterator, Awaitable, Callable
 from typing import Protocol
 
 import aiohttp
+import msgspec
 from aiohttp import web
 from yarl import URL
 
@@ -18,6 +19,7 @@ from agent_sandbox.runtime.redaction import secrets_among
 
 RESPONSES = "responses"
 CHAT = "chat/completions"
+SEARCH = "alpha/search"
 
 LONGEST_RETRY_AFTER = 20  # seconds; past that, the caller is better served by the failure
 
@@ -54,7 +56,7 @@ class Models(Protocol):
 
 
 class ModelEndpoint:
-    """Passes each CLI's own protocol on, without reading it."""
+    """Passes each CLI's own protocol on, untranslated."""
 
     def __init__(self, config: Config, outbound: Outbound) -> None:
         self.names: list[str] = []
@@ -68,7 +70,7 @@ class ModelEndpoint:
             raise ConfigError("OPENAI_API_KEY holds a line break or another control character.")
         self._urls = {
             protocol: base.with_path(f"{base.path.rstrip('/')}/{protocol}", keep_query=True)
-            for protocol in (RESPONSES, CHAT)
+            for protocol in (RESPONSES, CHAT, SEARCH)
         }
         self._who = f"The model endpoint at {base.host_port_subcomponent}"
 
@@ -85,7 +87,7 @@ class ModelEndpoint:
     async def call(
         self, request: web.BaseRequest, pass_: Pass, protocol: str
     ) -> web.StreamResponse:
-        body = await request.read()
+        body = await body_for_model(request, pass_)
         headers = headers_for_model(request) | bearer(self._config.model_key)
 
         async def attempt() -> web.StreamResponse:
@@ -106,6 +108,18 @@ class ModelEndpoint:
             who=self._who,
             key_setting="OPENAI_API_KEY",
         )
+
+
+async def body_for_model(request: web.BaseRequest, pass_: Pass) -> bytes:
+    body = await request.read()
+    if pass_.verbosity is None or not request.path.endswith(RESPONSES):
+        return body
+    try:
+        fields = msgspec.json.decode(body, type=dict[str, msgspec.Raw])
+        text = msgspec.json.decode(fields.get("text", b"{}"), type=dict[str, msgspec.Raw] | None)
+    except msgspec.DecodeError:
+        raise TurnFailed("invalid_request", "The model call is malformed.") from None
+    return msgspec.json.encode({**fields, "text": {**(text or {}), "verbosity": pass_.verbosity}})
 
 
 def headers_for_model(request: web.BaseRequest) -> dict[str, str]:

@@ -36,6 +36,12 @@ class Pass:
     mcp: Mapping[str, McpUpstream] = field(default_factory=dict)
     """By label. The engine renews it before each turn, which is how credentials rotate."""
 
+    verbosity: str | None = None
+    """Put in each Responses call: Codex 0.177 sends it only to the models of its catalogue."""
+
+    may_search: bool = False
+    """Whether it opens the web search that Codex's newest models call beside the model."""
+
     failure: Failure | None = None
     """Why the latest model call failed, which the CLI's own report tends to blur."""
 

@@ -58,7 +58,7 @@ class Bridge:
         self, request: web.BaseRequest, pass_: Pass, protocol: str
     ) -> web.StreamResponse:
         try:
-            asked = msgspec.json.decode(await request.read(), type=Json)
+            asked = msgspec.json.decode(await models.body_for_model(request, pass_), type=Json)
             # Codex picks models of its own for some sub-agents. Those stay on the session's route.
             route = self._routes.get(asked["model"]) or self._routes[pass_.model or ""]
             call = _Call(route, request, pass_, protocol, asked, self._outbound)
@@ -94,21 +94,25 @@ class _Call:
         self._url = route.url
         self._writer: ChatWriter | ResponsesWriter | None = None  # none passes it through
         limit = "max_tokens"
-        if protocol == models.CHAT:
+        if protocol == models.SEARCH:
+            if not route.speaks_responses:
+                advice = "Remove the web_search tool, or use a route to a /responses endpoint."
+                raise TurnFailed("invalid_request", f"{route.who} cannot search the web. {advice}")
+        elif protocol == models.CHAT:
             self._writer = ChatWriter(route.name)
             if route.template:
                 asked = requests.with_plain_text(asked)
-            if route.speaks_responses:
-                beside = route.url.path.removesuffix(models.RESPONSES) + models.CHAT
-                self._url = route.url.with_path(beside, keep_query=True)
         elif route.speaks_responses:
             limit = "max_output_tokens"
         else:
             toolbox = Toolbox()
             asked = requests.from_responses(asked, toolbox)
             self._writer = ResponsesWriter(route.name, toolbox)
+        if route.speaks_responses and protocol != models.RESPONSES:
+            beside = route.url.path.removesuffix(models.RESPONSES) + protocol
+            self._url = route.url.with_path(beside, keep_query=True)
         self._fields = asked | {"model": route.model}
-        if route.config.max_tokens:
+        if route.config.max_tokens and protocol != models.SEARCH:
             self._fields[limit] = route.config.max_tokens
 
     async def attempt(self) -> web.StreamResponse:
