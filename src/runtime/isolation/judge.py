@@ -1,0 +1,63 @@
+"""Checks an answer against a caller's schema, in a process of its own.
+
+A schema is a program. A `pattern` as plain as `^(\\w+ ?)+$` can backtrack for hours, and in a
+thread it would hold the interpreter's lock, and so the whole server, for all that time.
+"""
+
+import json
+import resource
+import signal
+import subprocess
+import sys
+from typing import Any
+
+import orjson
+from jsonschema import Draft202012Validator
+from jsonschema.exceptions import best_match
+from referencing import Registry
+from referencing.exceptions import Unresolvable
+
+from agent_sandbox.runtime.errors import TurnFailed
+
+CPU_SECONDS = 3
+
+
+def check_answer(answer: str, schema: dict[str, Any]) -> None:
+    """Blocks, and raises `TurnFailed` unless the answer fits."""
+    command, case = [sys.executable, "-P", "-m", __name__], json.dumps([answer, schema])
+    judge = subprocess.run(command, input=case, capture_output=True, text=True, check=False)
+    if judge.returncode == -signal.SIGKILL:
+        raise TurnFailed(
+            "invalid_request",
+            f"Checking the answer took over {CPU_SECONDS} s. Simplify the schema in text.format: "
+            "a `pattern` with nested repetition is the usual cause.",
+        )
+    judge.check_returncode()
+    if judge.stdout:
+        raise TurnFailed(*json.loads(judge.stdout))
+
+
+def _check(answer: str, schema: dict[str, Any]) -> None:
+    try:
+        errors = Draft202012Validator(schema, registry=Registry()).iter_errors(orjson.loads(answer))
+        error = best_match(errors)
+    except orjson.JSONDecodeError:
+        raise TurnFailed("server_error", "The answer is not JSON, as text.format asks.") from None
+    except (RecursionError, Unresolvable):
+        raise TurnFailed(
+            "invalid_request", "The $refs in text.format cannot be followed."
+        ) from None
+    if error:
+        raise TurnFailed(
+            "server_error",
+            f"The answer does not fit the schema in text.format: "
+            f"it breaks `{error.validator}` at {error.json_path[:200]}.",
+        )
+
+
+if __name__ == "__main__":
+    resource.setrlimit(resource.RLIMIT_CPU, (CPU_SECONDS, CPU_SECONDS))  # then the kernel kills it
+    try:
+        _check(*json.load(sys.stdin))
+    except TurnFailed as misfit:
+        json.dump([misfit.failure.code, misfit.failure.message], sys.stdout)
