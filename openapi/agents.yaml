@@ -2392,6 +2392,7 @@ components:
         - {const: not_isolated, description: The agent runs with all the rights of the server's user.}
         - {const: cli_sandbox_only, description: Only the CLI's own sandbox confines the agent.}
         - {const: cli_login_readable, description: The agent can read the operator's CLI login.}
+        - {const: subagents_by_cli_default, description: "`multi_agent` was left out, so the CLI offers its sub-agent tools."}
         - {const: update_in_place, description: An update changes the definition and keeps no versions.}
         - {const: snapshot_at_session_start, description: A session copies the definition when it is created.}
         - {const: hosted_request_converted, description: An `openai_hosted` request got a local directory.}
@@ -2899,7 +2900,7 @@ components:
       description: The session's own copy of its agent.
       type: object
       additionalProperties: false
-      required: [id, model, name, instructions, tools, reasoning, text, multi_agent, service_tier]
+      required: [id, model, name, instructions, tools, reasoning, text, multi_agent, service_tier, x_agent_sandbox]
       properties:
         id: {type: string, description: 'The definition''s id, or one made for an inline agent.'}
         model: {type: string}
@@ -2910,6 +2911,7 @@ components:
         text: {$ref: '#/components/schemas/Text'}
         multi_agent: {$ref: '#/components/schemas/MultiAgent'}
         service_tier: {$ref: '#/components/schemas/ServiceTier'}
+        x_agent_sandbox: {$ref: '#/components/schemas/Marker'}
     ServiceTier: {type: string, enum: [auto, default]}
     Verbosity: {type: string, enum: [low, medium, high]}
     Reasoning:

@@ -7,6 +7,7 @@ from typing import assert_never
 from msgspec.structs import replace
 
 from agent_sandbox.handlers.call import Call, Json
+from agent_sandbox.handlers.wire import marked
 from agent_sandbox.runtime.adapters.adapter import Ability, Adapter
 from agent_sandbox.runtime.adapters.catalog import names_an_adapter
 from agent_sandbox.runtime.addresses import require_origin
@@ -55,6 +56,8 @@ def read_agent(call: Call, fields: Json, base: Agent | None = None, at: str = ""
 def _choose_adapter(call: Call, fields: Json, as_model: str | None, base: Agent | None) -> Adapter:
     names = (place.get(key) for place in (call.body, fields) for key in ("adapter", "runtime"))
     explicit = call.headers.get("x-abx-adapter") or next(filter(None, names), None)
+    if not (explicit or as_model or base):  # a fetched agent's marker says which CLI it ran on
+        explicit = (fields.get("x_agent_sandbox") or {}).get("adapter")
     if base and not explicit and as_model in (None, base.model):
         return call.runtime.catalog[base.adapter]
     return call.runtime.catalog.choose(explicit, as_model)
@@ -126,10 +129,10 @@ def _read_mcp_tool(call: Call, tool: Json, base: Agent, param: str) -> McpTool:
     )
 
 
-def agent_fields(agent: Agent) -> Json:
+def agent_object(agent: Agent, *differences: str) -> Json:
     schema = agent.output_schema
     format = {"type": "text"} if schema is None else {"type": "json_schema", "schema": schema}
-    return {
+    body = {
         "model": agent.model,
         "name": agent.name,
         "instructions": agent.instructions,
@@ -142,6 +145,8 @@ def agent_fields(agent: Agent) -> Json:
         "text": {"format": format, "verbosity": agent.verbosity or "medium"},
         "tools": [_tool_object(tool) for tool in agent.tools],
     }
+    by_default = "subagents_by_cli_default" if agent.multi_agent is None else None
+    return marked(body, "local_state", *differences, by_default, adapter=agent.adapter)
 
 
 def _tool_object(tool: Tool) -> Json:

@@ -4,9 +4,9 @@ import time
 
 from msgspec.structs import replace
 
-from agent_sandbox.handlers.agents import agent_fields, read_agent
+from agent_sandbox.handlers.agents import agent_object, read_agent
 from agent_sandbox.handlers.call import Call, Json
-from agent_sandbox.handlers.wire import deleted, listing, marked
+from agent_sandbox.handlers.wire import deleted, listing
 from agent_sandbox.runtime.agents import Definition
 
 
@@ -53,13 +53,11 @@ def _definition(call: Call) -> Definition:
 
 
 def _definition_object(definition: Definition) -> Json:
-    body = {
+    return {
         "id": definition.id,
         "object": "agent",
         "created_at": int(definition.created_at),
         "updated_at": int(definition.updated_at),
         "metadata": definition.metadata,
-        **agent_fields(definition.agent),
+        **agent_object(definition.agent, "update_in_place", "snapshot_at_session_start"),
     }
-    differences = "update_in_place", "snapshot_at_session_start"
-    return marked(body, "local_state", *differences, adapter=definition.agent.adapter)

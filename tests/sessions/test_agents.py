@@ -49,3 +49,15 @@ def test_an_uploaded_image_must_be_of_a_type_that_models_read(full_server, model
         show("logo.svg")
     show("DOT.PNG")
     assert len(model.requests(prompt)[0].images) == 1
+
+
+def test_a_sessions_agent_sent_back_runs_on_the_same_cli(server):
+    sessions = server.client.beta.agents.sessions
+    first = sessions.create(agent={"model": "coder"}, extra_body={"adapter": "qwen"})
+    second = sessions.create(agent=first.agent.to_dict())
+    for session in (first, second):
+        sessions.delete(session.id)
+
+    assert second.x_agent_sandbox["adapter"] == "qwen-code"
+    assert first.agent.x_agent_sandbox["differences"] == ["subagents_by_cli_default"]
+    assert second.agent.x_agent_sandbox["differences"] == []

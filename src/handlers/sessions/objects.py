@@ -1,6 +1,6 @@
 """Sessions, turns and sub-agents on the wire."""
 
-from agent_sandbox.handlers.agents import agent_fields
+from agent_sandbox.handlers.agents import agent_object
 from agent_sandbox.handlers.call import Call, Json
 from agent_sandbox.handlers.environments import session_environment
 from agent_sandbox.handlers.wire import marked, seconds
@@ -35,7 +35,7 @@ def session_object(runtime: Runtime, session: Session) -> Json:
         "last_active_at": int(state.last_active_at),
         "status": state.status,
         "error": state.error,
-        "agent": {"id": session.agent_id, **agent_fields(session.agent)},
+        "agent": {"id": session.agent_id, **agent_object(session.agent)},
         "environment": session_environment(environment),
         "vault_ids": session.vault_ids,
         "metadata": session.metadata,
