@@ -5,7 +5,8 @@ import logging
 import math
 import time
 from collections import Counter, defaultdict, deque
-from collections.abc import Mapping
+from collections.abc import Iterator, Mapping
+from contextlib import contextmanager
 from urllib.parse import urlsplit
 
 from agent_sandbox.handlers.call import Json
@@ -98,21 +99,24 @@ class Gate:
                 return HttpError(403, "missing_scope", f"This token lacks the scope `{scope}`.")
         return None
 
-    def enter(self, identity: Identity) -> None:
-        """Whoever is let in must `leave`."""
+    def admit(self, identity: Identity) -> None:
         if obstacle := self.obstacle(identity):
             raise obstacle
-        self.count(identity)
+        self._count(identity)
+
+    @contextmanager
+    def slot(self, identity: Identity) -> Iterator[None]:
         limit = self.rule.max_concurrency
         if limit is not None and self._running[identity.id] >= limit:
             message = f"The limit for `{self.endpoint}` is {limit} requests at once."
             raise HttpError(429, "concurrency_limited", message)
         self._running[identity.id] += 1
+        try:
+            yield
+        finally:
+            self._running[identity.id] -= 1
 
-    def leave(self, identity: Identity) -> None:
-        self._running[identity.id] -= 1
-
-    def count(self, identity: Identity) -> None:
+    def _count(self, identity: Identity) -> None:
         """Count one request against the rate, over a sliding minute."""
         limit = self.rule.rate_per_minute
         if limit is None:

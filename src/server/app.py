@@ -34,6 +34,10 @@ class App(RoutingAPI):  # type: ignore[misc]
         self._traffic = traffic
         self._inline = Inliner(document)
         self._declared = {entry[2]["operationId"]: entry for entry in operations(document)}
+        self._gates = {
+            (path, method): Gate(declared, document, traffic.settings)
+            for path, method, declared in self._declared.values()
+        }
         self._unknown_route = document["x-unknown-route"]
         self._resources: dict[str, Resource] = {}
         self._operations: list[Operation] = []
@@ -71,8 +75,9 @@ class App(RoutingAPI):  # type: ignore[misc]
         path, method, declared = self._declared[resolved.operation_id]
         upgrades = "x-websocket" in declared
         socket = self._handler_named(f"{resolved.operation_id}_socket") if upgrades else None
+        handler, gates = resolved.function, self._gates
         return Operation(
-            path, method, declared, resolved.function, socket, self._inline, self._traffic
+            path, method, declared, handler, socket, gates, self._inline, self._traffic
         )
 
     def _add_operation_internal(

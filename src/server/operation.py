@@ -1,5 +1,6 @@
 """The one layer between a route and its handler: access policy, validation, call, reply."""
 
+from collections.abc import Mapping
 from contextlib import nullcontext
 from urllib.parse import unquote
 
@@ -24,12 +25,15 @@ class Operation:
         declared: Json,
         handler: Handler,
         socket_handler: SocketHandler | None,
+        gates: Mapping[tuple[str, str], Gate],
         inline: Inliner,
         traffic: Traffic,
     ) -> None:
         self.path = path
         self.method = method
-        self.gate = Gate(declared, inline.document, traffic.settings)
+        self.gate = gates[path, method]
+        # A socket's event does the work of a POST to its path, so it passes that gate too.
+        self._event_gates = (self.gate, gates[path, "POST"]) if socket_handler else ()
         self._handler = handler
         self._socket_handler = socket_handler
         self._traffic = traffic
@@ -42,20 +46,18 @@ class Operation:
         self._can_succeed = min(declared["responses"]) < "400"
 
     async def answer(self, exchange: Exchange) -> None:
-        self.gate.enter(exchange.identity)
-        try:
+        self.gate.admit(exchange.identity)
+        with self.gate.slot(exchange.identity):
             call = await self._call(exchange)
             streams = call.body.get("stream") or call.query.get("stream") or self._always_streams
             # The slot comes first: a turn must not start for a stream that is then refused.
             with self._traffic.stream_slot() if streams or exchange.is_upgrade else nullcontext():
                 if exchange.is_upgrade and self._socket_handler:
                     http = self._traffic.settings.http
-                    connection = Connection(exchange, self.gate, self._client_event, http)
+                    connection = Connection(exchange, self._event_gates, self._client_event, http)
                     await connection.serve(call, self._socket_handler)
                 else:
                     await self._reply(exchange, call)
-        finally:
-            self.gate.leave(exchange.identity)
 
     async def _call(self, exchange: Exchange) -> Call:
         headers = exchange.headers

@@ -1,8 +1,8 @@
 """A WebSocket whose client events pass the same limits and schemas as a request's body."""
 
 import asyncio
-from collections.abc import AsyncIterator
-from contextlib import suppress
+from collections.abc import AsyncIterator, Iterator, Sequence
+from contextlib import ExitStack, contextmanager, suppress
 
 import msgspec
 
@@ -20,9 +20,12 @@ _NORMAL, _FAILED = 1000, 1011
 
 
 class Connection:
-    def __init__(self, exchange: Exchange, gate: Gate, schema: Schema, http: HttpConfig) -> None:
+    def __init__(
+        self, exchange: Exchange, gates: Sequence[Gate], schema: Schema, http: HttpConfig
+    ) -> None:
+        """Each event passes all of `gates`. The last is that of the work which it starts."""
         self._exchange = exchange
-        self._gate = gate
+        self._gates = gates
         self._schema = schema
         self._http = http
         self._events: asyncio.Queue[Json] = asyncio.Queue(1)
@@ -55,19 +58,35 @@ class Connection:
         addressed = {"stream_id": lane} if isinstance(lane, str) else {}
         await self.send({"type": "error", "status": error.status, **error.body, **addressed})
 
+    @contextmanager
+    def slot(self) -> Iterator[None]:
+        with ExitStack() as stack:
+            with self._audited(self._gates[-1]):
+                stack.enter_context(self._gates[-1].slot(self._exchange.identity))
+            self._gates[-1].audit(self._exchange.identity, 200, None)
+            yield
+
+    @contextmanager
+    def _audited(self, gate: Gate) -> Iterator[None]:
+        try:
+            yield
+        except Refusal as refusal:
+            gate.audit(self._exchange.identity, HttpError.of(refusal).status, refusal.code)
+            raise
+
     async def _read(self) -> None:
         while (message := await self._exchange.receive())["type"] == "websocket.receive":
             data = message.get("bytes") or (message.get("text") or "").encode()
             event = {}
             try:
-                self._gate.count(self._exchange.identity)
-                check_size(len(data), self._gate.rule.max_request_bytes)
-                event = parse_json(data, self._http)
-                self._schema.check(event)
+                for gate in self._gates:
+                    with self._audited(gate):
+                        gate.admit(self._exchange.identity)
+                        check_size(len(data), gate.rule.max_request_bytes)
+                with self._audited(self._gates[-1]):
+                    event = parse_json(data, self._http)
+                    self._schema.check(event)
             except Refusal as refusal:
-                self._gate.audit(
-                    self._exchange.identity, HttpError.of(refusal).status, refusal.code
-                )
                 await self.refuse(refusal, event if isinstance(event, dict) else {})
             else:
                 await self._events.put(event)
