@@ -1,15 +1,13 @@
 """Callers' own JSON Schemas. A reference is looked up inside its schema and never fetched."""
 
-import orjson
 from jsonschema import Draft202012Validator, SchemaError
-from jsonschema.exceptions import best_match
 from referencing import Registry, Resource
 from referencing._core import Resolver
 from referencing.exceptions import Unresolvable
 from referencing.jsonschema import DRAFT202012, Schema
 
 from agent_sandbox.runtime.agents import JsonSchema
-from agent_sandbox.runtime.errors import Invalid, TurnFailed
+from agent_sandbox.runtime.errors import Invalid
 
 
 def check_schema(schema: JsonSchema, param: str) -> None:
@@ -30,21 +28,3 @@ def _resolve_references(resource: Resource[Schema], resolver: Resolver[Schema]) 
             resolver.lookup(resource.contents[keyword])
     for part in resource.subresources():
         _resolve_references(part, resolver.in_subresource(part))
-
-
-def check_answer(answer: str, schema: JsonSchema) -> None:
-    try:
-        errors = Draft202012Validator(schema, registry=Registry()).iter_errors(orjson.loads(answer))
-        error = best_match(errors)
-    except orjson.JSONDecodeError:
-        raise TurnFailed("server_error", "The answer is not JSON, as text.format asks.") from None
-    except (RecursionError, Unresolvable):
-        raise TurnFailed(
-            "invalid_request", "The $refs in text.format cannot be followed."
-        ) from None
-    if error:
-        raise TurnFailed(
-            "server_error",
-            f"The answer does not fit the schema in text.format: "
-            f"it breaks `{error.validator}` at {error.json_path[:200]}.",
-        )

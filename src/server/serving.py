@@ -87,7 +87,14 @@ class _Server(uvicorn.Server):
 
     async def shutdown(self, sockets: list[socket.socket] | None = None) -> None:
         self._traffic.close()
+        asyncio.get_running_loop().call_later(GRACE_SECONDS, self._drop_stalled_readers)
         await super().shutdown(sockets)
+
+    def _drop_stalled_readers(self) -> None:
+        """They would never take the end of their answer."""
+        for connection in list(self.server_state.connections):
+            if connection.transport.get_write_buffer_size():
+                connection.transport.abort()
 
 
 def _listener(host: str, port: int, *, has_tokens: bool) -> socket.socket:

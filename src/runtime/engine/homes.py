@@ -18,6 +18,7 @@ from agent_sandbox.runtime.workspaces.threads import run_to_end
 
 log = logging.getLogger(__name__)
 
+LARGEST_ARCHIVE = 64 * 1024 * 1024  # packing cannot be cancelled, so it must be short
 _DRAFT = ".draft"
 
 
@@ -59,7 +60,7 @@ def _pack(home: Path, history: Sequence[str]) -> None:
     try:
         _write_archive(_draft(home), home, history)
         _draft(home).rename(_archive(home))
-    except OSError as error:
+    except (OSError, RecursionError) as error:
         _draft(home).unlink(missing_ok=True)
         log.warning("%s stays unpacked: %s", home, error)
     else:
@@ -67,13 +68,20 @@ def _pack(home: Path, history: Sequence[str]) -> None:
 
 
 def _write_archive(target: Path, home: Path, history: Sequence[str]) -> None:
+    size = 0
+
+    def kept(member: tarfile.TarInfo) -> tarfile.TarInfo | None:
+        nonlocal size
+        size += max(member.size, 4096)
+        if size > LARGEST_ARCHIVE:
+            raise OSError("its history is too large")
+        return member if member.isfile() or member.isdir() else None
+
     with tarfile.open(target, "w:gz", compresslevel=1) as archive:
         for name in history:
             # The agent can write here, so a link is never followed and never kept.
             if (home / name).exists() and (home / name).resolve() == home.resolve() / name:
-                archive.add(
-                    home / name, name, filter=lambda m: m if m.isfile() or m.isdir() else None
-                )
+                archive.add(home / name, name, filter=kept)
 
 
 def _unpack(home: Path) -> None:

@@ -24,8 +24,8 @@ from agent_sandbox.runtime.engine.ledger import Books
 from agent_sandbox.runtime.engine.pool import Pool
 from agent_sandbox.runtime.engine.recorder import Recorder
 from agent_sandbox.runtime.errors import Failure, Refusal, SessionFailed, TurnFailed
+from agent_sandbox.runtime.isolation.judge import check_answer
 from agent_sandbox.runtime.records import Input, Session, Turn
-from agent_sandbox.runtime.schemas import check_answer
 from agent_sandbox.runtime.store.database import StorageError
 from agent_sandbox.runtime.workspaces.artifacts import Artifacts
 from agent_sandbox.runtime.workspaces.environments import Environments

@@ -1,0 +1,1 @@
+from tests.sessions.conftest import serve_standin as serve_standin

@@ -1,0 +1,98 @@
+"""A server to hurt, and the loopback services around it."""
+
+from contextlib import ExitStack, suppress
+
+import psutil
+
+from tests.chaos.witness import Witness
+from tests.support.mcp import McpServer
+from tests.support.receiver import Receiver
+from tests.support.server import EVERYTHING, MODEL_KEY, PINNED_CLIS, SYSTEM_PATH, Server, eventually
+
+MCP_SECRET = "planted-mcp-header-5d0c1f7e9a"
+ENV_SECRET = "planted-variable-8b2e4a6c3d"
+WEBHOOKS = {
+    "agent.session.created": "agent.session.created",
+    "agent.session.in_progress": "agent.session.in_progress",
+    "agent.session.idle": "agent.session.idle",
+    "agent.session.failed": "agent.session.failed",
+    "agent.session.requires_action": "agent.session.action_required",
+}
+"""The webhook that each event of a stream makes due."""
+
+
+class Rig(ExitStack):
+    def __init__(self, root):
+        super().__init__()
+        self.root = root
+
+    def __enter__(self):
+        with ExitStack() as stack:
+            self.witness = stack.enter_context(Witness(self.root / "bin"))
+            self.receiver = stack.enter_context(Receiver())
+            self.mcp = stack.enter_context(McpServer(token=MCP_SECRET))
+            self.server = stack.enter_context(self._server())
+            self.push(stack.pop_all())
+        return self
+
+    def _server(self):
+        return Server(
+            self.root / "server",
+            self.witness.url,
+            checked=False,
+            PATH=f"{self.witness.directory}:{SYSTEM_PATH}",
+            ABX_AGENTS_READABLE_PATHS=f"{self.witness.directory},{PINNED_CLIS.parent}",
+            # Few slots and a short idle time, so that turns queue and CLIs are evicted and resumed.
+            ABX_AGENTS_MAX_TURNS=4,
+            ABX_AGENTS_MAX_PROCESSES=5,
+            ABX_AGENTS_IDLE_TIMEOUT=0.3,
+            ABX_AGENTS_WEBHOOK_TIMEOUT=0.5,
+            ABX_AGENTS_WEBHOOK_RETRY_DELAY=0.05,
+            **EVERYTHING,
+        )
+
+    def prepare(self):
+        """Subscribe to every webhook, and note the descriptors of a server with nothing to do."""
+        endpoint = self.server.client.webhooks.create(
+            name="chaos", url=self.receiver.url, event_types=list(WEBHOOKS.values())
+        )
+        self.secrets = [MODEL_KEY, MCP_SECRET, ENV_SECRET, endpoint.signing_secret]
+        self.server.client.close()
+        eventually(lambda: not self._connections(), "the server to close the connection")
+        self.idle_descriptors = self.descriptors()
+
+    @property
+    def process(self):
+        return psutil.Process(self.server.process.pid)
+
+    def agents(self):
+        """Every process that a server of this rig has started, also one that outlived it."""
+        found = set(self.process.children(recursive=True))
+        for process in psutil.process_iter():
+            with suppress(psutil.Error):
+                home = process.environ().get("CODEX_HOME", "")
+                if home.startswith(f"{self.root}/") or self._is_supervisor(process):
+                    found.add(process)
+        return found
+
+    def clis(self, session_id=""):
+        """The CLIs that the present server runs, or that of one session."""
+        found = []
+        for process in self.process.children(recursive=True):
+            with suppress(psutil.Error):
+                is_cli = "app-server" in process.cmdline()[:4]
+                if is_cli and f"/homes/{session_id}" in process.environ().get("CODEX_HOME", ""):
+                    found.append(process)
+        return found
+
+    def descriptors(self):
+        """How many the server has open, apart from its pooled connections to our services."""
+        services = {each.server_port for each in (self.witness, self.receiver, self.mcp)}
+        pooled = [each for each in self._connections() if each.raddr.port in services]
+        return self.process.num_fds() - len(pooled)
+
+    def _connections(self):
+        return [each for each in self.process.net_connections() if each.raddr]
+
+    def _is_supervisor(self, process):
+        return str(self.witness.directory / "codex") in process.cmdline()
