@@ -1,6 +1,7 @@
 """What the handler of a WebSocket is given."""
 
 from collections.abc import AsyncIterator, Callable, Coroutine
+from contextlib import AbstractContextManager
 from typing import Protocol
 
 from agent_sandbox.handlers.call import Call, Json
@@ -17,6 +18,9 @@ class Socket(Protocol):
 
     async def refuse(self, refusal: Refusal, event: Json) -> None:
         """Answer a client's event with an `error` event. The connection stays open."""
+
+    def slot(self) -> AbstractContextManager[None]:
+        """Holds a place among the caller's concurrent POSTs to this path, or raises `Refusal`."""
 
 
 SocketHandler = Callable[[Call, Socket], Coroutine[None, None, None]]

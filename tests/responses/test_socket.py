@@ -57,6 +57,29 @@ def test_a_socket_carries_a_chain_and_outlives_refusals(server, responses, model
     assert responses.retrieve(second.id) == second
 
 
+def test_a_socket_is_no_way_round_the_rule_for_creating(serve, model):
+    limits = {"max_concurrency": 1, "max_request_bytes": 500, "rate_per_minute": 4}
+    server = serve(policy={"endpoints": {"agents_responses_create": {"limits": limits}}})
+    gate, codes = Gate(), []
+    with connect(server) as socket:
+        socket.create(model="codex", input=model.script(gate, Say("ok")))
+        gate.wait()
+        over_http = server.http.post("/v1/responses", json={"input": "Hi."})
+        for text in ("Hi.", "long " * 100, "Hi."):
+            socket.create(model="codex", input=text, stream_id="beside")
+            codes.append(socket.until("error").error.code)
+        gate.open()
+        socket.until("completed")
+
+    assert over_http.json()["error"]["code"] == "concurrency_limited"
+    assert codes == ["concurrency_limited", "payload_too_large", "rate_limited"]
+
+    server.restart(ABX_SERVER_POLICY='{"endpoints": {"*_responses_create": {"enabled": false}}}')
+    with connect(server) as socket:
+        socket.create(model="codex", input="Hi.")
+        assert socket.until("error").error.code == "endpoint_disabled"
+
+
 def test_a_lane_runs_in_order_and_beside_other_lanes(server, model):
     gate = Gate()
     with connect(server) as socket:

@@ -105,8 +105,9 @@ class _Connection:
         events = self._lanes[lane]
         while events:
             try:
-                await self._responses.settled(self._call.owner)
-                await self._relay(_Run(lane, self._start(events[0])))
+                with self._socket.slot():
+                    await self._responses.settled(self._call.owner)
+                    await self._relay(_Run(lane, self._start(events[0])))
             except Refusal as refusal:
                 await self._socket.refuse(refusal, events[0])
             events.popleft()
