@@ -149,11 +149,10 @@ def test_it_can_install_packages_and_use_git(agent, index):
         python3 -m venv venv
         venv/bin/pip -q install -i {index} tiny
         venv/bin/python -m tiny
-        git config --global user.name Agent; git config --global user.email agent@localhost
         git init -q -b main origin; git -C origin commit -q --allow-empty -m committed
-        git clone -q origin "$TMPDIR/clone"; git -C "$TMPDIR/clone" log --format=%s
+        git clone -q origin "$TMPDIR/clone"; git -C "$TMPDIR/clone" log --format="%s by %an"
     """
-    assert agent.run(script) == "installed\ncommitted\n"
+    assert agent.run(script) == "installed\ncommitted by Agent\n"
 
 
 def test_a_workspace_swapped_for_a_link_is_not_entered(serve, model):

@@ -7,6 +7,9 @@ from pathlib import Path
 from agent_sandbox.runtime.errors import TurnFailed
 from agent_sandbox.runtime.isolation.launcher import Launch
 
+# The operator's own configuration is out of sight, and without an identity git makes no commit.
+_GITCONFIG = "[user]\nname = Agent\nemail = agent@localhost\n"
+
 
 def prepare_directories(launch: Launch) -> None:
     """Check the workspace, and make the private directories."""
@@ -19,6 +22,10 @@ def prepare_directories(launch: Launch) -> None:
                 if not stat.S_ISDIR(private.lstat().st_mode):
                     private.unlink()
             private.mkdir(mode=0o700, exist_ok=True)
+        # Mode "x" follows no link. Whatever the agent has put here, or locked, is left to it.
+        gitconfig = launch.user_home / ".gitconfig"
+        with suppress(FileExistsError, PermissionError), gitconfig.open("x") as file:
+            file.write(_GITCONFIG)
     except OSError as error:
         raise TurnFailed(
             "sandbox_error", f"The agent's private home could not be made: {error.strerror}."
