@@ -82,10 +82,11 @@ def test_compaction_replaces_the_conversation_with_a_summary(full_server, model,
     assert request.instructions.count("Keep to the rules.") == 1
 
 
-def test_codex_passes_on_the_summary_and_the_verbosity(full_server, model):
+@pytest.mark.parametrize("cli", ["codex", "codex-code-mode"])
+def test_codex_passes_on_the_summary_and_the_verbosity(full_server, model, cli):
     options = {"reasoning": {"summary": "detailed"}, "text": {"verbosity": "high"}}
     prompt = model.script(Say("Yes."))
-    start(full_server, "codex-code-mode", **options).ask(prompt)
+    start(full_server, cli, **options).ask(prompt)
 
     [request] = model.requests(prompt)
     assert request.body["reasoning"]["summary"] == "detailed"

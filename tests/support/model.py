@@ -44,6 +44,7 @@ from tests.support.model_wire import chat_stream, responses_stream
 
 __all__ = [
     "DEFAULT_ANSWER",
+    "SEARCH_RESULT",
     "SUMMARY",
     "Cut",
     "End",
@@ -65,6 +66,7 @@ __all__ = [
 ]
 
 DEFAULT_ANSWER = "Hello from the scripted model."
+SEARCH_RESULT = "The scripted result of the search."
 SUMMARY = "The scripted summary of the conversation."
 _TAG = re.compile(r"\[script [0-9a-f]{12}\]")
 
@@ -129,6 +131,9 @@ def _next_reply(script, request):
 class _Handler(JsonHandler):
     def do_POST(self):
         request = Request(self.path, self.lower_headers(), self.read_json())
+        if self.path.endswith("/alpha/search"):
+            self.send_json(200, {"output": SEARCH_RESULT})
+            return
         if request.chat or ("/responses" in self.path and not self.server.chat_only):
             reply = self.server.reply(request)
         else:

@@ -59,8 +59,9 @@ def _read_settings(call: Call, previous: Response | None) -> Settings:
     format = fields.get("text", {}).get("format") or {}
     agent = _read_agent(call, model, fields, earlier.agent if earlier else None)
     if format.get("description") and agent.output_schema is not None:
-        described = {"description": format["description"]} | agent.output_schema
-        agent = replace(agent, output_schema=described)
+        # The schema is all of a format that a CLI takes.
+        described = _paragraphs(format["description"], agent.output_schema.get("description"))
+        agent = replace(agent, output_schema=agent.output_schema | {"description": described})
     format_name = format.get("name")
     if previous and earlier and previous.calls and earlier.agent.adapter == agent.adapter:
         # Function results continue a turn, which keeps whatever the request leaves unsaid.
@@ -86,10 +87,14 @@ def _read_agent(call: Call, model: str | None, fields: Json, earlier: Agent | No
         return read_agent(call, fields | {"model": model}, base)
     saved = call.runtime.definitions.get(call.owner, model, "model").agent
     agent = read_agent(call, fields, saved)
-    instructions = "\n\n".join(filter(None, [saved.instructions, fields.get("instructions")]))
+    instructions = _paragraphs(saved.instructions, fields.get("instructions"))
     tools = {_name(tool): tool for tool in (*saved.tools, *agent.tools)}
     merged = replace(agent, instructions=instructions or None, tools=tuple(tools.values()))
     return read_agent(call, {}, merged)  # the definition's tools must suit the adapter too
+
+
+def _paragraphs(*texts: str | None) -> str:
+    return "\n\n".join(filter(None, texts))
 
 
 def _name(tool: Tool) -> tuple[type, str]:

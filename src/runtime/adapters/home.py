@@ -13,15 +13,20 @@ from typing import BinaryIO
 from agent_sandbox.runtime.adapters.rpc import Json, decode
 from agent_sandbox.runtime.content import File
 from agent_sandbox.runtime.workspaces.removal import remove, remove_at_once
-from agent_sandbox.runtime.workspaces.tree import opened
+from agent_sandbox.runtime.workspaces.tree import opened, walk
 
 ATTACHMENTS = "attachments"
+_THREAD_DEPTH = 6  # codex/sessions/<year>/<month>/<day>/<file>
+
+
+async def discard(path: Path) -> None:
+    """Only for use while no CLI runs in the home."""
+    if not remove_at_once(path):
+        await asyncio.to_thread(remove, path)
 
 
 async def emptied(directory: Path) -> Path:
-    """Only for use while no CLI runs in the home."""
-    if not remove_at_once(directory):
-        await asyncio.to_thread(remove, directory)
+    await discard(directory)
     directory.mkdir()
     return directory
 
@@ -32,6 +37,15 @@ def kept(directory: Path) -> Path:
         directory.unlink(missing_ok=True)
         directory.mkdir()
     return directory
+
+
+def saved_thread(home: Path, directory: str, thread_id: str) -> Path | None:
+    """The file in which a CLI keeps a thread. `Path.glob` would search behind links."""
+    with suppress(OSError):
+        for entry in walk(str(home), Path(directory).parts, depth=_THREAD_DEPTH):
+            if entry.parts[-1].endswith(f"{thread_id}.jsonl"):
+                return home.joinpath(*entry.parts)
+    return None
 
 
 def attach(home: Path, file: File) -> Path:

@@ -7,12 +7,11 @@ from pathlib import Path
 from agent_sandbox.runtime.adapters.adapter import Ability, Adapter, Conversation, Plan
 from agent_sandbox.runtime.adapters.codex import rollout, settings
 from agent_sandbox.runtime.adapters.codex.conversation import CodexConversation
-from agent_sandbox.runtime.adapters.home import ATTACHMENTS, kept
+from agent_sandbox.runtime.adapters.home import ATTACHMENTS, discard, kept
 from agent_sandbox.runtime.adapters.installation import Installation, Requirement, files_of
 from agent_sandbox.runtime.adapters.login import login_files
 from agent_sandbox.runtime.config import Feature
 from agent_sandbox.runtime.isolation.launcher import Launch
-from agent_sandbox.runtime.workspaces.removal import remove
 
 CODEX = Requirement(
     title="Codex",
@@ -27,7 +26,7 @@ class Codex(Adapter):
     aliases = frozenset({"codex"})
     binary = CODEX.binary
     has_sandbox = True
-    history = ("codex/sessions", ATTACHMENTS)
+    history = (rollout.DIRECTORY, ATTACHMENTS)
     capable_of = {
         Ability.EFFORT: None,
         Ability.SUMMARY: Feature.AGENT_OPTIONS,
@@ -45,12 +44,12 @@ class Codex(Adapter):
         codex_home = kept(plan.home / "codex")
         kept(plan.home / ATTACHMENTS)
         for name in ("config.toml", "auth.json"):  # an earlier turn's agent may have written them
-            remove(codex_home / name)
+            await discard(codex_home / name)
         logins = self._logins()
         for name, path in logins.items():
             (codex_home / name).symlink_to(path)
         instructed = plan.thread_id is None or await asyncio.to_thread(
-            rollout.withdraw_old_instructions, codex_home, plan, self._config.max_line_bytes
+            rollout.withdraw_old_instructions, plan, self._config.max_line_bytes
         )
         launch = Launch(
             argv=[str(_native(program)), "app-server", *settings.ARGUMENTS],
@@ -62,6 +61,9 @@ class Codex(Adapter):
             writable=list(logins.values()),  # Codex renews its token in place
             confines_itself=True,
         )
+        search, verbosity = plan.agent.web_search, plan.agent.verbosity
+        plan.gateway.may_search = search is not None and search.mode != "disabled"
+        plan.gateway.verbosity = None if verbosity == "medium" else verbosity
         thread = settings.thread_settings(self._config, plan, self._launcher, launch)
         process = await self._launcher.spawn(launch)
         return await CodexConversation(self._config, plan, process, thread, instructed).connected()

@@ -8,9 +8,11 @@ from pathlib import Path
 import msgspec
 
 from agent_sandbox.runtime.adapters.adapter import Plan
-from agent_sandbox.runtime.adapters.home import Tail, open_file, whole_lines
+from agent_sandbox.runtime.adapters.home import Tail, open_file, saved_thread, whole_lines
 from agent_sandbox.runtime.adapters.rpc import decode
 from agent_sandbox.runtime.content import Command
+
+DIRECTORY = "codex/sessions"
 
 _TAG = "operator_instructions_for_this_agent"
 _INSTRUCTIONS = re.compile(rb'(?<=":)"<%b>(?:[^"\\]++|\\.)*+"' % _TAG.encode())
@@ -23,7 +25,7 @@ def framed(instructions: str) -> str:
     return f"<{_TAG}>\n{instructions}\n</{_TAG}>"
 
 
-def withdraw_old_instructions(codex_home: Path, plan: Plan, max_line_bytes: int) -> bool:
+def withdraw_old_instructions(plan: Plan, max_line_bytes: int) -> bool:
     """Returns whether the thread holds the plan's instructions already, or needs none.
 
     Instructions are a message in the history, which a resume leaves as it is. Old ones are
@@ -31,8 +33,8 @@ def withdraw_old_instructions(codex_home: Path, plan: Plan, max_line_bytes: int)
     """
     wanted = framed(plan.agent.instructions) if plan.agent.instructions else None
     present = wanted is None
-    for path in codex_home.glob(f"sessions/*/*/*/rollout-*-{plan.thread_id}.jsonl"):
-        with suppress(OSError), open_file(path, "r+b") as file:
+    if plan.thread_id and (path := saved_thread(plan.home, DIRECTORY, plan.thread_id)):
+        with suppress(OSError, ValueError), open_file(path, "r+b") as file:
             for line in whole_lines(file, max_line_bytes):
                 end = file.tell()
                 for found in _INSTRUCTIONS.finditer(line):

@@ -48,7 +48,7 @@ def thread_settings(config: Config, plan: Plan, launcher: Launcher, launch: Laun
         "model_context_window": plan.gateway.context_window,
         "model_reasoning_effort": agent.effort,
         "model_reasoning_summary": agent.summary,
-        "model_verbosity": agent.verbosity,
+        "model_verbosity": agent.verbosity or "medium",  # the API's default; Codex's is low
         "web_search": agent.web_search.mode if agent.web_search else "disabled",
         "agents.enabled": agent.multi_agent,
         "agents.max_concurrent_threads_per_session": agent.max_subagents,
@@ -78,7 +78,13 @@ def _provider(config: Config, plan: Plan) -> Json:
             "request_max_retries": 0,  # the gateway's job
             "stream_idle_timeout_ms": FOREVER_MS,
         }
-    return {"name": "Agent Sandbox Server", "stream_max_retries": STREAM_RETRIES, **access}
+    return {
+        "name": "Agent Sandbox Server",
+        "stream_max_retries": STREAM_RETRIES,
+        # Else the newest models, which take no hosted tool, silently get no web search at all.
+        "supports_standalone_web_search": True,
+        **access,
+    }
 
 
 def _mcp_servers(plan: Plan) -> Json:

@@ -18,7 +18,7 @@ from agent_sandbox.runtime.adapters.installation import (
 )
 from agent_sandbox.runtime.adapters.login import login_files
 from agent_sandbox.runtime.adapters.qwen import settings
-from agent_sandbox.runtime.adapters.qwen.conversation import QwenConversation
+from agent_sandbox.runtime.adapters.qwen.conversation import CHATS, QwenConversation
 from agent_sandbox.runtime.adapters.rpc import Rpc
 from agent_sandbox.runtime.config import Config, Feature
 from agent_sandbox.runtime.errors import TurnFailed
@@ -48,7 +48,7 @@ class QwenCode(Adapter):
     aliases = frozenset({"qwen-code", "qwen", "qwencode"})
     binary = QWEN_CODE.binary
     has_sandbox = False
-    history = ("qwen/projects", ATTACHMENTS)
+    history = (CHATS, ATTACHMENTS)
     capable_of = {
         Ability.EFFORT: Feature.AGENT_OPTIONS,
         Ability.STRUCTURED_OUTPUT: Feature.STRUCTURED_OUTPUT,

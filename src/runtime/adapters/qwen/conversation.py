@@ -10,7 +10,7 @@ from typing import Any
 from agent_sandbox.runtime.adapters.adapter import HistoryMissing, Plan
 from agent_sandbox.runtime.adapters.connection import Connection
 from agent_sandbox.runtime.adapters.events import ItemFinished, SteerTaken
-from agent_sandbox.runtime.adapters.home import Tail
+from agent_sandbox.runtime.adapters.home import Tail, saved_thread
 from agent_sandbox.runtime.adapters.qwen.background import BackgroundAgents
 from agent_sandbox.runtime.adapters.qwen.prompts import blocks
 from agent_sandbox.runtime.adapters.qwen.updates import Updates
@@ -18,9 +18,10 @@ from agent_sandbox.runtime.adapters.rpc import Json, RpcError
 from agent_sandbox.runtime.config import Config
 from agent_sandbox.runtime.content import Compaction, Message, Prompt
 from agent_sandbox.runtime.errors import FailureCode, TurnFailed
+from agent_sandbox.runtime.isolation.judge import check_answer
 from agent_sandbox.runtime.isolation.launcher import Process
-from agent_sandbox.runtime.schemas import check_answer
 
+CHATS = "qwen/projects"
 NO_SUCH_SESSION = -32002
 STEERS_AT_ONCE = 10  # Qwen Code drops the rest
 POLL_SECONDS = 0.1
@@ -70,8 +71,8 @@ class QwenConversation(Connection):
             self._steers.clear()
 
     async def compact(self) -> None:
-        chats = self._plan.home.glob(f"qwen/projects/*/chats/{self.thread_id}.jsonl")
-        chat = Tail(self._plan.home, next(chats, Path()), self._config.max_line_bytes)
+        path = await asyncio.to_thread(saved_thread, self._plan.home, CHATS, self.thread_id)
+        chat = Tail(self._plan.home, path or Path(), self._config.max_line_bytes)
         chat.skip()
         self._compression = {}
         try:
