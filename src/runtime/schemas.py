@@ -15,8 +15,13 @@ def check_schema(schema: JsonSchema, param: str) -> None:
         Draft202012Validator.check_schema(schema)
         root = DRAFT202012.create_resource(schema)
         _resolve_references(root, Registry().resolver_with_root(root))
-    except SchemaError:
-        raise Invalid("agents.invalid_schema", "This is not a valid JSON Schema.", param) from None
+    except SchemaError as error:
+        message = "This is not a valid JSON Schema."
+        if error.validator_value == "regex":
+            message = (
+                "A pattern is not valid for Python's `re`, which has no `\\p{..}` or `(?<name>..)`."
+            )
+        raise Invalid("agents.invalid_schema", message, param) from None
     except (Unresolvable, ValueError, TypeError):
         message = "A $ref must point to a part of the same schema."
         raise Invalid("agents.invalid_schema", message, param) from None

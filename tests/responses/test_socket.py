@@ -205,3 +205,16 @@ def test_closing_the_socket_cancels_its_response(server, responses, model):
 
     eventually(lambda: responses.retrieve(id).status == "cancelled", "the cancellation")
     gate.open()
+
+
+def test_a_socket_holds_only_so_many_bytes_of_waiting_requests(server, model):
+    gate = Gate()
+    with connect(server) as socket:
+        socket.create(model="codex", input=model.script(gate))
+        gate.wait()
+        for _ in range(9):
+            socket.create(model="codex", input="x" * 8 * 2**20)
+        refusal = socket.until("error")
+    gate.open()
+
+    assert (refusal.status, refusal.error.code) == (429, "agents.too_many_queued_inputs")

@@ -35,3 +35,8 @@ def test_a_remote_reference_is_refused_and_never_fetched(full_server):
 
     assert refusal.value.param == "agent.text.format.schema"
     assert listener.requests == []
+
+
+def test_a_pattern_that_cannot_be_checked_is_refused_with_the_reason(full_server):
+    with pytest.raises(openai.BadRequestError, match="Python's `re`"):
+        Session(full_server, agent=typed({"type": "string", "pattern": r"^\p{L}+$"}))

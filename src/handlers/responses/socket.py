@@ -5,8 +5,9 @@ import dataclasses
 from collections import deque
 from contextlib import ExitStack, aclosing, suppress
 from dataclasses import dataclass, field
-from itertools import takewhile
+from itertools import chain, takewhile
 
+import msgspec
 from msgspec.structs import replace
 
 from agent_sandbox.handlers.call import Call, Json, Reply
@@ -14,11 +15,14 @@ from agent_sandbox.handlers.responses.events import event_object, response_event
 from agent_sandbox.handlers.responses.items import read_inputs
 from agent_sandbox.handlers.responses.requests import read_request
 from agent_sandbox.handlers.socket import Socket
-from agent_sandbox.runtime.config import Feature
+from agent_sandbox.runtime.config import MIB, Feature
 from agent_sandbox.runtime.content import FunctionResult
 from agent_sandbox.runtime.errors import Invalid, NotFound, Overloaded, Refusal
 from agent_sandbox.runtime.ids import new_id
 from agent_sandbox.runtime.responses.records import InputItem, Request, Response
+
+WAITING_BYTES = 64 * MIB
+"""Unlike a session's queue, a connection's is held in memory."""
 
 
 async def agents_responses_connect(call: Call) -> Reply:
@@ -39,6 +43,7 @@ async def agents_responses_connect_socket(call: Call, socket: Socket) -> None:
 @dataclass(slots=True, eq=False)
 class _Steer:
     event: Json
+    size: int
     inputs: tuple[InputItem, ...] = ()
     id: str | None = None  # once it is accepted
     offer_id: str | None = None  # once it is offered to the turn
@@ -67,26 +72,27 @@ class _Connection:
         self._responses = call.runtime.responses
         self._joins = Feature.STEERING in call.runtime.config.features
         self._limit = call.runtime.config.max_queued_inputs
-        self._lanes: dict[str | None, deque[Json]] = {}
+        self._lanes: dict[str | None, deque[tuple[Json, int]]] = {}  # events, with their sizes
         self._runs: dict[str, _Run] = {}  # under the id of each of their responses
         self._pending: dict[str, list[_Steer]] = {}  # for responses that await function results
 
     async def create(self, event: Json) -> None:
-        lane = event.get("stream_id")
-        if sum(map(len, self._lanes.values())) >= self._limit:
+        lane, size = event.get("stream_id"), len(msgspec.json.encode(event))
+        if self._is_full([held for events in self._lanes.values() for _, held in events]):
             await self._socket.refuse(self._too_many(), event)
         elif lane in self._lanes:
-            self._lanes[lane].append(event)
+            self._lanes[lane].append((event, size))
         else:
-            self._lanes[lane] = deque([event])
+            self._lanes[lane] = deque([(event, size)])
             self._tasks.create_task(self._serve(lane))
 
     async def steer(self, event: Json) -> None:
-        steer, run = _Steer(event), self._runs.get(event["previous_response_id"])
+        steer = _Steer(event, len(msgspec.json.encode(event)))
+        run = self._runs.get(event["previous_response_id"])
         if run is None:
             await self._fail(None, steer, *self._why_inactive(event["previous_response_id"]))
             return
-        if len(run.steers) + sum(map(len, self._pending.values())) >= self._limit:
+        if self._is_full([each.size for each in chain(run.steers, *self._pending.values())]):
             await self._fail(run, steer, "too_many_pending_steers", self._too_many().message)
             return
         try:
@@ -104,12 +110,13 @@ class _Connection:
     async def _serve(self, lane: str | None) -> None:
         events = self._lanes[lane]
         while events:
+            event, _ = events[0]
             try:
                 with self._socket.slot():
                     await self._responses.settled(self._call.owner)
-                    await self._relay(_Run(lane, self._start(events[0])))
+                    await self._relay(_Run(lane, self._start(event)))
             except Refusal as refusal:
-                await self._socket.refuse(refusal, events[0])
+                await self._socket.refuse(refusal, event)
             events.popleft()
         del self._lanes[lane]
 
@@ -220,8 +227,14 @@ class _Connection:
                 return "response_already_completed", "The response has already ended."
         return "response_not_found", "No such response is running on this connection."
 
+    def _is_full(self, sizes: list[int]) -> bool:
+        return len(sizes) >= self._limit or sum(sizes) >= WAITING_BYTES
+
     def _too_many(self) -> Overloaded:
-        message = f"The connection has {self._limit} inputs waiting (ABX_AGENTS_MAX_QUEUED_INPUTS)."
+        message = (
+            f"The connection has {self._limit} inputs waiting (ABX_AGENTS_MAX_QUEUED_INPUTS), "
+            f"or {WAITING_BYTES // MIB} MiB of them."
+        )
         return Overloaded("agents.too_many_queued_inputs", message)
 
 
