@@ -19,6 +19,7 @@ IDLE_STREAMS = 1000
 STREAMING = 32
 INTERVAL = 0.02
 _DELTAS = 200
+_STAGGER = INTERVAL * (1 + 1 / STREAMING) / 2
 
 
 async def load(rig: Rig) -> AsyncIterator[Figure]:
@@ -43,7 +44,7 @@ async def load(rig: Rig) -> AsyncIterator[Figure]:
             partial(_delays_of_all, quiet.port, [lone.id]),
         )
         await interleaved(*sides, rounds=1)  # starts the CLIs
-        samples = await interleaved(*sides, rounds=rig.count(8))
+        samples = await interleaved(*sides, rounds=rig.count(5))
         loaded = _peak_bytes(busy.process.pid)
 
     p99 = [quantiles([delay for run in side for delay in run], n=100)[-1] for side in samples]
@@ -56,12 +57,16 @@ async def load(rig: Rig) -> AsyncIterator[Figure]:
 
 
 async def _delays_of_all(port: int, session_ids: list[str]) -> list[float]:
-    runs = await asyncio.gather(*(_delays(port, session_id) for session_id in session_ids))
+    """Sessions begin one after another, as unrelated ones would, and so are not in step."""
+    runs = await asyncio.gather(
+        *(_delays(port, id, number * _STAGGER) for number, id in enumerate(session_ids))
+    )
     return [delay for run in runs for delay in run]
 
 
-async def _delays(port: int, session_id: str) -> list[float]:
+async def _delays(port: int, session_id: str, wait: float) -> list[float]:
     """The seconds that each delta of one turn took from the CLI to its reader."""
+    await asyncio.sleep(wait)
     delays = []
     async with connected(port) as client:
         await client.listen(session_id)

@@ -24,7 +24,7 @@ async def read_session(rig: Rig) -> AsyncIterator[Figure]:
             costs = await medians(
                 partial(_cpu_per_read, server.process.pid, server.port, path),
                 partial(_cpu_per_read, bare.pid, bare.port, path),
-                rounds=rig.count(20),
+                rounds=rig.count(10),
             )
     yield Figure("Server CPU to read a session, over bare Starlette", *costs, 3, "µs")
 

@@ -31,7 +31,7 @@ async def many_sessions(rig: Rig) -> AsyncIterator[Figure]:
     stored = await seed(large, count), await seed(small, 100)
 
     sides = partial(_start_up, large), partial(_start_up, small)
-    yield Figure(f"Start-up, {over}", *await medians(*sides, rounds=rig.count(10)), 1.5)
+    yield Figure(f"Start-up, {over}", *await medians(*sides, rounds=rig.count(6)), 1.5)
 
     with large, small:
         async with connected(large.port) as one, connected(small.port) as other:

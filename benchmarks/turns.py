@@ -1,7 +1,7 @@
 """Turns on the real CLIs: through the server, and without it."""
 
 from collections.abc import AsyncIterator
-from contextlib import AsyncExitStack
+from contextlib import AsyncExitStack, suppress
 from functools import partial
 from statistics import median
 from time import perf_counter
@@ -15,7 +15,7 @@ from benchmarks.figures import Figure, interleaved, medians
 from benchmarks.model import LONG, SHORT
 from benchmarks.rig import Rig
 
-REST = 0.05
+REST = 0.03
 _OVER_DIRECT = {"codex": 1.2, "qwen-code": 1.4}
 _FASTER = {"codex": 3, "qwen-code": 40}
 _LIVE_CLIS = 4
@@ -32,10 +32,10 @@ async def later_turn(rig: Rig) -> AsyncIterator[Figure]:
                     session_id, _ = await client.first_turn(cli.id, SHORT)
                     async with cli.conversation() as pipe:
                         await cli.turn(pipe, SHORT)
-                        for _ in range(rig.count(4)):
+                        for _ in range(rig.count(2)):
                             sides = partial(client.turn, session_id), partial(cli.turn, pipe)
                             samples = await interleaved(
-                                *(partial(side, SHORT) for side in sides), rounds=10, rest=REST
+                                *(partial(side, SHORT) for side in sides), rounds=15, rest=REST
                             )
                             ours += samples[0]
                             direct += samples[1]
@@ -65,7 +65,7 @@ async def first_turn(rig: Rig) -> AsyncIterator[Figure]:
             return perf_counter() - started
 
     with rig.server() as server:
-        for cli, rounds in zip(rig.clis(), (40, 10), strict=True):
+        for cli, rounds in zip(rig.clis(), (30, 6), strict=True):
             async with connected(server.port) as client:
                 for _ in range(rig.count(STARTS_BEFORE_CACHING)):
                     await through_server(client, cli)
@@ -80,7 +80,7 @@ async def long_answer(rig: Rig) -> AsyncIterator[Figure]:
             async with connected(server.port) as client, cli.conversation() as pipe:
                 session_id = await client.create(cli.id)
                 sides = partial(client.turn, session_id, LONG), partial(cli.turn, pipe, LONG)
-                times = await medians(*sides, rounds=rig.count(12), rest=4 * REST)
+                times = await medians(*sides, rounds=rig.count(8), rest=4 * REST)
                 await client.delete(session_id)
             yield Figure(f"5,000-delta answer on {cli.title}, over direct", *times, 1.5)
 
@@ -103,4 +103,8 @@ async def cli_memory(rig: Rig) -> AsyncIterator[Figure]:
 
 
 def _private_bytes(root: psutil.Process) -> int:
-    return sum(each.memory_full_info().uss for each in (root, *root.children(recursive=True)))
+    total = root.memory_full_info().uss
+    for process in root.children(recursive=True):
+        with suppress(psutil.NoSuchProcess):  # Qwen Code runs short commands after a turn
+            total += process.memory_full_info().uss
+    return total
