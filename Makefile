@@ -3,7 +3,7 @@
 PYTHON ?= python3
 BIN := .venv/bin
 TOOLS := .tools/node_modules/.bin
-PIP := $(BIN)/python -m pip install --quiet --disable-pip-version-check
+PIP := $(BIN)/python -m pip install --quiet --no-compile --disable-pip-version-check
 NPM := npm --no-audit --no-fund --no-update-notifier --loglevel error
 LOCK := $(BIN)/uv pip compile --quiet --universal --python-version 3.11 --no-header --no-annotate
 
@@ -11,7 +11,7 @@ LOCK := $(BIN)/uv pip compile --quiet --universal --python-version 3.11 --no-hea
 MISSING := $(shell for cli in codex qwen; do command -v $$cli >/dev/null || echo $$cli; done)
 RUN_PATH := $(if $(filter qwen,$(MISSING)),$(CURDIR)/.tools/node:)$$PATH:$(CURDIR)/$(TOOLS)
 
-.PHONY: help run doctor test lint demo spec spec-diff viewer clients fuzz contract chaos bench lock dev tools system
+.PHONY: help run doctor test test-all lint demo spec spec-diff viewer clients fuzz contract chaos bench lock dev tools system
 
 help: ## List the targets
 	@awk -F ':.*## ' '/^[a-z-]+:.*## / { printf "  make %-10s %s\n", $$1, $$2 }' $(MAKEFILE_LIST)
@@ -22,8 +22,10 @@ run doctor: .venv/.run $(if $(MISSING),tools)
 	@PATH="$(RUN_PATH)" ABX_SERVER_ENABLED_GROUPS="$${ABX_SERVER_ENABLED_GROUPS-agents}" \
 		exec $(BIN)/python -m agent_sandbox.server $(COMMAND) $(ARGS)
 
-test: lint tools clients system ## Run every check; ARGS goes to pytest
-	$(BIN)/python -m pytest --numprocesses auto --maxprocesses 4 --dist loadfile $(ARGS)
+test: CASES := -m 'not thorough' ## Run the checks that CI runs; ARGS goes to pytest
+test-all: CASES := ## The same, with the slow cases and every Qwen Code one
+test test-all: lint tools clients system
+	$(BIN)/python -m pytest --numprocesses 3 --dist loadfile $(CASES) $(ARGS)
 
 lint: dev ## Run ruff, mypy and import-linter
 	$(BIN)/ruff format --check .

@@ -7,6 +7,19 @@ import pytest
 from tests.support.model import ScriptedModel
 from tests.support.server import EVERYTHING, Server
 
+CLI_SPECIFIC = {"adapters", "isolation"}
+
+
+@pytest.hookimpl(tryfirst=True)
+def pytest_collection_modifyitems(items):
+    """Qwen Code takes ten times as long as Codex to start, so where the CLI is not the subject of
+    a test, its Qwen Code case is left to the thorough run."""
+    for item in items:
+        on_qwen = "qwen" in item.name.partition("[")[2]
+        needed = item.path.parent.name in CLI_SPECIFIC or item.get_closest_marker("each_cli")
+        if on_qwen and not needed:
+            item.add_marker(pytest.mark.thorough)
+
 
 @pytest.fixture(scope="session")
 def model():

@@ -62,6 +62,7 @@ def test_a_long_command_streams_as_it_runs(server, model, tmp_path, cli):
 
 
 @both_clis
+@pytest.mark.thorough
 def test_usage_adds_up_a_turns_model_calls(server, model, cli):
     session = start(server, cli)
     first, second = Tokens(1000, 50, cached=400, reasoning=20), Tokens(1100, 7)
@@ -75,6 +76,7 @@ def test_usage_adds_up_a_turns_model_calls(server, model, cli):
 
 
 @both_clis
+@pytest.mark.thorough
 def test_an_mcp_server_that_refuses_is_reported(server, mcp, cli):
     with McpServer(status=401) as refusing:
         session = start(server, cli, tools=[mcp_tool("good", mcp), mcp_tool("bad", refusing)])

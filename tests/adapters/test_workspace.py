@@ -78,6 +78,7 @@ def test_commands_get_the_environments_variables_and_skills(full_server, model, 
 
 
 @pytest.mark.parametrize(("cli", "names"), [("codex", ["codex"]), ("qwen-code", ["qwen-start"])])
+@pytest.mark.thorough
 def test_a_link_that_the_agent_left_in_its_home_is_not_followed(
     full_server, model, tmp_path, cli, names
 ):

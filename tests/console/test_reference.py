@@ -69,6 +69,7 @@ def test_each_rule_stands_with_its_operation(page, server):
     assert shown["health"] == []
 
 
+@pytest.mark.thorough
 def test_the_published_files_are_the_servers_document_and_a_page_that_needs_no_other(
     page, full_server, tmp_path
 ):

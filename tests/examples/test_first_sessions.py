@@ -6,6 +6,7 @@ from tests.support.model import Say
 @pytest.mark.parametrize(
     ("name", "path"), [("codex", "/v1/responses"), ("qwen", "/v1/chat/completions")]
 )
+@pytest.mark.each_cli
 def test_a_hosted_example_prints_its_clis_answer(example, server, model, name, path):
     prompt = model.script(Say("Ahoy."))
 

@@ -85,6 +85,7 @@ def test_the_key_reaches_the_model_and_nothing_of_the_clis(session, server, mode
     assert files_holding(server, MODEL_KEY) == []
 
 
+@pytest.mark.thorough
 def test_qwen_code_compacts_and_goes_on_when_the_input_is_too_long(relayed, relay):
     relay.will(
         stream(chunk("stop", content="Long ago. " * 5000)),
@@ -107,6 +108,7 @@ def test_codex_fails_when_the_input_is_too_long_and_compacts_before_the_next(ser
     assert model.requests()[before].compacting
 
 
+@pytest.mark.thorough
 def test_a_chat_stream_that_ends_early_does_not_repeat_its_text(server, model):
     prompt = model.script(Say("First half, ", Cut(cleanly=True)), Say("second half."))
     assert Session(server, "qwen-code").ask(prompt).count("First half") == 1

@@ -97,6 +97,7 @@ def test_without_bubblewrap_setup_commands_do_not_serve_several_owners(codex_onl
     assert not trace.exists()
 
 
+@pytest.mark.thorough
 def test_without_bubblewrap_qwen_code_serves_one_owner_marked(serve, model, path):
     agent = Agent(serve(PATH=path), model, "qwen-code")
 

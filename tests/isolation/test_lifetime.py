@@ -49,7 +49,9 @@ def children():
             child.kill()
 
 
-@pytest.fixture(scope="module", params=["bubblewrap", "none"])
+@pytest.fixture(
+    scope="module", params=["bubblewrap", pytest.param("none", marks=pytest.mark.thorough)]
+)
 def shared(request, serve_module):
     return serve_module(ABX_AGENTS_ISOLATION=request.param, start=False)
 

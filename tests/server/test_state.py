@@ -6,6 +6,8 @@ import stat
 import subprocess
 from contextlib import closing
 
+import pytest
+
 from tests.support.model import Run, Say, Write
 from tests.support.sessions import Session
 
@@ -16,6 +18,7 @@ def refusal_to_start(server):
     return result.stderr
 
 
+@pytest.mark.thorough
 def test_a_backup_of_a_running_server_restores_the_conversation_and_its_files(serve, model):
     server = serve(OPENAI_MODEL="scripted")
     upload = server.client.files.create(file=("a.txt", b"uploaded"), purpose="user_data")

@@ -34,6 +34,7 @@ def waiting(server, model, cli="codex"):
 
 
 @both_clis
+@pytest.mark.each_cli
 def test_the_sdk_answers_parallel_calls_within_one_turn(full_server, model, cli):
     calls = Together(Function("lookup", {"id": 1}), Function("lookup", {"id": 2}))
     session, prompt = Session(full_server, cli, agent=AGENT), model.script(calls, Say("both"))

@@ -1,6 +1,7 @@
 import shutil
 
 import psutil
+import pytest
 
 from tests.support.model import Gate, Say
 from tests.support.server import eventually
@@ -41,6 +42,7 @@ def test_sigterm_keeps_queued_input(serve_standin):
     assert [turn.status for turn in session.turns()] == ["failed", "completed"]
 
 
+@pytest.mark.thorough
 def test_a_cli_that_is_crowded_out_or_idle_resumes_unseen(serve, model):
     server = serve(ABX_AGENTS_MAX_PROCESSES=1, ABX_AGENTS_IDLE_TIMEOUT=1)
     one, other = Session(server), Session(server)

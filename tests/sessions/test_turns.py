@@ -9,6 +9,7 @@ from tests.support.sessions import CANCEL, HOSTED, Session, both_clis, message, 
 
 
 @both_clis
+@pytest.mark.each_cli
 def test_a_streamed_turn_runs_a_command_and_writes_a_file(server, model, cli):
     prompt = model.script(Think("hm"), Run("env"), Write("a.txt", "hi\n"), Say("do", "ne"))
     sessions = server.client.beta.agents.sessions
@@ -32,7 +33,8 @@ def test_a_streamed_turn_runs_a_command_and_writes_a_file(server, model, cli):
     assert (done[3].content[0].text, done[3].phase) == ("done", "final_answer")
     [artifact] = sessions.artifacts.list(session.id)
     assert sessions.artifacts.content(artifact.id, session_id=session.id).text == "hi\n"
-    assert list(sessions.items.list(session.id, order="asc"))[1:] == done
+    _, *listed = sessions.items.list(session.id, order="asc")
+    assert [item.to_dict() for item in listed] == [item.to_dict() for item in done]
     assert session.usage == events[-2].turn.usage
 
 
@@ -115,6 +117,7 @@ def test_an_idempotency_key_runs_its_input_once(server, model):
 
 
 @both_clis
+@pytest.mark.each_cli
 def test_cancel_keeps_what_was_said_and_the_session_goes_on(server, model, cli):
     gate = Gate()
     first, second = model.script(Say("so far", gate, "never")), model.script(Say("next"))

@@ -199,6 +199,7 @@ def test_deliveries_survive_a_kill(serve, subscribe):
     assert unwrap(posts[-1], endpoint).type == IDLE
 
 
+@pytest.mark.thorough
 def test_a_delivery_that_never_succeeds_is_given_up(serve, subscribe):
     server = serve(
         **EVERYTHING, ABX_AGENTS_WEBHOOK_RETRY_DELAY=0.00001, ABX_AGENTS_WEBHOOK_TIMEOUT=0.05

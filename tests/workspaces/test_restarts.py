@@ -3,6 +3,8 @@
 import shutil
 from urllib.parse import quote
 
+import pytest
+
 from tests.support.model import Run, Write
 from tests.support.server import eventually
 from tests.workspaces.calls import (
@@ -60,6 +62,7 @@ def test_a_crash_keeps_what_was_acknowledged_and_sweeps_the_rest(serve, model):
     assert failed_turn(client, attached, "hello").code == "sandbox_error"
 
 
+@pytest.mark.thorough
 def test_a_copied_state_directory_leaves_the_original_alone(serve):
     server = serve()
     session = start(server.client, hosted())
