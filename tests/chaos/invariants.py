@@ -4,11 +4,13 @@ import sqlite3
 from collections import Counter, defaultdict
 from contextlib import closing, suppress
 from dataclasses import dataclass
+from pathlib import Path
 
 from tests.chaos.readers import parse
 from tests.chaos.rig import WEBHOOKS
 from tests.chaos.users import DEFINITIONS, FILES, SESSIONS, Conversation
 from tests.chaos.witness import TAG
+from tests.support.disk import searchable_bytes
 
 ENDINGS = ("completed", "failed", "cancelled")
 
@@ -181,7 +183,7 @@ def no_secret_is_out_of_place(run):
 
 def what_is_deleted_is_gone(run):
     erased = {tag for user in run.users for tag in user.erased}
-    for place, data in _files(run.rig.server.root):
+    for place, data in _files(run.rig.server.root, searchable_bytes):
         yield from (f"{place} holds {tag}." for tag in erased if tag.encode() in data)
 
 
@@ -193,11 +195,11 @@ def nothing_was_unexpected(run):
         yield f"The server logged a traceback{rest[:3000]}"
 
 
-def _files(root):
+def _files(root, read=Path.read_bytes):
     for path in root.rglob("*"):
         with suppress(FileNotFoundError):
             if path.is_file() and not path.is_symlink():
-                yield path, path.read_bytes()
+                yield path, read(path)
 
 
 INVARIANTS = (

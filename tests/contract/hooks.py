@@ -86,10 +86,10 @@ def filter_failure(context, failure, case, response):
     if isinstance(failure, RejectedPositiveData):
         return _gist(response.json()["error"]) not in _STATE_RULES[definition["operationId"]]
     if isinstance(failure, AcceptedNegativeData):
-        # Schemathesis 4.32 calls a case negative, and its data "positive", when all that it did
-        # was to omit an optional body or to upload an empty file.
+        # Schemathesis 4.32 calls a case negative, and its data "positive" or "valid", when all
+        # that it did was to omit an optional body or to upload a file in a sound form.
         is_json = response.request.body and case.media_type == "application/json"
-        return bool(is_json) or "positive test case" not in failure.message
+        return bool(is_json) or not re.search("positive test case|- valid object", failure.message)
     if isinstance(failure, EnsureResourceAvailability):
         return case.path_parameters.get("response_id") not in _unstored
     return True

@@ -9,10 +9,8 @@ from agent_sandbox.runtime.errors import ConfigError
 
 def snapshot(source: Path, target: Path) -> None:
     try:
-        with (
-            closing(sqlite3.connect(f"{source.as_uri()}?mode=ro", uri=True)) as original,
-            closing(sqlite3.connect(target)) as copy,
-        ):
-            original.backup(copy)
+        with closing(sqlite3.connect(f"{source.as_uri()}?mode=ro", uri=True)) as original:
+            # Row by row: a copy of the pages could carry fragments of deleted rows.
+            original.execute("VACUUM INTO ?", (str(target),))
     except sqlite3.Error as error:
         raise ConfigError(f"The database {source} cannot be copied: {error}.") from error

@@ -107,7 +107,7 @@ class Table(Generic[R]):
         return Page(records, cut or len(rows) > window.limit)
 
     def delete(self, record: R) -> None:
-        """Remove the record and all that hangs on it, leaving no trace in the files."""
+        """Remove the record and all that hangs on it, and overwrite them in the files."""
         self.discard(record)
         self._database.after_commit(self._database.scrub)
 
