@@ -4,13 +4,11 @@ import sqlite3
 from collections import Counter, defaultdict
 from contextlib import closing, suppress
 from dataclasses import dataclass
-from pathlib import Path
 
 from tests.chaos.readers import parse
 from tests.chaos.rig import WEBHOOKS
 from tests.chaos.users import DEFINITIONS, FILES, SESSIONS, Conversation
 from tests.chaos.witness import TAG
-from tests.support.disk import searchable_bytes
 
 ENDINGS = ("completed", "failed", "cancelled")
 
@@ -183,7 +181,7 @@ def no_secret_is_out_of_place(run):
 
 def what_is_deleted_is_gone(run):
     erased = {tag for user in run.users for tag in user.erased}
-    for place, data in _files(run.rig.server.root, searchable_bytes):
+    for place, data in _files(run.rig.server.root):
         yield from (f"{place} holds {tag}." for tag in erased if tag.encode() in data)
 
 
@@ -195,11 +193,11 @@ def nothing_was_unexpected(run):
         yield f"The server logged a traceback{rest[:3000]}"
 
 
-def _files(root, read=Path.read_bytes):
+def _files(root):
     for path in root.rglob("*"):
         with suppress(FileNotFoundError):
             if path.is_file() and not path.is_symlink():
-                yield path, read(path)
+                yield path, path.read_bytes()
 
 
 INVARIANTS = (

@@ -8,7 +8,6 @@ import openai
 import psutil
 import pytest
 
-from tests.support.disk import searchable_bytes
 from tests.support.model import Function, Gate, Run, Say, Together
 from tests.support.server import eventually
 from tests.support.sessions import Session
@@ -33,9 +32,7 @@ def full_disk(server, room=0):
 
 
 def is_on_disk(server, text):
-    return any(
-        text.encode() in searchable_bytes(path) for path in server.state_dir.glob("state.db*")
-    )
+    return any(text.encode() in path.read_bytes() for path in server.state_dir.glob("state.db*"))
 
 
 def children(server):

@@ -9,7 +9,6 @@ from pathlib import Path
 import openai
 import pytest
 
-from tests.support.disk import searchable_bytes
 from tests.support.server import eventually
 
 LOOKUP = {
@@ -62,7 +61,7 @@ def files_holding(server, text):
     for path in (Path(top, name) for top, _, names in os.walk(server.state_dir) for name in names):
         with suppress(OSError, EOFError):  # it is being moved
             if path.is_file() and not path.is_symlink():
-                data = searchable_bytes(path)
+                data = path.read_bytes()
                 if text.encode() in (gzip.decompress(data) if path.suffix == ".gz" else data):
                     found.append(path)
     return found

@@ -1,7 +1,6 @@
 import openai
 import pytest
 
-from tests.support.disk import searchable_bytes
 from tests.support.model import Gate, Say
 from tests.support.sessions import Session
 
@@ -97,9 +96,7 @@ def test_deleting_a_busy_session_ends_its_streams_and_leaves_nothing_on_disk(ser
     with pytest.raises(openai.NotFoundError):
         session.get()
     assert not (server.state_dir / "homes" / session.id).exists()
-    assert not any(
-        words.encode() in searchable_bytes(file) for file in server.state_dir.glob("*.db*")
-    )
+    assert not any(words.encode() in file.read_bytes() for file in server.state_dir.glob("*.db*"))
     gate.open()
 
 

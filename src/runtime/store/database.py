@@ -9,11 +9,13 @@ from pathlib import Path
 from typing import Any
 
 from agent_sandbox.runtime.errors import ConfigError, Unavailable
+from agent_sandbox.runtime.store.pages import Pages
 
 log = logging.getLogger(__name__)
 
 MIGRATIONS = sorted(Path(__file__).with_name("migrations").glob("*.sql"))
-SCRUB_RETRY_SECONDS = 1
+LARGEST_LOG = 4 * 1024 * 1024
+TEND_SECONDS = 1
 
 
 class StorageError(Unavailable):
@@ -31,13 +33,17 @@ class Database:
         self._committed: list[Callable[[], object]] = []
         self._undone: list[Callable[[], object]] = []
         self._open = False
-        self._next_scrub: asyncio.TimerHandle | None = None
+        self._pages: Pages | None = None
+        self._scrub_owed = True  # a crash may have come between a deletion and its scrub
         try:
             self._connection = sqlite3.connect(path or ":memory:", isolation_level=None)
             self._migrate(path)
-        except sqlite3.Error as error:
+            if path:
+                [(page_size,)] = self._connection.execute("PRAGMA page_size")
+                self._pages = Pages(path, page_size)
+        except (sqlite3.Error, OSError) as error:
             raise ConfigError(f"The database {path} cannot be opened: {error}.") from error
-        self.scrub()  # a crash may have come between a deletion and its scrub
+        self._tend()
 
     def _migrate(self, path: Path | None) -> None:
         [(version,)] = self._connection.execute("PRAGMA user_version")
@@ -49,6 +55,7 @@ class Database:
         self._connection.executescript(
             "PRAGMA journal_mode = WAL; PRAGMA synchronous = NORMAL; PRAGMA foreign_keys = ON;"
             "PRAGMA secure_delete = ON; PRAGMA temp_store = MEMORY;"
+            "PRAGMA wal_autocheckpoint = 0;"  # every checkpoint has to be a scrub
         )
         for number, migration in enumerate(MIGRATIONS[version:], version + 1):
             self._connection.executescript(
@@ -57,9 +64,11 @@ class Database:
         self._connection.execute("PRAGMA busy_timeout = 0")  # a wait would stop the event loop
 
     def close(self) -> None:
-        if self._next_scrub:
-            self._next_scrub.cancel()
+        self._tending.cancel()
+        self.scrub()
         self._connection.close()
+        if self._pages:
+            self._pages.close()
 
     def execute(self, sql: str, values: Sequence[object] = ()) -> list[Any]:
         """For the store package alone."""
@@ -119,17 +128,26 @@ class Database:
             self._undone.append(undo)
 
     def scrub(self) -> None:
-        """Empty the write-ahead log, which would keep copies of deleted rows.
+        """Empty the write-ahead log and wipe its pages, so that no copy of a deleted row is left.
 
         A full disk or another reader, such as a back-up, puts it off. The deletion still stands.
         """
-        if self._next_scrub:
-            self._next_scrub.cancel()
-        with suppress(StorageError):
-            [(busy, _, _)] = self.execute("PRAGMA wal_checkpoint(TRUNCATE)")
-            if not busy:
-                return
-        self._next_scrub = asyncio.get_running_loop().call_later(SCRUB_RETRY_SECONDS, self.scrub)
+        self._scrub_owed = True
+        with suppress(StorageError, OSError):
+            # The log is the list of what to wipe, so it goes last, in case of a crash.
+            if self._pages and self._checkpoint("FULL"):
+                self._pages.wipe_gaps()
+                self.execute("PRAGMA shrink_memory")  # cached pages would bring the copies back
+                self._scrub_owed = not self._checkpoint("TRUNCATE")
+
+    def _checkpoint(self, mode: str) -> bool:
+        [(busy, _, _)] = self.execute(f"PRAGMA wal_checkpoint({mode})")
+        return not busy
+
+    def _tend(self) -> None:
+        self._tending = asyncio.get_running_loop().call_later(TEND_SECONDS, self._tend)
+        if self._pages and (self._scrub_owed or self._pages.log_bytes > LARGEST_LOG):
+            self.scrub()
 
     def settle(self, name: str, value: str) -> str:
         """The value first stored under this name."""
