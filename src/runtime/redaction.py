@@ -2,7 +2,7 @@
 
 import json
 import re
-from collections.abc import Iterable, Iterator, Mapping
+from collections.abc import Iterable, Iterator
 from string import ascii_letters, ascii_uppercase, digits
 from typing import Any
 from urllib.parse import quote, unquote
@@ -17,14 +17,6 @@ _STOCK = re.compile(
     r"|production|development|disabled|localhost|127\.0\.0\.1|\w+\.utf-?8",
     re.IGNORECASE,
 )
-_CREDENTIAL_NAME = re.compile(
-    "auth|key|token|secret|pass|pwd|cookie|cred|sig|session|jwt|private|salt|seed|mnemonic|licen",
-    re.IGNORECASE,
-)
-_CREDENTIAL_WORD = re.compile("secret|password|token|bearer|basic ", re.IGNORECASE)
-_SEPARATORS = re.compile(r"[-_./:, ]")
-# A word in one letter case, a short number, or the likes of `s3` and `4o`.
-_WORD = re.compile(r"[A-Z]?[a-z]{,14}|[A-Z]{,14}|\d{,5}|\w{,3}")
 
 _ALNUM = ascii_letters + digits
 _BASE64 = _ALNUM + "+/="
@@ -42,7 +34,7 @@ _SHAPES = [
     (["Bearer ", "eyJhbGci", "eyJ0eXAi", "eyJraWQi"], _BASE64URL + ".", 32),
     (
         [f"BEGIN {kind}PRIVATE KEY-----" for kind in ("", "RSA ", "EC ", "OPENSSH ")],
-        _BASE64 + "\r\n\\",
+        _BASE64 + "\r\n\\ \t",  # it may be indented, or have its lines numbered
         48,
     ),
 ]
@@ -54,24 +46,6 @@ _BODIES = {
 _PREFIXES = sorted(_BODIES, key=len, reverse=True)
 # A prefix starts a word. Looking behind only after the literal lets `re` skip ahead quickly.
 _PREFIX = re.compile("|".join(rf"{p}(?<![A-Za-z0-9]{p})" for p in map(re.escape, _PREFIXES)))
-
-
-def names_a_credential(name: str) -> bool:
-    return _CREDENTIAL_NAME.search(name) is not None
-
-
-def secrets_among(named: Mapping[str, str]) -> list[str]:
-    """The values of variables or headers, less settings such as `REGION=us-east-1`.
-
-    An agent's answers and function calls are full of its settings, and wrong without them.
-    """
-    return [
-        value
-        for name, value in named.items()
-        if names_a_credential(name)
-        or _CREDENTIAL_WORD.search(value)
-        or not all(map(_WORD.fullmatch, _SEPARATORS.split(value)))
-    ]
 
 
 class Redactor:

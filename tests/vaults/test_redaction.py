@@ -7,7 +7,8 @@ import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
-from agent_sandbox.runtime.redaction import MASK, Redactor, secrets_among
+from agent_sandbox.runtime.redaction import MASK, Redactor
+from agent_sandbox.runtime.secrecy import secrets_among
 
 SECRET = "Zq7-correct-horse"
 BODY = "A1B2C3D4E5" * 6
@@ -68,9 +69,12 @@ def test_a_token_of_a_common_shape_needs_no_registration(prefix):
     assert Redactor([], shapes=False).redact(text) == text
 
 
-def test_a_private_key_keeps_only_its_frame():
+@pytest.mark.parametrize("gap", ["\n", "\\n", "\n    ", "\n     2\t"])
+def test_a_private_key_keeps_only_its_frame(gap):
     begin, end = "-----BEGIN RSA PRIVATE KEY-----", "-----END RSA PRIVATE KEY-----\nDone."
-    assert Redactor([]).redact(f"{begin}\n{BODY}\n{BODY}==\n{end}") == f"{begin}{MASK}{end}"
+    assert (
+        Redactor([]).redact(f"{begin}{gap}{BODY}{gap}{BODY}=={gap}{end}") == f"{begin}{MASK}{end}"
+    )
 
 
 def test_a_header_value_registers_its_token():
@@ -105,23 +109,41 @@ def test_short_and_stock_values_are_no_secrets():
     assert Redactor(values).redact(text) == text
 
 
-def test_a_value_is_a_setting_only_if_it_and_its_name_are_plain():
+def test_settings_are_told_from_secrets_by_their_names_and_values():
     settings = {
         "AWS_REGION": "us-east-1",
-        "TZ": "Europe/Berlin",
         "OUT": "s3://reports/2030-01-31/sales.csv",
-        "DEBIAN_FRONTEND": "noninteractive",
+        "INPUT": "data/quarterly2030.csv",
+        "AUTHOR": "Jane Smith",
+        "DESIGN_DIR": "/workspace/design",
+        "SUPPORT": "help@example.com",
+        "REPOSITORY": "acme/WebApplication",
+        "TOKENIZER": "bert-base-uncased",
+        "SINCE": "2030-01-31T10:00:00Z",
+        "SEARCH": "https://example.com/find?q=tides&page=2",
+        "AUTH_URL": "https://example.com/login",
+        "KEY_FILE": "/workspace/signing.pem",
+        "ACCOUNT_ID": "48213377",
+        "TENANT_ID": "9b1deb4d-3b7d-4bad-9bdd-2b0d7b3dcb6d",
+        "X-Project-Key": "PLATFORM",
         "Accept": "application/json, text/event-stream",
     }
     secrets = {
         "DB_PASS": "correct horse battery",
+        "PGPASSWORD": "staple staple",
         "X-Api-Key": "blue-harbour",
+        "apiKey": "green-harbour",
+        "SECRET_KEY_BASE": "red-harbour",
+        "Cookie": "visitor=1",
+        "VAULT_SECRET_ID": "1b9d6bcd-bbfd-4b2d-9b5d-ab8dfbbd4bed",
+        "WEBHOOK_URL": "https://example.com/hooks/T0a1B2c3D4e5F6g7",
         "A": "my-secret-value",
-        "B": SECRET + "7",
+        "B": "Server=db;Password=hunter two",
         "C": "3f2504e0-4f89-11d3-9a0c-0305e82c3301",
         "D": "postgres://app:hunter@db/app",
         "E": "kHqZpLmWxT",
         "F": "4111111111111111",
+        "G": "Bearer plain-words",
     }
     assert secrets_among(settings | secrets) == list(secrets.values())
 

@@ -10,7 +10,8 @@ from agent_sandbox.runtime.content import Content, File, FunctionResult, Message
 from agent_sandbox.runtime.errors import Refusal
 from agent_sandbox.runtime.gateway.passes import McpUpstream
 from agent_sandbox.runtime.records import Session
-from agent_sandbox.runtime.redaction import Redactor, secrets_among
+from agent_sandbox.runtime.redaction import Redactor
+from agent_sandbox.runtime.secrecy import secrets_among
 from agent_sandbox.runtime.vaults import Vaults
 from agent_sandbox.runtime.workspaces.environments import Environments
 

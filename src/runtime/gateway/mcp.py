@@ -11,7 +11,8 @@ from agent_sandbox.runtime.errors import Failure
 from agent_sandbox.runtime.gateway import failures, jsonrpc, streams
 from agent_sandbox.runtime.gateway.outbound import Outbound
 from agent_sandbox.runtime.gateway.passes import McpUpstream, Pass
-from agent_sandbox.runtime.redaction import Redactor, names_a_credential
+from agent_sandbox.runtime.redaction import Redactor
+from agent_sandbox.runtime.secrecy import names_a_credential
 
 _TO_SERVER = ("last-event-id", "mcp-", "user-agent")
 _TO_CLI = ("content-type", "mcp-")

@@ -15,7 +15,7 @@ from agent_sandbox.runtime.errors import ConfigError, TurnFailed
 from agent_sandbox.runtime.gateway import failures, streams
 from agent_sandbox.runtime.gateway.outbound import Outbound
 from agent_sandbox.runtime.gateway.passes import Pass
-from agent_sandbox.runtime.redaction import secrets_among
+from agent_sandbox.runtime.secrecy import secrets_among
 
 RESPONSES = "responses"
 CHAT = "chat/completions"

@@ -18,6 +18,7 @@ from referencing import Registry
 from referencing.exceptions import Unresolvable
 
 from agent_sandbox.runtime.errors import TurnFailed
+from agent_sandbox.runtime.redaction import MASK
 
 CPU_SECONDS = 3
 
@@ -34,7 +35,10 @@ def check_answer(answer: str, schema: dict[str, Any]) -> None:
         )
     judge.check_returncode()
     if judge.stdout:
-        raise TurnFailed(*json.loads(judge.stdout))
+        code, message = json.loads(judge.stdout)
+        if MASK in answer:
+            message += " A secret was masked in it, which may be why."
+        raise TurnFailed(code, message)
 
 
 def _check(answer: str, schema: dict[str, Any]) -> None:

@@ -11,8 +11,9 @@ from pathlib import Path
 from agent_sandbox.runtime.config import Config
 from agent_sandbox.runtime.errors import TurnFailed
 from agent_sandbox.runtime.isolation.launcher import Launch, Launcher
-from agent_sandbox.runtime.redaction import Redactor, secrets_among
+from agent_sandbox.runtime.redaction import Redactor
 from agent_sandbox.runtime.sealing import Sealer
+from agent_sandbox.runtime.secrecy import secrets_among
 from agent_sandbox.runtime.workspaces.recipes import SetupCommand
 from agent_sandbox.runtime.workspaces.tree import is_directory
 

@@ -4,7 +4,7 @@
 
 unset BASH_ENV NODE_COMPILE_CACHE OPENAI_API_KEY OPENAI_BASE_URL
 for _abx_name in "${!ABX_COMMAND_@}"; do
-  export "${!_abx_name}"
+  export "${!_abx_name}" 2>/dev/null # a few, such as UID, are read-only
   unset "$_abx_name"
 done
 unset _abx_name
