@@ -70,6 +70,11 @@ class FunctionResult(Tagged, frozen=True):
     output: tuple[Part, ...] = ()
     error: str | None = None
 
+    @property
+    def told(self) -> tuple[Part, ...]:
+        """What the model reads. A call that failed can have output too."""
+        return self.output if self.error is None else (Text(f"Error: {self.error}"), *self.output)
+
 
 class WebSearch(Tagged, frozen=True):
     query: str

@@ -35,3 +35,24 @@ def test_an_mcp_server_may_be_called_functions(full_server, model, mcp, cli):
     assert session.ask(prompt, tool_handlers={"look-up": lambda _: "found"}) == "Done."
     assert [call.server_label for call in of_type(session, "mcp_call")] == ["functions"]
     assert [call.name for call in of_type(session, "function_call")] == ["look-up"]
+
+
+def test_codex_shows_its_model_all_that_a_schema_says(full_server, model):
+    order = {f"field{n}": {"type": "string", "description": "A field. " * 20} for n in range(40)}
+    properties = {
+        "order": {"$ref": "#/$defs/Order"},
+        "day": {"type": "string", "format": "date", "description": "When."},
+        "size": {"enum": [1, 2]},
+    }
+    schema = {"properties": properties, "$defs": {"Order": {"type": "object", "properties": order}}}
+    prompt = model.script(Say("ok"))
+
+    respond(full_server, "codex", input=prompt, tools=[function("buy") | {"parameters": schema}])
+
+    [shown] = (tool for _, name, tool in model.requests(prompt)[0].offered if name == "buy")
+    assert shown["parameters"]["$defs"] == schema["$defs"]
+    assert shown["parameters"]["properties"] == {
+        "order": {"$ref": "#/$defs/Order"},
+        "day": {"type": "string", "description": 'When. Schema: {"format": "date"}'},
+        "size": {"type": "integer", "enum": [1, 2]},
+    }

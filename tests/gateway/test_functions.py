@@ -1,5 +1,8 @@
 """The caller's functions, as the MCP server that the CLIs see."""
 
+import re
+from pathlib import Path
+
 from tests.gateway.turns import PNG
 from tests.support.model import Function
 from tests.support.sessions import Session, both_clis
@@ -13,15 +16,20 @@ def answer(session, call, **result):
 
 
 @both_clis
-def test_an_image_and_an_error_from_a_function_reach_the_model(full_server, model, cli):
+def test_an_image_a_file_and_an_error_from_a_function_reach_the_model(full_server, model, cli):
     prompt = model.script(Function("camera"), Function("camera"))
     session = Session(full_server, cli, agent={"tools": [CAMERA]}, input=prompt)
     image = {"type": "input_image", "image_url": f"data:image/png;base64,{PNG}"}
-    results = [{"success": False, "error": "Lens cap on."}, {"success": True, "output": [image]}]
+    notes = {"type": "input_file", "filename": "notes.txt", "file_data": "ZGFyaw=="}
+    results = [
+        {"success": False, "error": "Lens cap on.", "output": "Exposed for 3 s."},
+        {"success": True, "output": [image, notes]},
+    ]
     for count, result in enumerate(results, 1):
         (call,) = session.until("requires_action", count).session.required_actions
         answer(session, call, **result)
     assert session.turns()[0].status == "completed"
     *_, last = (request for request in model.requests() if prompt in request.text)
     assert len(last.images) == 1
-    assert "Lens cap on." in last.text
+    assert all(text in last.text for text in ("Lens cap on.", "Exposed for 3 s."))
+    assert Path(re.search(r"saved at (\S+notes.txt)", last.text)[1]).read_text() == "dark"

@@ -129,6 +129,17 @@ def test_compaction_leaves_a_summary_and_the_chain_goes_on(server, full_server, 
     assert SUMMARY in compacted.output[0].encrypted_content
 
 
+def test_a_system_message_outlives_a_compaction_on_codex(full_responses, model):
+    rule, prompt = word(), model.script(Say("ok"))
+    input = [{"role": "system", "content": rule}, {"role": "user", "content": "One."}]
+    first = full_responses.create(model="codex", input=input)
+    full_responses.compact(model="codex", previous_response_id=first.id)
+
+    full_responses.create(model="codex", input=prompt, previous_response_id=first.id)
+
+    assert model.requests(prompt)[0].instructions.count(rule) == 1
+
+
 def test_a_compaction_can_open_a_new_conversation(full_responses, model):
     first, prompt = full_responses.create(model="codex", input="One."), model.script(Say("ok"))
     compacted = full_responses.compact(model="codex", previous_response_id=first.id)

@@ -4,8 +4,12 @@ import asyncio
 from contextlib import suppress
 from typing import Any
 
+from msgspec.structs import replace
+
 from agent_sandbox.runtime.adapters.adapter import Plan
+from agent_sandbox.runtime.adapters.attachments import without_files
 from agent_sandbox.runtime.content import FunctionResult
+from agent_sandbox.runtime.errors import TurnFailed
 
 # The longest delay that Node's timers take, 24 days. The turn has a deadline of its own.
 FOREVER_MS = 2**31 - 1
@@ -38,7 +42,7 @@ class FunctionCalls:
 
     def __init__(self, plan: Plan) -> None:
         self.label = functions_label(plan)
-        self._call_function = plan.call_function
+        self._plan = plan
         self._announced: set[str] = set()
         self._arrived = 0
         self._gathering: asyncio.Task[None] | None = None
@@ -56,9 +60,13 @@ class FunctionCalls:
             if self._gathering is None or self._gathering.done():
                 self._gathering = asyncio.create_task(self._gather())
             await asyncio.shield(self._gathering)
-            return await self._call_function(name, arguments)
+            result = await self._plan.call_function(name, arguments)
         finally:
             self._arrived -= 1
+        try:
+            return replace(result, output=tuple(without_files(result.output, self._plan)))
+        except (TurnFailed, OSError) as error:
+            return replace(result, output=(), error=f"Its file cannot be read. {error}")
 
     async def _gather(self) -> None:
         with suppress(TimeoutError):

@@ -1,15 +1,13 @@
 """An MCP server whose tools are the functions that the API's caller runs."""
 
 import asyncio
-from base64 import b64encode
 from contextlib import suppress
 from itertools import count
 from typing import Any
-from urllib.parse import quote
 
 from aiohttp import web
 
-from agent_sandbox.runtime.content import File, FunctionResult, Image, Part, Text
+from agent_sandbox.runtime.content import File, FunctionResult, Image, Text
 from agent_sandbox.runtime.errors import TurnFailed
 from agent_sandbox.runtime.gateway import jsonrpc, streams
 from agent_sandbox.runtime.gateway.passes import Pass
@@ -86,19 +84,16 @@ def _heartbeat(message: jsonrpc.Message, beat: int) -> bytes:
 
 def _outcome(call: asyncio.Future[FunctionResult]) -> dict[str, Any]:
     if call.cancelled() or isinstance(call.exception(), TurnFailed):
-        error: str | None = "The turn ended before the function's result came."
-    elif (error := call.result().error) is None:
-        return {"content": [_content(part) for part in call.result().output or (Text(""),)]}
-    return {"content": [_content(Text(str(error)))], "isError": True}
+        result = FunctionResult("", error="The turn ended before the function's result came.")
+    else:
+        result = call.result()
+    # An adapter has put text in the place of each file.
+    content = [_content(part) for part in result.told or [Text("")] if not isinstance(part, File)]
+    return {"content": content, "isError": result.error is not None}
 
 
-def _content(part: Part) -> dict[str, Any]:
-    match part:
-        case Text():
-            return {"type": "text", "text": part.text}
-        case Image():
-            header, _, data = part.url.removeprefix("data:").partition(",")
-            return {"type": "image", "mimeType": header.partition(";")[0], "data": data}
-        case File():
-            resource = {"uri": f"file:///{quote(part.name)}", "blob": b64encode(part.data).decode()}
-            return {"type": "resource", "resource": resource}
+def _content(part: Text | Image) -> dict[str, Any]:
+    if isinstance(part, Text):
+        return {"type": "text", "text": part.text}
+    header, _, data = part.url.removeprefix("data:").partition(",")
+    return {"type": "image", "mimeType": header.partition(";")[0], "data": data}

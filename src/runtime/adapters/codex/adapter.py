@@ -4,9 +4,12 @@ import asyncio
 import platform
 from pathlib import Path
 
+from msgspec.structs import replace
+
 from agent_sandbox.runtime.adapters.adapter import Ability, Adapter, Conversation, Plan
 from agent_sandbox.runtime.adapters.codex import rollout, settings
 from agent_sandbox.runtime.adapters.codex.conversation import CodexConversation
+from agent_sandbox.runtime.adapters.codex.schemas import spelled_out
 from agent_sandbox.runtime.adapters.home import ATTACHMENTS, discard, kept
 from agent_sandbox.runtime.adapters.installation import Installation, Requirement, files_of
 from agent_sandbox.runtime.adapters.login import login_files
@@ -64,6 +67,9 @@ class Codex(Adapter):
         search, verbosity = plan.agent.web_search, plan.agent.verbosity
         plan.gateway.may_search = search is not None and search.mode != "disabled"
         plan.gateway.verbosity = None if verbosity == "medium" else verbosity
+        plan.gateway.functions = [
+            replace(each, parameters=spelled_out(each.parameters)) for each in plan.agent.functions
+        ]
         thread = settings.thread_settings(self._config, plan, self._launcher, launch)
         process = await self._launcher.spawn(launch)
         return await CodexConversation(self._config, plan, process, thread, instructed).connected()

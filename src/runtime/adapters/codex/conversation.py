@@ -114,9 +114,14 @@ class CodexConversation(Connection):
         user_input = items.user_input(parts, self._plan)
         await self._inject(prompt, earlier)
         schema = self._plan.agent.output_schema
-        return await self._request(
-            "turn/start", input=user_input, outputSchema=schema, **self._environments
-        )
+        try:
+            return await self._request(
+                "turn/start", input=user_input, outputSchema=schema, **self._environments
+            )
+        except RpcError as error:
+            if "exceeds the maximum length" in error.text:
+                raise TurnFailed("invalid_request", error.failure.message) from error
+            raise
 
     async def _inject(self, prompt: Prompt, messages: int) -> None:
         if entries := (*prompt.history, *prompt.messages[:messages]):

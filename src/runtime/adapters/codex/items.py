@@ -164,8 +164,8 @@ def history_item(entry: Message | FunctionCall | FunctionResult, plan: Plan, lab
                 "name": name,
                 "arguments": arguments if isinstance(arguments, str) else _json(arguments),
             }
-        case FunctionResult(call_id, parts, error):
-            output = _content(parts, "input_text", plan) if error is None else f"Error: {error}"
+        case FunctionResult(call_id):
+            output = _content(entry.told, "input_text", plan)
             return {"type": "function_call_output", "call_id": call_id, "output": output or ""}
         case _:
             assert_never(entry)

@@ -10,6 +10,7 @@ from agent_sandbox.runtime.isolation.launcher import Launch, Launcher
 
 MCP_STARTUP_SECONDS = 60
 RESULT_TOKENS = 10_000_000  # by default Codex would cut the middle out of a function's result
+SCHEMA_BYTES = 10_000_000  # by default it would strip a schema of over 5 kB to its top level
 STREAM_RETRIES = 2
 
 _FEATURES_OFF = (
@@ -29,6 +30,7 @@ _SWITCHES = (
     "analytics.enabled=false",
     "check_for_update_on_startup=false",
     'cli_auth_credentials_store="file"',
+    "features.retain_client_developer_messages=true",  # or a compaction drops system messages
     "feedback.enabled=false",
     'mcp_oauth_credentials_store="file"',
     "skills.bundled.enabled=false",
@@ -96,6 +98,7 @@ def _mcp_servers(plan: Plan) -> Json:
             "default_tools_approval_mode": "approve",
             "startup_timeout_sec": MCP_STARTUP_SECONDS,
             "tool_timeout_sec": FOREVER_MS // 1000,
+            "tool_input_schema_max_bytes": SCHEMA_BYTES,
         }
         for label, url in mcp_urls(plan).items()
     }

@@ -61,9 +61,8 @@ def _transcript(
                 return {"role": role, "text": flat(parts)}
             case FunctionCall(call_id, name, arguments):
                 return {"call_id": call_id, "function": name, "arguments": arguments}
-            case FunctionResult(call_id, output, error):
-                outcome = {"result": flat(output)} if error is None else {"error": error}
-                return {"call_id": call_id, **outcome}
+            case FunctionResult(call_id):
+                return {"call_id": call_id, "result": flat(entry.told)}
             case _:
                 assert_never(entry)
 
