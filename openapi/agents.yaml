@@ -241,6 +241,12 @@ paths:
           only_with: agent_options
           description: The agent and the vaults cannot change while a turn is open.
           example: {path: {session_id: $busy_session_id}, body: {agent: {instructions: Be brief.}}}
+        - status: 400
+          code: agents.adapter_fixed
+          param: agent
+          only_with: agent_options
+          description: A session stays with the CLI that holds its conversation.
+          example: {body: {agent: {model: qwen}}}
         - status: 404
           code: resource_not_found
           param: vault_ids
@@ -2192,10 +2198,10 @@ components:
     AbilityMissing:
       status: 400
       code: agents.unsupported_by_adapter
-      param: text.verbosity
+      param: reasoning.summary
       only_with: agent_options
       description: The chosen CLI lacks the ability. `GET /v1/agents/runtimes` lists what each has.
-      example: {merge: {model: qwen, text: {verbosity: low}}}
+      example: {merge: {model: qwen, reasoning: {summary: auto}}}
     BadMcpHost:
       status: 400
       code: agents.invalid_url
@@ -2230,7 +2236,7 @@ components:
       param: tools[0].parameters
       only_with: function_tools
       description: A JSON Schema is malformed, or has a `$ref` that leaves the schema.
-      example: {body: {model: codex, tools: [{type: function, name: add, parameters: {type: 7}}]}}
+      example: {body: {model: codex, tools: [{type: function, name: add, parameters: {required: 7}}]}}
     MaskedHeader:
       status: 400
       code: agents.masked_header
@@ -2801,10 +2807,25 @@ components:
       properties:
         type: {const: function, $ref: '#/components/schemas/FunctionToolType'}
         name: {$ref: '#/components/schemas/ToolName'}
-        parameters: {$ref: '#/components/schemas/JsonSchema'}
+        parameters: {$ref: '#/components/schemas/FunctionSchemaParam'}
         description: {type: [string, 'null']}
         defer_loading: {$ref: '#/components/schemas/Unsupported'}
         async: {$ref: '#/components/schemas/Unsupported'}
+    FunctionSchemaParam:
+      description: The JSON Schema of a function's arguments. A `$ref` must point inside it.
+      type: object
+      additionalProperties: true
+      properties:
+        type:
+          const: object
+          x-refusal:
+            code: agents.invalid_schema
+            message: A function's arguments are an object, so the type of its parameters must be object.
+            only_with: function_tools
+            example:
+              operation: agents_definitions_create
+              param: tools[0].parameters.type
+              body: {model: codex, tools: [{type: function, name: lookup, parameters: {type: string}}]}
     WebSearchToolType:
       type: string
       allOf:
@@ -5139,7 +5160,10 @@ components:
       additionalProperties: false
       properties:
         format: {anyOf: [{$ref: '#/components/schemas/ResponseFormatParam'}, {type: 'null'}]}
-        verbosity: {$ref: '#/components/schemas/VerbosityParam'}
+        verbosity:
+          description: Takes effect on Codex with the `agent_options` feature. Otherwise it is ignored, and named as such.
+          type: [string, 'null']
+          enum: [low, medium, high, null]
     ResponseFormatParam:
       type: object
       oneOf: [{$ref: '#/components/schemas/TextFormat'}, {$ref: '#/components/schemas/ResponseJsonSchemaFormatParam'}]
@@ -5204,7 +5228,7 @@ components:
         type: {const: function, $ref: '#/components/schemas/FunctionToolType'}
         name: {$ref: '#/components/schemas/ToolName'}
         description: {type: [string, 'null']}
-        parameters: {anyOf: [{$ref: '#/components/schemas/JsonSchema'}, {type: 'null'}]}
+        parameters: {anyOf: [{$ref: '#/components/schemas/FunctionSchemaParam'}, {type: 'null'}]}
         strict: {x-ignored: true, type: [boolean, 'null']}
         allowed_callers: {$ref: '#/components/schemas/CallersParam'}
         defer_loading: {$ref: '#/components/schemas/Unsupported'}

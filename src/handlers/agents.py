@@ -31,14 +31,13 @@ def read_agent(call: Call, fields: Json, base: Agent | None = None, at: str = ""
     if "service_tier" in fields:
         changes["service_tier"] = fields["service_tier"] or "auto"
     if "reasoning" in fields:
-        reasoning = fields["reasoning"] or {}
-        changes |= {"effort": reasoning.get("effort"), "summary": reasoning.get("summary")}
+        changes |= _given(fields["reasoning"], "effort", "summary")
     if "text" in fields:
-        text = fields["text"] or {}
-        schema = (text.get("format") or {}).get("schema")
+        changes |= _given(fields["text"], "verbosity", "format")
+    if "format" in changes:
+        schema = changes["output_schema"] = (changes.pop("format") or {}).get("schema")
         if schema is not None:
             check_schema(schema, f"{at}text.format.schema")
-        changes |= {"verbosity": text.get("verbosity"), "output_schema": schema}
     if "multi_agent" in fields:
         multi_agent = fields["multi_agent"] or {}
         changes["multi_agent"] = multi_agent.get("enabled")
@@ -51,6 +50,11 @@ def read_agent(call: Call, fields: Json, base: Agent | None = None, at: str = ""
             message = f"The {adapter.id} adapter cannot do this. See GET /v1/agents/runtimes."
             raise Invalid("agents.unsupported_by_adapter", message, at + param)
     return agent
+
+
+def _given(group: Json | None, *names: str) -> Json:
+    """An omitted field keeps its value, and a null group resets them all."""
+    return dict.fromkeys(names) if group is None else {n: group[n] for n in names if n in group}
 
 
 def _choose_adapter(call: Call, fields: Json, as_model: str | None, base: Agent | None) -> Adapter:

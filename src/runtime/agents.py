@@ -3,8 +3,9 @@
 from typing import Any, ClassVar, Literal
 
 from msgspec import Struct
+from msgspec.structs import replace
 
-from agent_sandbox.runtime.sealing import Sealed
+from agent_sandbox.runtime.sealing import Sealed, Sealer
 from agent_sandbox.runtime.store.table import Record
 
 JsonSchema = dict[str, Any]
@@ -62,6 +63,17 @@ class Agent(Struct, frozen=True, kw_only=True):
     @property
     def web_search(self) -> WebSearchTool | None:
         return next((tool for tool in self.tools if isinstance(tool, WebSearchTool)), None)
+
+    def equals(self, other: "Agent", sealer: Sealer) -> bool:
+        """`==` would not do: a header is sealed differently each time that it is sent."""
+
+        def unsealed(tool: Tool) -> Tool:
+            if not isinstance(tool, McpTool):
+                return tool
+            return replace(tool, headers={n: sealer.unseal(v) for n, v in tool.headers.items()})
+
+        one, another = (replace(a, tools=tuple(map(unsealed, a.tools))) for a in (self, other))
+        return one == another
 
 
 class Definition(Record, frozen=True, kw_only=True):

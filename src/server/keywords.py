@@ -146,6 +146,12 @@ def _required(validator: Any, names: list[str], instance: Any, schema: Json) -> 
             yield ValidationError("", path=[name])
 
 
+def _dependent(validator: Any, needs: dict[str, list[str]], instance: Any, schema: Json) -> Errors:
+    for name in needs if isinstance(instance, dict) else ():
+        if name in instance and not instance.keys() >= set(needs[name]):
+            yield ValidationError("", path=[name], validator_value=needs[name])
+
+
 def _additional(validator: Any, allowed: Any, instance: Any, schema: Json) -> Errors:
     known, patterns = schema.get("properties", ()), schema.get("patternProperties", ())
     for name in instance if isinstance(instance, dict) else ():
@@ -186,6 +192,7 @@ Validator = validators.extend(  # type: ignore[no-untyped-call]
         "items": _items,
         "properties": _properties,
         "required": _required,
+        "dependentRequired": _dependent,
         "additionalProperties": _additional,
         "propertyNames": _property_names,
         "pattern": _pattern,

@@ -27,6 +27,7 @@ _PHRASES = {
     "maxProperties": "must have at most {} keys",
     "uniqueItems": "must not repeat an entry",
     "required": "is required",
+    "dependentRequired": "can be sent only together with {}",
     "additionalProperties": "is not a known parameter",
     "oneOf": "must have exactly one of its forms",
 }

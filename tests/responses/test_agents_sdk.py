@@ -30,8 +30,9 @@ def run(server, prompt, *, streamed=False, **agent):
     return asyncio.run(main()).final_output
 
 
-def test_an_agent_without_tools_answers(server, model):
-    assert run(server, model.script(Say("Hello.")), model="codex") == "Hello."
+@pytest.mark.parametrize("name", ["codex", None])
+def test_an_agent_without_tools_answers(server, model, name):
+    assert run(server, model.script(Say("Hello.")), model=name) == "Hello."
 
 
 @pytest.fixture(scope="module")

@@ -167,9 +167,10 @@ def test_parameters_without_effect_are_named(responses):
         instructions=None,
         previous_response_id=None,
         reasoning=None,
+        text={"verbosity": "low"},
     )
 
-    names = ["parallel_tool_calls", "prompt_cache_key", "temperature", "user"]
+    names = ["parallel_tool_calls", "prompt_cache_key", "temperature", "user", "text.verbosity"]
     assert raw.headers["x-agent-sandbox-ignored-params"].split(", ") == names
     assert marker(raw.parse())["ignored_params"] == names
     assert (raw.parse().status, raw.parse().temperature) == ("completed", None)

@@ -93,6 +93,16 @@ def test_a_result_can_come_with_a_message_and_new_instructions(ask, model):
     assert (second.output_text, rebuilt(second)) == ("ok", True)
 
 
+def test_a_handoff_inherits_no_setting(ask, model):
+    instructions, found = word(), word()
+    first = ask(model.script(Function("lookup")), instructions=instructions)
+
+    second = ask([result(*calls(first), found)], previous_response_id=first.id, tools=[])
+
+    [request] = [each for each in model.requests() if found in each.text]
+    assert (second.instructions, instructions in request.text) == (None, False)
+
+
 def test_tools_can_change_between_turns(ask, model):
     first = ask("Hi.", tools=[])
 

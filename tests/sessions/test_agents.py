@@ -61,3 +61,25 @@ def test_a_sessions_agent_sent_back_runs_on_the_same_cli(server):
     assert second.x_agent_sandbox["adapter"] == "qwen-code"
     assert first.agent.x_agent_sandbox["differences"] == ["subagents_by_cli_default"]
     assert second.agent.x_agent_sandbox["differences"] == []
+
+
+def test_a_change_to_one_reasoning_setting_keeps_the_other_and_null_resets_both(full_server):
+    agents = full_server.client.beta.agents
+    id = agents.create(model="codex", reasoning={"effort": "low", "summary": "auto"}).id
+
+    changed = agents.update(id, reasoning={"effort": "high"}).reasoning
+    reset = agents.update(id, reasoning=None).reasoning
+
+    assert (changed.effort, changed.summary) == ("high", "auto")
+    assert (reset.effort, reset.summary) == (None, None)
+
+
+def test_a_field_of_a_retrieved_agent_is_refused_by_name_without_its_id(server):
+    with refusal("invalid_value", param="agent.metadata", says="together with id"):
+        server.client.beta.agents.sessions.create(agent={"model": "codex", "metadata": {}})
+
+
+def test_a_prompt_past_the_limit_of_codex_is_the_callers_fault(server):
+    [turn] = Session(server, input="a " * 600_000).turns()
+
+    assert (turn.error.code, "maximum length" in turn.error.message) == ("invalid_request", True)

@@ -5,6 +5,7 @@ from msgspec.structs import replace
 from agent_sandbox.handlers.agents import read_agent
 from agent_sandbox.handlers.call import Call, Json
 from agent_sandbox.handlers.responses.items import read_inputs
+from agent_sandbox.runtime.adapters.adapter import Ability
 from agent_sandbox.runtime.agents import Agent, Definition, FunctionTool, McpTool, Tool
 from agent_sandbox.runtime.responses.records import Request, Response, Settings
 
@@ -56,18 +57,21 @@ def _read_settings(call: Call, previous: Response | None) -> Settings:
     body, earlier = call.body, previous.settings if previous else None
     model = body.get("model") or (earlier.model if earlier else None)
     fields = {name: body[name] for name in _AGENT_FIELDS if body.get(name) is not None}
-    format = fields.get("text", {}).get("format") or {}
-    agent = _read_agent(call, model, fields, earlier.agent if earlier else None)
+    text = dict(fields.get("text", {}))
+    verbosity, format = text.pop("verbosity", None), text.get("format") or {}
+    agent = _read_agent(call, model, fields | {"text": text}, earlier.agent if earlier else None)
+    ignored = ignored_params(body)
+    if verbosity and Ability.VERBOSITY in call.runtime.catalog[agent.adapter].abilities:
+        agent = replace(agent, verbosity=verbosity)
+    elif verbosity not in (None, "medium"):  # `openai-agents` asks for low by itself
+        ignored += ("text.verbosity",)
     if format.get("description") and agent.output_schema is not None:
         # The schema is all of a format that a CLI takes.
         described = _paragraphs(format["description"], agent.output_schema.get("description"))
         agent = replace(agent, output_schema=agent.output_schema | {"description": described})
     format_name = format.get("name")
-    if previous and earlier and previous.calls and earlier.agent.adapter == agent.adapter:
-        # Function results continue a turn, which keeps whatever the request leaves unsaid.
-        unsaid = (n for field, names in _AGENT_FIELDS.items() if field not in fields for n in names)
-        agent = replace(agent, **{name: getattr(earlier.agent, name) for name in unsaid})
-        format_name = format_name or earlier.format_name
+    if earlier and _continues_the_turn(call, earlier.agent, agent, fields):
+        agent, format_name = earlier.agent, format_name or earlier.format_name
     return Settings(
         agent=agent,
         model=model or agent.model,
@@ -75,8 +79,20 @@ def _read_settings(call: Call, previous: Response | None) -> Settings:
         background=bool(body.get("background")),
         metadata=body.get("metadata") or {},
         format_name=format_name,
-        ignored=ignored_params(body),
+        ignored=ignored,
     )
+
+
+def _continues_the_turn(call: Call, earlier: Agent, agent: Agent, fields: Json) -> bool:
+    """Results that change no setting keep those that they leave unsaid. A handoff keeps none."""
+    input = call.body["input"]
+    if isinstance(input, str) or any(item.get("type") != "function_call_output" for item in input):
+        return False
+    unsaid = (
+        name for field, names in _AGENT_FIELDS.items() if field not in fields for name in names
+    )
+    completed = replace(agent, **{name: getattr(earlier, name) for name in unsaid})
+    return completed.equals(earlier, call.runtime.sealer)
 
 
 def _read_agent(call: Call, model: str | None, fields: Json, earlier: Agent | None) -> Agent:

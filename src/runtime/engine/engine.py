@@ -134,6 +134,9 @@ class Engine:
             if ledger.head:
                 message = "The agent and its vaults can be changed only between turns."
                 raise Invalid("agents.session_busy", message)
+            if agent.adapter != session.agent.adapter:
+                message = f"The conversation is {session.agent.adapter}'s. Start a new session."
+                raise Invalid("agents.adapter_fixed", message, "agent")
             environment = self._outfit.environments.get(session.owner, session.environment_id)
             vault_ids = tuple(dict.fromkeys([*vault_ids, *environment.vault_ids]))
             credentials = self._vaults.bind(session.owner, vault_ids, agent.mcp_tools)

@@ -4,7 +4,6 @@ from collections.abc import Sequence
 
 from msgspec.structs import replace
 
-from agent_sandbox.runtime.agents import Agent, McpTool
 from agent_sandbox.runtime.config import Config, Feature
 from agent_sandbox.runtime.content import (
     Compact,
@@ -24,7 +23,7 @@ from agent_sandbox.runtime.responses import history
 from agent_sandbox.runtime.responses.output import Outputs
 from agent_sandbox.runtime.responses.purges import Purges
 from agent_sandbox.runtime.responses.records import InputItem, Request, Response, ResponseTable
-from agent_sandbox.runtime.sealing import Sealed, Sealer
+from agent_sandbox.runtime.sealing import Sealer
 from agent_sandbox.runtime.workspaces.environments import Environments
 
 PREVIOUS = "previous_response_id"
@@ -122,7 +121,7 @@ class Placement:
             or session.status != "requires_action"
             or len(results) != len(inputs)
             or {each.call_id for each in results} != {each.call_id for each in paused.calls}
-            or not self._same(session.agent, request.settings.agent)
+            or not session.agent.equals(request.settings.agent, self._sealer)
             or self._books.records.inputs.count(session_id=session.id, turn_id=None)  # steering
         ):
             self._end_wait(paused)
@@ -144,7 +143,7 @@ class Placement:
         session, agent = self._session_at(request, previous), request.settings.agent
         if session is None:
             return None
-        if not self._same(session.agent, agent):
+        if not session.agent.equals(agent, self._sealer):
             session = self._engine.reconfigure(session, agent, ())
         return self._table.put(self._submit(request, session, [history.prompt_of([], inputs)]))
 
@@ -210,19 +209,6 @@ class Placement:
             output = (item.content for item in self._outputs.read(each))
             contents += (content for content in output if not isinstance(content, Compaction))
         return contents
-
-    def _same(self, one: Agent, other: Agent) -> bool:
-        """A header is sealed differently each time that it is sent."""
-
-        def unsealed(tool: McpTool) -> McpTool:
-            headers = {name: Sealed(self._sealer.unseal(v)) for name, v in tool.headers.items()}
-            return replace(tool, headers=headers)
-
-        first, second = (
-            replace(a, tools=tuple(unsealed(t) if isinstance(t, McpTool) else t for t in a.tools))
-            for a in (one, other)
-        )
-        return first == second
 
 
 def _kept(content: Content, redactor: Redactor) -> Content:
