@@ -8,7 +8,7 @@ from time import perf_counter
 
 import psutil
 
-from agent_sandbox.runtime.adapters.qwen.adapter import STARTS_BEFORE_CACHING
+from agent_sandbox.runtime.adapters.priming import STARTS_BEFORE_PRIMING
 from benchmarks.client import Client, connected
 from benchmarks.direct import Cli
 from benchmarks.figures import Figure, interleaved, medians
@@ -67,7 +67,7 @@ async def first_turn(rig: Rig) -> AsyncIterator[Figure]:
     with rig.server() as server:
         for cli, rounds in zip(rig.clis(), (30, 6), strict=True):
             async with connected(server.port) as client:
-                for _ in range(rig.count(STARTS_BEFORE_CACHING)):
+                for _ in range(rig.count(STARTS_BEFORE_PRIMING)):
                     await through_server(client, cli)
                 sides = partial(through_server, client, cli), partial(direct, cli)
                 times = await medians(*sides, rounds=rig.count(rounds), rest=REST)

@@ -2,6 +2,7 @@ import json
 
 import pytest
 
+from agent_sandbox.runtime.adapters.priming import STARTS_BEFORE_PRIMING
 from tests.adapters.agents import start
 from tests.support import standin
 from tests.support.model import Say
@@ -70,3 +71,18 @@ def test_the_operators_own_login_can_stand_in_for_a_key(logging_in, model, cli):
 
     assert session.ask(prompt) == "Hello."
     assert model.requests(prompt)[0].headers["authorization"] == "Bearer the-login"
+
+
+def test_codex_homes_start_from_databases_that_no_session_has_used(server, model):
+    private = "a prompt that stays in its own home"
+    for _ in range(STARTS_BEFORE_PRIMING + 1):
+        Session(server).ask(private)
+    last = Session(server)
+
+    assert last.ask(model.script(Say("ok"))) == "ok"
+    [primed] = server.state_dir.glob("cache/codex-*")
+    copies = [
+        server.state_dir / "homes" / last.id / "codex" / f.name for f in primed.glob("*.sqlite")
+    ]
+    assert copies
+    assert not any(private.encode() in f.read_bytes() for f in [*primed.iterdir(), *copies])

@@ -1,20 +1,25 @@
 """Codex, run as `codex app-server`."""
 
 import asyncio
+import dataclasses
+import os
 import platform
+import shutil
 from pathlib import Path
 
 from msgspec.structs import replace
 
 from agent_sandbox.runtime.adapters.adapter import Ability, Adapter, Conversation, Plan
 from agent_sandbox.runtime.adapters.codex import rollout, settings
-from agent_sandbox.runtime.adapters.codex.conversation import CodexConversation
+from agent_sandbox.runtime.adapters.codex.conversation import INITIALIZE, CodexConversation
 from agent_sandbox.runtime.adapters.codex.schemas import spelled_out
 from agent_sandbox.runtime.adapters.home import ATTACHMENTS, discard, kept
-from agent_sandbox.runtime.adapters.installation import Installation, Requirement, files_of
+from agent_sandbox.runtime.adapters.installation import Installation, Requirement, errand, files_of
 from agent_sandbox.runtime.adapters.login import login_files
-from agent_sandbox.runtime.config import Feature
-from agent_sandbox.runtime.isolation.launcher import Launch
+from agent_sandbox.runtime.adapters.priming import Primer, rehearsal
+from agent_sandbox.runtime.config import Config, Feature
+from agent_sandbox.runtime.isolation.launcher import Launch, Launcher
+from agent_sandbox.runtime.state import StateDirectory
 
 CODEX = Requirement(
     title="Codex",
@@ -40,11 +45,15 @@ class Codex(Adapter):
         Ability.COMPACT: Feature.HISTORY,
     }
 
+    def __init__(self, config: Config, state: StateDirectory, launcher: Launcher) -> None:
+        super().__init__(config, state, launcher)
+        self._primer = Primer(state.cache, self.id, self._make_databases)
+
     async def installation(self) -> Installation:
         return await self._installations.check(CODEX)
 
     async def _open(self, plan: Plan, program: Path) -> Conversation:
-        codex_home = kept(plan.home / "codex")
+        codex_home = await self._codex_home(plan, program)
         kept(plan.home / ATTACHMENTS)
         for name in ("config.toml", "auth.json"):  # an earlier turn's agent may have written them
             await discard(codex_home / name)
@@ -73,6 +82,25 @@ class Codex(Adapter):
         thread = settings.thread_settings(self._config, plan, self._launcher, launch)
         process = await self._launcher.spawn(launch)
         return await CodexConversation(self._config, plan, process, thread, instructed).connected()
+
+    async def _codex_home(self, plan: Plan, program: Path) -> Path:
+        """A new one gets copies of empty databases, which Codex takes long to make."""
+        path, draft = plan.home / "codex", plan.home / "codex-draft"
+        if not os.path.lexists(path) and (databases := await self._primer.files_for(program)):
+            await discard(draft)
+            shutil.copytree(databases, draft).rename(path)
+        return kept(path)
+
+    async def _make_databases(self, program: Path, scratch: Path) -> Path:
+        argv = [str(_native(program)), "app-server", *settings.ARGUMENTS]
+        launch = errand(argv, scratch, [files_of(program)])
+        home, databases = kept(launch.home / "codex"), kept(scratch / "databases")
+        launch = dataclasses.replace(launch, env={"CODEX_HOME": str(home), "HOME": str(home)})
+        async with rehearsal(self._launcher, launch, CODEX.title) as rpc:
+            await rpc.request("initialize", INITIALIZE)
+        for file in (*home.glob("*.sqlite"), *home.glob("*.sqlite-wal")):
+            file.rename(databases / file.name)
+        return databases
 
     def _logins(self) -> dict[str, Path]:
         if not self._config.cli_login:

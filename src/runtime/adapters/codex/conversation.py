@@ -18,7 +18,7 @@ from agent_sandbox.runtime.content import Compaction, Message, Prompt, Text
 from agent_sandbox.runtime.errors import Failure, TurnFailed
 from agent_sandbox.runtime.isolation.launcher import Process
 
-_INITIALIZE = {
+INITIALIZE = {
     "clientInfo": {"name": "agent_sandbox_server", "version": "1"},
     "capabilities": {
         "experimentalApi": True,
@@ -58,7 +58,7 @@ class CodexConversation(Connection):
 
     async def _handshake(self) -> None:
         plan = self._plan
-        await self._rpc.request("initialize", _INITIALIZE)
+        await self._rpc.request("initialize", INITIALIZE)
         self._rpc.notify("initialized", {})
         if plan.skill_directories:
             roots = [str(directory) for directory in plan.skill_directories]

@@ -1,27 +1,16 @@
 """Qwen Code, run as `qwen --acp`."""
 
-import asyncio
-import logging
-import tempfile
 from dataclasses import replace
-from itertools import count
 from pathlib import Path
 
 from agent_sandbox.runtime.adapters.adapter import Ability, Adapter, Conversation, Plan
 from agent_sandbox.runtime.adapters.home import ATTACHMENTS, emptied, kept
-from agent_sandbox.runtime.adapters.installation import (
-    PROBE_SECONDS,
-    Installation,
-    Requirement,
-    errand,
-    files_of,
-)
+from agent_sandbox.runtime.adapters.installation import Installation, Requirement, errand, files_of
 from agent_sandbox.runtime.adapters.login import login_files
+from agent_sandbox.runtime.adapters.priming import Primer, rehearsal
 from agent_sandbox.runtime.adapters.qwen import settings
 from agent_sandbox.runtime.adapters.qwen.conversation import CHATS, QwenConversation
-from agent_sandbox.runtime.adapters.rpc import Rpc
 from agent_sandbox.runtime.config import Config, Feature
-from agent_sandbox.runtime.errors import TurnFailed
 from agent_sandbox.runtime.isolation.launcher import Launch, Launcher
 from agent_sandbox.runtime.state import StateDirectory
 
@@ -37,10 +26,6 @@ NODE = Requirement(
     oldest=(22, 0),
     remedy="Qwen Code runs on it: put a newer one first on the server's PATH.",
 )
-# Filling Node's compile cache costs one start, and saves a third of each later one.
-STARTS_BEFORE_CACHING = 3
-
-log = logging.getLogger(__name__)
 
 
 class QwenCode(Adapter):
@@ -57,7 +42,7 @@ class QwenCode(Adapter):
 
     def __init__(self, config: Config, state: StateDirectory, launcher: Launcher) -> None:
         super().__init__(config, state, launcher)
-        self._starts = count()
+        self._primer = Primer(state.cache, self.id, self._compile)
 
     async def installation(self) -> Installation:
         found = await self._installations.check(QWEN_CODE)
@@ -78,9 +63,9 @@ class QwenCode(Adapter):
         directory = await emptied(plan.home / "qwen-start")
         variables = settings.configure(self._config, plan, directory)
         readable = [*self._files(program), *plan.skill_directories]
-        if cache := await self._compile_cache(program):
+        if cache := await self._primer.files_for(program):
             variables["NODE_COMPILE_CACHE"] = str(cache)
-            readable.append(cache)
+            readable.append(cache)  # never writable: Node would run what a session put there
         logins = self._logins()
         for name, path in logins.items():
             (directory / name).symlink_to(path)
@@ -116,37 +101,18 @@ class QwenCode(Adapter):
             command="`qwen`, and `/auth` in it",
         )
 
-    async def _compile_cache(self, program: Path) -> Path | None:
-        """Sessions only read it: Node would run whatever one of them had written there."""
-        cache = self._state.cache.resolve() / f"qwen-{program.stat().st_ctime_ns}"
-        if next(self._starts) == STARTS_BEFORE_CACHING and not cache.exists():
-            try:
-                await self._fill(cache, program)
-            except (TurnFailed, TimeoutError) as error:
-                log.warning("Qwen Code will start without a compile cache: %s", error)
-        return cache if cache.exists() else None
-
-    async def _fill(self, cache: Path, program: Path) -> None:
-        """Open a session that gets no prompt. Node writes the cache as it exits."""
-        with tempfile.TemporaryDirectory(dir=cache.parent) as scratch:
-            launch = errand(self._argv(program), Path(scratch), self._files(program))
-            directory, draft = kept(launch.home / "start"), kept(launch.home / "cache")
-            arguments = ["--auth-type=openai", "--model=none", "--openai-api-key=none"]
-            variables = settings.install(directory, launch.workspace, arguments, {})
-            variables["NODE_COMPILE_CACHE"] = str(draft)
-            process = await self._launcher.spawn(replace(launch, env=variables, cwd=directory))
-            rpc = Rpc(process, QWEN_CODE.title, lambda method, params: None)
-            try:
-                async with asyncio.timeout(PROBE_SECONDS):
-                    await rpc.request("initialize", {"protocolVersion": 1})
-                    await rpc.request(
-                        "session/new", {"cwd": str(launch.workspace), "mcpServers": []}
-                    )
-                    process.stdin.close()
-                    await process.wait()
-            finally:
-                await rpc.close()
-            draft.rename(cache)
+    async def _compile(self, program: Path, scratch: Path) -> Path:
+        """Node writes its compile cache as it exits."""
+        launch = errand(self._argv(program), scratch, self._files(program))
+        directory, cache = kept(launch.home / "start"), kept(launch.home / "cache")
+        arguments = ["--auth-type=openai", "--model=none", "--openai-api-key=none"]
+        variables = settings.install(directory, launch.workspace, arguments, {})
+        variables["NODE_COMPILE_CACHE"] = str(cache)
+        launch = replace(launch, env=variables, cwd=directory)
+        async with rehearsal(self._launcher, launch, QWEN_CODE.title) as rpc:
+            await rpc.request("initialize", {"protocolVersion": 1})
+            await rpc.request("session/new", {"cwd": str(launch.workspace), "mcpServers": []})
+        return cache
 
 
 def _bundle(program: Path) -> Path | None:
