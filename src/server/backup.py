@@ -4,8 +4,10 @@ import os
 import shutil
 import stat
 import tempfile
+from collections.abc import Sequence
 from pathlib import Path
 
+from agent_sandbox.runtime.engine.homes import copy_homes
 from agent_sandbox.runtime.errors import ConfigError
 from agent_sandbox.runtime.state import StateDirectory
 from agent_sandbox.runtime.store.snapshot import snapshot
@@ -24,20 +26,22 @@ def back_up(state_dir: Path, target: Path) -> None:
             copy.root.mkdir(mode=0o700)
             # The database goes first: files are written before the records that name them.
             snapshot(state.database, copy.database)
-            _copy_the_rest(state, copy.root)
+            if state.homes.exists():
+                copy_homes(state.homes, copy.homes, _copy_tree)
+            database = [state.database.name + end for end in ("", "-wal", "-shm")]
+            _copy_tree(state.root, copy.root, [*database, state.homes.name, state.cache.name])
             copy.root.rename(target)
     except OSError as error:
         raise ConfigError(f"No back-up was made: {error}") from None
 
 
-def _copy_the_rest(state: StateDirectory, target: Path) -> None:
-    left_out = [state.cache.name, *(state.database.name + end for end in ("", "-wal", "-shm"))]
+def _copy_tree(source: Path, target: Path, left_out: Sequence[str] = ()) -> None:
     try:
         shutil.copytree(
-            state.root,
+            source,
             target,
             symlinks=True,
-            ignore=lambda directory, _: left_out if Path(directory) == state.root else [],
+            ignore=lambda directory, _: left_out if Path(directory) == source else [],
             copy_function=_copy_file,
             dirs_exist_ok=True,
         )

@@ -4,12 +4,42 @@ import shutil
 import sqlite3
 import stat
 import subprocess
-from contextlib import closing
+import sys
+from contextlib import closing, contextmanager
 
 import pytest
 
 from tests.support.model import Run, Say, Write
+from tests.support.server import PATIENCE
 from tests.support.sessions import Session
+
+# The command line, which stops at the first file that it copies from a home until stdin closes.
+PAUSING = """
+import sys
+from agent_sandbox.server.cli import main
+
+def pause(event, args):
+    if event == "shutil.copyfile" and "/homes/" in str(args[0]) and not sys.stdin.closed:
+        print("paused", flush=True)
+        sys.stdin.read()
+        sys.stdin.close()
+
+sys.addaudithook(pause)
+sys.exit(main())
+"""
+
+
+@contextmanager
+def in_mid_backup(server, target):
+    command = [sys.executable, "-c", PAUSING, "backup", target]
+    pipes = {"stdin": subprocess.PIPE, "stdout": subprocess.PIPE}
+    with subprocess.Popen(command, env=server.env, text=True, **pipes) as backup:
+        try:
+            assert backup.stdout.readline() == "paused\n"
+            yield
+        finally:
+            backup.communicate(timeout=PATIENCE)
+    assert backup.returncode == 0
 
 
 def refusal_to_start(server):
@@ -44,6 +74,28 @@ def test_a_backup_of_a_running_server_restores_the_conversation_and_its_files(se
     assert session.api.artifacts.content(artifact.id, session_id=session.id).text == "kept\n"
     assert server.client.files.content(upload.id).text == "uploaded"
     assert server.http.get(f"/v1/agents/{later.id}").status_code == 404
+
+
+@pytest.mark.parametrize("then", ["packed", pytest.param("unpacked", marks=pytest.mark.thorough)])
+def test_a_backup_keeps_a_conversation_whose_home_changes_form_meanwhile(serve, model, then):
+    server = serve()
+    responses = server.client_for(None, strict=False).responses
+    first = responses.create(model="codex", input=model.script(Say("the first answer")))
+
+    with in_mid_backup(server, server.root / "copy"):
+        server.stop()  # which packs the home, as an idle CLI's end does
+        if then == "unpacked":
+            server.start()
+            responses.create(model="codex", input="Again.", previous_response_id=first.id)
+    server.stop()
+    shutil.rmtree(server.state_dir)
+    (server.root / "copy").rename(server.state_dir)
+    server.start()
+
+    prompt = model.script(Say("the next answer"))
+    following = responses.create(model="codex", input=prompt, previous_response_id=first.id)
+    assert following.output_text == "the next answer"
+    assert "the first answer" in model.requests(prompt)[0].text
 
 
 def test_a_backup_of_nothing_is_an_error(serve):

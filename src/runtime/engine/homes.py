@@ -5,11 +5,13 @@ the CLI's history.
 """
 
 import asyncio
+import fcntl
 import logging
+import os
 import shutil
 import tarfile
-from collections.abc import AsyncIterator, Sequence
-from contextlib import asynccontextmanager
+from collections.abc import AsyncIterator, Callable, Iterator, Sequence
+from contextlib import ExitStack, asynccontextmanager, contextmanager, suppress
 from pathlib import Path
 
 from agent_sandbox.runtime.records import Session
@@ -47,6 +49,68 @@ class Homes:
         await asyncio.to_thread(remove, home)
 
 
+def copy_homes(root: Path, target: Path, copy_tree: Callable[[Path, Path], None]) -> None:
+    """Copy each home in one whole form, while a server in another process packs and unpacks them.
+
+    The server is held up only for a look at `root`, never for a copy.
+    """
+    with _forms_locked(root):
+        names = {path.name.partition(".")[0] for path in root.iterdir()}
+    target.mkdir()
+    for name in filter(None, names):
+        while not _copy_home(root / name, target / name, copy_tree):
+            remove(target / name)
+
+
+def _copy_home(home: Path, target: Path, copy_tree: Callable[[Path, Path], None]) -> bool:
+    """False if the home was packed meanwhile, so that the copy may lack any part of it."""
+    with ExitStack() as stack:
+        try:
+            with _forms_locked(home.parent):
+                packed = _archive(home).exists()
+                held = stack.enter_context(_opened(_archive(home) if packed else home))
+        except FileNotFoundError:
+            return True  # its session was deleted
+        if packed:
+            with open(held, "rb", closefd=False) as source, _archive(target).open("wb") as copy:
+                shutil.copyfileobj(source, copy)
+            return True
+        try:
+            copy_tree(home, target)
+        except OSError:
+            if _is_still(home, held):
+                raise
+            return False
+        return _is_still(home, held)
+
+
+def _is_still(home: Path, held: int) -> bool:
+    """Unpacking makes a new directory, which cannot get the inode of one that is held open."""
+    with _forms_locked(home.parent), suppress(FileNotFoundError):
+        return not _archive(home).exists() and os.path.samestat(home.stat(), os.fstat(held))
+    return False
+
+
+@contextmanager
+def _forms_locked(root: Path) -> Iterator[None]:
+    """No home changes its form meanwhile. Without this, a look could miss both forms of one."""
+    with _opened(root) as directory:
+        fcntl.flock(directory, fcntl.LOCK_EX)
+        try:
+            yield
+        finally:
+            fcntl.flock(directory, fcntl.LOCK_UN)  # a child in mid-spawn shares the descriptor
+
+
+@contextmanager
+def _opened(path: Path) -> Iterator[int]:
+    descriptor = os.open(path, os.O_RDONLY)
+    try:
+        yield descriptor
+    finally:
+        os.close(descriptor)
+
+
 def _archive(home: Path) -> Path:
     """While it exists it is the truth, and the directory beside it is half made or half gone."""
     return home.with_suffix(".tar.gz")
@@ -59,7 +123,8 @@ def _draft(home: Path) -> Path:
 def _pack(home: Path, history: Sequence[str]) -> None:
     try:
         _write_archive(_draft(home), home, history)
-        _draft(home).rename(_archive(home))
+        with _forms_locked(home.parent):
+            _draft(home).rename(_archive(home))
     except (OSError, RecursionError) as error:
         _draft(home).unlink(missing_ok=True)
         log.warning("%s stays unpacked: %s", home, error)
@@ -88,4 +153,5 @@ def _unpack(home: Path) -> None:
     remove(home)
     home.mkdir(mode=0o700)
     shutil.unpack_archive(_archive(home), home, "gztar")
-    _archive(home).unlink()
+    with _forms_locked(home.parent):
+        _archive(home).unlink()
