@@ -7,19 +7,21 @@ import tempfile
 from collections.abc import Sequence
 from pathlib import Path
 
+from agent_sandbox.runtime.config import Config
 from agent_sandbox.runtime.engine.homes import copy_homes
 from agent_sandbox.runtime.errors import ConfigError
 from agent_sandbox.runtime.state import StateDirectory
 from agent_sandbox.runtime.store.snapshot import snapshot
 
 
-def back_up(state_dir: Path, target: Path) -> None:
+def back_up(config: Config, target: Path) -> None:
     """The target appears whole or not at all, and only its user can read it."""
-    state, target = StateDirectory(state_dir), target.resolve()
+    state, target = StateDirectory(config.state_dir), target.resolve()
     if not state.database.exists():
         raise ConfigError(f"There is no state in {state.root}. Is ABX_AGENTS_STATE_DIR right?")
     if target.exists() or target.is_relative_to(state.root):
         raise ConfigError(f"{target} must be a new directory, outside the state directory.")
+    _refuse_if_agents_see(config, target)
     try:
         with tempfile.TemporaryDirectory(dir=target.parent, prefix=f".{target.name}.") as scratch:
             copy = StateDirectory(Path(scratch) / "state")
@@ -33,6 +35,22 @@ def back_up(state_dir: Path, target: Path) -> None:
             copy.root.rename(target)
     except OSError as error:
         raise ConfigError(f"No back-up was made: {error}") from None
+
+
+def _refuse_if_agents_see(config: Config, target: Path) -> None:
+    """The copy's mode is no guard against them, since they run as the server's user."""
+    for variable, paths in {
+        "ABX_AGENTS_WORKSPACE": [config.workspace],
+        "ABX_AGENTS_RESPONSES_WORKSPACE": [config.responses_workspace],
+        "ABX_AGENTS_READABLE_PATHS": config.readable_paths,
+        "ABX_AGENTS_WRITABLE_PATHS": config.writable_paths,
+    }.items():
+        for path in paths:
+            if target.is_relative_to(path):
+                raise ConfigError(
+                    f"Agents can read {path} ({variable}), and a back-up holds the secret key "
+                    "and every conversation. Choose a directory outside it."
+                )
 
 
 def _copy_tree(source: Path, target: Path, left_out: Sequence[str] = ()) -> None:

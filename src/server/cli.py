@@ -50,7 +50,7 @@ def _run(options: argparse.Namespace) -> int:
         case "backup":
             from agent_sandbox.server.backup import back_up
 
-            back_up(settings.config.state_dir, options.directory)
+            back_up(settings.config, options.directory)
             print(f"Copied {settings.config.state_dir} to {options.directory}.")
         case _:
             from agent_sandbox.server.doctor import check_config, examine, report

@@ -98,6 +98,20 @@ def test_a_backup_keeps_a_conversation_whose_home_changes_form_meanwhile(serve, 
     assert "the first answer" in model.requests(prompt)[0].text
 
 
+@pytest.mark.parametrize(
+    "setting", ["WORKSPACE", "RESPONSES_WORKSPACE", "READABLE_PATHS", "WRITABLE_PATHS"]
+)
+def test_a_backup_is_not_put_where_agents_can_read_it(serve, server, tmp_path, setting):
+    variable = f"ABX_AGENTS_{setting}"
+    operator = serve(start=False, ABX_AGENTS_STATE_DIR=server.state_dir, **{variable: tmp_path})
+    (operator.root / "link").symlink_to(tmp_path)
+
+    result = operator.run("backup", "link/monday")
+
+    assert (result.returncode, variable in result.stderr) == (1, True), result.stderr
+    assert not list(tmp_path.iterdir())
+
+
 def test_a_backup_of_nothing_is_an_error(serve):
     server = serve(start=False)
     result = server.run("backup", server.root / "copy")
