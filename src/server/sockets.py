@@ -19,6 +19,18 @@ from agent_sandbox.server.settings import HttpConfig
 _NORMAL, _FAILED = 1000, 1011
 
 
+class _Addressed(msgspec.Struct):
+    stream_id: str | None = None
+
+
+def _address(data: bytes) -> Json:
+    """The `stream_id` of a refused event. The rest is skipped, as it may be beyond any limit."""
+    try:
+        return {"stream_id": msgspec.json.decode(data, type=_Addressed).stream_id}
+    except (msgspec.DecodeError, UnicodeDecodeError, RecursionError):
+        return {}
+
+
 class Connection:
     def __init__(
         self, exchange: Exchange, gates: Sequence[Gate], schema: Schema, http: HttpConfig
@@ -77,7 +89,6 @@ class Connection:
     async def _read(self) -> None:
         while (message := await self._exchange.receive())["type"] == "websocket.receive":
             data = message.get("bytes") or (message.get("text") or "").encode()
-            event = {}
             try:
                 for gate in self._gates:
                     with self._audited(gate):
@@ -87,7 +98,7 @@ class Connection:
                     event = parse_json(data, self._http)
                     self._schema.check(event)
             except Refusal as refusal:
-                await self.refuse(refusal, event if isinstance(event, dict) else {})
+                await self.refuse(refusal, _address(data))
             else:
                 await self._events.put(event)
 

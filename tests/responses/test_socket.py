@@ -10,7 +10,7 @@ class Socket:
 
     def __init__(self, server, connection):
         self.create, self.steer = connection.response.create, connection.response.steer
-        self.send = connection.send
+        self.send, self.send_raw = connection.send, connection._connection.send
         self._server = server
         self._connection = connection
 
@@ -60,24 +60,30 @@ def test_a_socket_carries_a_chain_and_outlives_refusals(server, responses, model
 def test_a_socket_is_no_way_round_the_rule_for_creating(serve, model):
     limits = {"max_concurrency": 1, "max_request_bytes": 500, "rate_per_minute": 4}
     server = serve(policy={"endpoints": {"agents_responses_create": {"limits": limits}}})
-    gate, codes = Gate(), []
+    gate, errors = Gate(), []
     with connect(server) as socket:
         socket.create(model="codex", input=model.script(gate, Say("ok")))
         gate.wait()
         over_http = server.http.post("/v1/responses", json={"input": "Hi."})
         for text in ("Hi.", "long " * 100, "Hi."):
             socket.create(model="codex", input=text, stream_id="beside")
-            codes.append(socket.until("error").error.code)
+            errors.append(socket.until("error"))
         gate.open()
         socket.until("completed")
 
     assert over_http.json()["error"]["code"] == "concurrency_limited"
+    codes = [error.error.code for error in errors]
     assert codes == ["concurrency_limited", "payload_too_large", "rate_limited"]
+    assert [error.stream_id for error in errors] == ["beside"] * 3
 
     server.restart(ABX_SERVER_POLICY='{"endpoints": {"*_responses_create": {"enabled": false}}}')
     with connect(server) as socket:
-        socket.create(model="codex", input="Hi.")
-        assert socket.until("error").error.code == "endpoint_disabled"
+        for unreadable in ("{", "[]", '{"stream_id": 1}', '{"input":' + "[" * 100_000):
+            socket.send_raw(unreadable)
+            assert socket.until("error").stream_id is None
+        socket.create(model="codex", input="Hi.", stream_id="closed")
+        error = socket.until("error")
+        assert (error.error.code, error.stream_id) == ("endpoint_disabled", "closed")
 
 
 def test_a_lane_runs_in_order_and_beside_other_lanes(server, model):
