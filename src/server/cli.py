@@ -11,7 +11,7 @@ from agent_sandbox.runtime.errors import ConfigError
 
 _COMMANDS = {
     "serve": "serve the API (what runs when no command is given)",
-    "check-config": "try the settings, the policy and the bridge, without serving",
+    "check-config": "try the server's start with these settings, without serving",
     "doctor": "check all that a turn needs, and say how to mend what is wrong",
     "backup": "copy the state directory, also while a server uses it",
 }

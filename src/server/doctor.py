@@ -4,24 +4,22 @@ import os
 from collections.abc import Sequence
 from contextlib import closing
 from pathlib import Path
-from tempfile import TemporaryDirectory
 
 import aiohttp
-from msgspec.structs import replace
 from yarl import URL
 
-from agent_sandbox.runtime.adapters.catalog import Catalog
+from agent_sandbox.runtime.assembly import Runtime
 from agent_sandbox.runtime.config import Config
 from agent_sandbox.runtime.errors import ConfigError
 from agent_sandbox.runtime.gateway import failures
 from agent_sandbox.runtime.gateway.bridge.checks import check
 from agent_sandbox.runtime.gateway.models import bearer
 from agent_sandbox.runtime.gateway.outbound import Outbound
-from agent_sandbox.runtime.isolation.choice import choose_launcher
 from agent_sandbox.runtime.sealing import open_sealer
 from agent_sandbox.runtime.state import StateDirectory
 from agent_sandbox.runtime.store.database import Database
 from agent_sandbox.runtime.store.snapshot import snapshot
+from agent_sandbox.runtime.workspaces.roots import nearest_existing
 from agent_sandbox.server.findings import (
     Finding,
     Level,
@@ -29,8 +27,10 @@ from agent_sandbox.server.findings import (
     of_clis,
     of_isolation,
     of_model,
+    of_routes,
     shown,
 )
+from agent_sandbox.server.rehearsal import rehearsal, scratch_near
 from agent_sandbox.server.settings import Settings
 
 _PROBE = aiohttp.ClientTimeout(total=10)
@@ -44,43 +44,57 @@ def report(findings: Sequence[Finding]) -> int:
 
 
 async def check_config(settings: Settings) -> list[Finding]:
-    """The settings and the policy have already been read, which is their check."""
-    config, state = settings.config, StateDirectory(settings.config.state_dir)
-    unprobed = await choose_launcher(replace(config, isolation="none"), state)
-    default = Catalog(config, state, unprobed).default
-    findings = [Finding("Settings", f"valid, with {default.id} by default"), *of_access(settings)]
-    if bridge := config.bridge:
-        try:
-            warnings = check(bridge, config.environ)
-        except ConfigError as error:
-            return [*findings, Finding("Bridge", str(error), Level.FATAL)]
-        findings.append(Finding("Bridge", f"{bridge} is valid"))
-        findings += [Finding("Bridge", warning, Level.WARNING) for warning in warnings]
-    return findings
+    """The settings and the policy have already been read, which is their first check."""
+    directory = _of_directory("State", settings.config.state_dir, "ABX_AGENTS_STATE_DIR")
+    try:
+        async with rehearsal(settings) as runtime:
+            return [*_of_start(settings, runtime), directory]
+    except ConfigError as error:
+        return [_refused(error), directory]
 
 
 async def examine(settings: Settings) -> list[Finding]:
-    # With no token, isolation must also close the API's port to agents. Any port shows if it can.
-    config = replace(settings.config, open_port=None if settings.policy.identities else 1)
-    with TemporaryDirectory() as name:
-        scratch = StateDirectory(Path(name).resolve())
-        with scratch.claimed():
-            return [
-                *await check_config(settings),
-                *await _of_processes(config, scratch),
-                *_of_proxies(config),
+    config = settings.config
+    try:
+        async with rehearsal(settings) as runtime:
+            findings = [
+                *_of_start(settings, runtime),
+                *await of_clis(runtime.catalog),
                 *([] if config.bridge else [await _of_endpoint(config)]),
-                _of_state(config, scratch),
                 _of_directory("Workspace", config.workspace, "ABX_AGENTS_WORKSPACE"),
             ]
-
-
-async def _of_processes(config: Config, scratch: StateDirectory) -> list[Finding]:
-    try:
-        launcher = await choose_launcher(config, scratch)
     except ConfigError as error:
-        return [Finding("Isolation", str(error), Level.FATAL)]
-    return [of_isolation(launcher), *await of_clis(Catalog(config, scratch, launcher))]
+        findings = [_refused(error)]
+    return [*findings, *_of_proxies(config), _of_state(config)]
+
+
+def _refused(error: ConfigError) -> Finding:
+    return Finding("Start-up", str(error), Level.FATAL)
+
+
+def _of_start(settings: Settings, runtime: Runtime) -> list[Finding]:
+    return [
+        Finding("Settings", f"valid, with {runtime.catalog.default.id} by default"),
+        *of_access(settings),
+        of_isolation(runtime.launcher),
+        *_of_bridge(runtime),
+    ]
+
+
+def _of_bridge(runtime: Runtime) -> list[Finding]:
+    """Stricter than the start, which only warns of a template that fails on the sample."""
+    bridge = runtime.config.bridge
+    if bridge is None:
+        return []
+    try:
+        warnings = check(bridge, runtime.config.environ)
+    except ConfigError as error:
+        return [Finding("Bridge", str(error), Level.FATAL)]
+    return [
+        Finding("Bridge", f"{bridge} is valid"),
+        *(Finding("Bridge", warning, Level.WARNING) for warning in warnings),
+        of_routes(runtime),
+    ]
 
 
 def _of_proxies(config: Config) -> list[Finding]:
@@ -125,24 +139,26 @@ async def _of_endpoint(config: Config) -> Finding:
     return configured
 
 
-def _of_state(config: Config, scratch: StateDirectory) -> Finding:
+def _of_state(config: Config) -> Finding:
     """Opens a copy, since opening a database brings it up to this version's format."""
     state = StateDirectory(config.state_dir)
     directory = _of_directory("State", state.root, "ABX_AGENTS_STATE_DIR")
     if directory.level is Level.FATAL or not state.database.exists():
         return directory
-    try:
-        snapshot(state.database, scratch.database)
-        with closing(Database(scratch.database)) as database:
-            if database.fact("key"):
-                open_sealer(config.secret_key, state.secret_key, database)
-    except ConfigError as error:
-        return Finding("State", str(error).replace(str(scratch.root), str(state.root)), Level.FATAL)
+    with scratch_near(state) as scratch:
+        copy = StateDirectory(Path(scratch)).database
+        try:
+            snapshot(state.database, copy)
+            with closing(Database(copy)) as database:
+                if database.fact("key"):
+                    open_sealer(config.secret_key, state.secret_key, database)
+        except ConfigError as error:
+            return Finding("State", str(error).replace(scratch, str(state.root)), Level.FATAL)
     return directory
 
 
 def _of_directory(subject: str, path: Path, variable: str) -> Finding:
-    nearest = next(place for place in (path, *path.parents) if os.access(place, os.F_OK))
+    nearest = nearest_existing(path)
     if nearest.is_dir() and os.access(nearest, os.W_OK | os.X_OK):
         return Finding(subject, str(path))
     advice = f"{path} cannot be written. Set {variable} to a directory that this user can write."

@@ -19,7 +19,7 @@ from agent_sandbox.server.settings import Settings
 class Level(Enum):
     OK = "ok"
     WARNING = "warning"
-    FATAL = "FAILED"  # no turn could run
+    FATAL = "FAILED"  # the server would not start, or a turn with the defaults could not run
 
 
 class Finding(NamedTuple):
@@ -29,12 +29,10 @@ class Finding(NamedTuple):
 
 
 async def at_start(settings: Settings, runtime: Runtime) -> list[Finding]:
-    config, routes = runtime.config, runtime.gateway.route_names
+    config = runtime.config
     return [
         *await of_clis(runtime.catalog),
-        Finding("Model", f"the bridge's routes {', '.join(routes)}")
-        if routes
-        else of_model(config),
+        of_routes(runtime) if config.bridge else of_model(config),
         of_isolation(runtime.launcher),
         Finding("State", str(config.state_dir)),
         Finding("Workspace", str(config.workspace)),
@@ -63,6 +61,17 @@ def of_model(config: Config) -> Finding:
         return Finding("Model", "each CLI's own login")
     key = "with a key" if config.model_key else "with no key"
     return Finding("Model", f"{config.model or 'any'} at {shown(config.model_url)}, {key}")
+
+
+def of_routes(runtime: Runtime) -> Finding:
+    model, routes = runtime.config.model, runtime.gateway.route_names
+    if model and model not in routes:
+        advice = (
+            "OPENAI_MODEL is no route of the bridge, so a request that names only an adapter "
+            f"fails. Unset it, or set it to one of: {', '.join(routes)}."
+        )
+        return Finding("Model", advice, Level.FATAL)
+    return Finding("Model", f"the bridge's routes {', '.join(routes)}")
 
 
 def of_isolation(launcher: Launcher) -> Finding:

@@ -29,6 +29,15 @@ def complaint(result):
     return result.stdout + result.stderr
 
 
+def with_bridge(server, model):
+    file = server.root / "config.toml"
+    file.write_text(
+        '[[agents]]\nname = "main"\nmodel = "scripted"\n[agents.config]\n'
+        f'endpoint = "{model.url}/chat/completions"\napi_key_env = "RELAY_KEY"\n'
+    )
+    server.configure(ABX_AGENTS_BRIDGE=file, RELAY_KEY="a-key-for-the-relay")
+
+
 def test_help_and_version(idle):
     assert idle.run("--version").stdout == f"agent-sandbox {version('agent-sandbox-server')}\n"
     shown = idle.run("--help").stdout
@@ -85,14 +94,50 @@ def test_check_config_tries_a_policy_and_a_bridge(idle, model):
     assert not idle.state_dir.exists()
 
 
+@pytest.mark.parametrize(
+    ("setting", "value"),
+    [
+        ("WORKSPACE", "home"),
+        ("PASSTHROUGH_ENV", "RELAY_KEY"),
+        pytest.param("RESPONSES_WORKSPACE", "config.toml/below", marks=pytest.mark.thorough),
+        pytest.param("RESPONSES_WORKSPACE", "file", marks=pytest.mark.thorough),
+        pytest.param("CLI_LOGIN", "1", marks=pytest.mark.thorough),
+        pytest.param("READABLE_PATHS", "state/files", marks=pytest.mark.thorough),
+        pytest.param("WRITABLE_PATHS", ".", marks=pytest.mark.thorough),
+    ],
+)
+def test_the_checks_refuse_what_the_start_refuses_in_its_words(idle, model, setting, value):
+    with_bridge(idle, model)
+    (idle.root / "file").touch()
+    idle.configure(**{f"ABX_AGENTS_{setting}": value})
+
+    refusal = complaint(idle.run("--port", 0)).splitlines()[-1].removeprefix("agent-sandbox: ")
+
+    assert f"ABX_AGENTS_{setting}" in refusal
+    assert refusal in complaint(idle.run("check-config"))
+    assert refusal in complaint(idle.run("doctor"))
+
+
+def test_a_default_model_that_is_no_route_is_named(idle, model):
+    with_bridge(idle, model)
+    idle.configure(OPENAI_MODEL="unlisted")
+    assert re.search("FAILED +Model: OPENAI_MODEL .* main", complaint(idle.run("check-config")))
+
+    assert re.search("warning .* OPENAI_MODEL", idle.start().log)
+    answer = idle.http.post("/v1/responses", json={"model": "codex", "input": "Hi."})
+    assert "no route for the server's OPENAI_MODEL" in answer.text
+
+
 def test_doctor_passes_a_sound_machine_and_changes_nothing(idle):
     idle.configure(HTTPS_PROXY=f"http://user:hunter2@{idle.env['OPENAI_BASE_URL'][7:-3]}")
+    idle.configure(ABX_AGENTS_WORKSPACE="unmade", ABX_AGENTS_WRITABLE_PATHS=idle.temp_dir)
+    before = set(idle.root.rglob("*"))
     result = idle.run("doctor")
     assert result.returncode == 0, result.stdout + result.stderr
     subjects = set(re.findall(r"^ok +([\w-]+):", result.stdout, re.MULTILINE))
     assert subjects >= {"codex", "qwen-code", "Model", "Proxy", "Isolation", "State", "Access"}
     assert "hunter2" not in result.stdout
-    assert not idle.state_dir.exists()
+    assert set(idle.root.rglob("*")) == before
 
 
 def test_doctor_says_how_to_mend_each_fault(idle):

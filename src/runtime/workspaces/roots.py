@@ -38,26 +38,35 @@ class Roots:
         closed = [*protected_paths(config, state), *(Path("/", n) for n in _SYSTEM)]
         self._closed = list(dict.fromkeys(map(_resolved, closed)))
 
-    def prepare_defaults(self) -> None:
+    def check_defaults(self) -> None:
         """The operator's own choice of workspace is as open to callers as any other."""
-        if self._config.has_identities:
-            return
-        for variable, path in (
-            ("ABX_AGENTS_WORKSPACE", self._shared),
-            ("ABX_AGENTS_RESPONSES_WORKSPACE", self._shared_by_responses),
-        ):
+        for variable, path in self._defaults():
             if exposed := next((one for one in self._closed if one.is_relative_to(path)), None):
                 raise ConfigError(
                     f"The workspace {path} would open {exposed} to every caller. "
                     f"Set {variable} to a directory that does not hold it."
                 )
+            nearest = nearest_existing(path)
+            if not nearest.is_dir():
+                raise _cannot_be_made(variable, path, f"{nearest} is not a directory")
+            if nearest != path and not os.access(nearest, os.W_OK | os.X_OK):
+                raise _cannot_be_made(variable, path, f"{nearest} cannot be written")
+
+    def prepare_defaults(self) -> None:
+        self.check_defaults()
+        for variable, path in self._defaults():
             try:
                 path.mkdir(parents=True, exist_ok=True)
             except OSError as error:
-                raise ConfigError(
-                    f"The workspace {path} cannot be made: {error.strerror}. "
-                    f"Set {variable} to a directory that this user can write."
-                ) from error
+                raise _cannot_be_made(variable, path, error.strerror) from error
+
+    def _defaults(self) -> list[tuple[str, Path]]:
+        if self._config.has_identities:
+            return []
+        return [
+            ("ABX_AGENTS_WORKSPACE", self._shared),
+            ("ABX_AGENTS_RESPONSES_WORKSPACE", self._shared_by_responses),
+        ]
 
     def default(self, owner: str, *, responses: bool = False) -> Path:
         shared = self._shared_by_responses if responses else self._shared
@@ -105,6 +114,17 @@ class Roots:
 def workspace_refused(fault: str) -> Invalid:
     message = f"The workspace directory {fault}."
     return Invalid("agents.workspace_refused", message, "environment.workspace_directory")
+
+
+def nearest_existing(path: Path) -> Path:
+    return next(place for place in (path, *path.parents) if os.path.lexists(place))
+
+
+def _cannot_be_made(variable: str, path: Path, reason: str | None) -> ConfigError:
+    return ConfigError(
+        f"The workspace {path} cannot be made: {reason}. "
+        f"Set {variable} to a directory that this user can write."
+    )
 
 
 def _resolved(path: str | Path) -> Path:

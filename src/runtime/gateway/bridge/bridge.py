@@ -48,9 +48,10 @@ class Bridge:
     def resolve(self, model: str | None) -> tuple[str, int | None]:
         route = self._routes.get(model or self.names[0])
         if route is None:
+            asked = "the server's OPENAI_MODEL" if model == self._config.model else "this model"
             raise TurnFailed(
                 "resource_not_found",
-                f"The bridge has no route for this model. Its routes are: {', '.join(self.names)}.",
+                f"The bridge has no route for {asked}. Its routes are: {', '.join(self.names)}.",
             )
         return route.name, route.config.context_window
 
