@@ -2,12 +2,12 @@
 
 import os
 import re
-import subprocess
 import sys
 from pathlib import Path
 
 import pytest
 
+from tests.docs.snippets import run_script, snippets
 from tests.support.mcp import McpServer
 from tests.support.model import DEFAULT_ANSWER, Say, Write
 from tests.support.receiver import Receiver
@@ -20,25 +20,9 @@ PAGES = [
 ]
 
 
-def snippets(page, language, server=None):
-    text = (REPOSITORY / page).read_text()
-    if server:
-        text = text.replace("http://127.0.0.1:9000", server.url)
-    return re.findall(rf"^```{language}\n(.*?)^```", text, re.DOTALL | re.MULTILINE)
-
-
 def shell(script, server):
     path = f"{Path(sys.executable).parent}:{server.env['PATH']}"
-    done = subprocess.run(
-        ["sh", "-ec", script],
-        env=server.env | {"PATH": path},
-        cwd=server.root,
-        capture_output=True,
-        text=True,
-        timeout=120,
-    )
-    assert done.returncode == 0, done.stdout + done.stderr
-    return done.stdout
+    return run_script(script, server.root, server.env | {"PATH": path})
 
 
 def test_every_page_with_python_is_run_here():
