@@ -33,8 +33,13 @@ def chunk(finish=None, **delta):
 
 
 def stream(*chunks):
-    events = [f"data: {json.dumps(each)}\r\n\r\n" for each in chunks]
-    body = "".join([": keep-alive\r\n\r\n", *events, "data: [DONE]"])
+    return events(": keep-alive", *chunks)
+
+
+def events(*chunks):
+    """A string is an event as it stands."""
+    texts = [each if isinstance(each, str) else f"data: {json.dumps(each)}" for each in chunks]
+    body = "\r\n\r\n".join([*texts, "data: [DONE]"])
     return Answer(body.encode(), headers={"Content-Type": "text/event-stream"})
 
 

@@ -6,7 +6,7 @@ from pathlib import Path
 
 import pytest
 
-from tests.gateway.relay import Answer, chunk, completion, stream
+from tests.gateway.relay import Answer, chunk, completion, events, stream
 from tests.gateway.turns import PNG, failure, files_holding, mcp_tool, processes_holding
 from tests.support.mcp import McpServer
 from tests.support.model import (
@@ -231,6 +231,12 @@ def test_a_stream_that_breaks_before_its_first_word_is_retried(on, chat):
             "rate_limit_exceeded",
             "Slow down.",
         ),
+        (
+            "plain",
+            events('error: {"code": 400, "message": "exceeds the available context size"}'),
+            "context_length_exceeded",
+            "available context size",
+        ),
         ("odd", {"fault": {"text": "No GPU."}}, "server_error", "No GPU."),
         ("odd", Answer(b"No ?key=query-key-81c4", 400), "invalid_request", "?key=[REDACTED]"),
     ],
@@ -243,6 +249,34 @@ def test_a_route_that_does_not_work_fails_the_turn_with_the_cause(
     assert cause in error.message
     assert error.code == code
     assert len(relay.received) == (answer is not None)
+
+
+@both_clis
+def test_an_error_inside_a_stream_fails_the_turn_with_the_cause(on, relay, cli):
+    half = chunk(content="Half")
+    cases = [
+        ([half, 'error: {"code": 500, "message": "No slot."}'], "server_error", "No slot."),
+        (
+            [half, 'event: error\ndata: {"message": "Busy.", "code": 503}'],
+            "server_overloaded",
+            "Busy.",
+        ),
+        ([half, "event:error\ndata: Upstream died."], "server_error", "Upstream died."),
+        (
+            [half, {"object": "error", "message": "Bad n.", "code": 400}],
+            "invalid_request",
+            "Bad n.",
+        ),
+        ([half, chunk("network_error")], "server_error", "(network_error)"),
+        ([half, chunk("sensitive")], "invalid_request", "content filter (sensitive)"),
+        ([half, chunk("model_context_window_exceeded")], "context_length_exceeded", "of context"),
+    ]
+    session = on("plain", cli)
+    for chunks, code, cause in cases:
+        relay.will(*[events(*chunks)] * 9)  # after an overflow, Qwen Code compacts and tries again
+        error = failure(session)
+        assert cause in error.message
+        assert error.code == code
 
 
 def test_the_timeout_holds_for_each_attempt(on, relay):

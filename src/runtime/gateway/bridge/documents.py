@@ -1,7 +1,7 @@
 """The JSON documents in a relay's answer: one for a plain answer, and many for a stream."""
 
 from collections.abc import AsyncIterator, Collection
-from typing import Any
+from typing import Any, NamedTuple
 
 import aiohttp
 
@@ -9,10 +9,15 @@ from agent_sandbox.runtime.gateway import streams
 
 DONE = b"[DONE]"
 
-_EVENT_FIELDS = (b"data:", b"event:", b"id:", b"retry:", b":")
+_EVENT_FIELDS = (b"data:", b"event:", b"error:", b"id:", b"retry:", b":")
 
 
-async def read(answer: aiohttp.ClientResponse) -> AsyncIterator[bytes]:
+class Document(NamedTuple):
+    data: bytes
+    is_error: bool = False  # by its framing, in which case it need not be JSON
+
+
+async def read(answer: aiohttp.ClientResponse) -> AsyncIterator[Document]:
     """`DONE` comes last, if the answer is known to be whole.
 
     A relay may ignore `stream`, and still label its answer a stream. So the first line decides.
@@ -29,17 +34,21 @@ async def read(answer: aiohttp.ClientResponse) -> AsyncIterator[bytes]:
             yield line
 
     if first.startswith(_EVENT_FIELDS):
-        async for _, data in streams.events(lines()):
-            if data:
-                yield data
+        async for fields, data in streams.events(lines()):
+            named = {name: rest.strip() for name, _, rest in (f.partition(b":") for f in fields)}
+            # Some builds of llama.cpp put an error in a field of its own, in place of `data`.
+            if b"error" in named or named.get(b"event") == b"error":
+                yield Document(named.get(b"error", data), is_error=True)
+            elif data:
+                yield Document(data)
         return
     if answer.content_type == "application/x-ndjson":
         async for line in lines():
             if line:
-                yield line
+                yield Document(line)
     else:
-        yield first + await streams.read_some(answer.content, streams.MAX_MESSAGE_BYTES)
-    yield DONE
+        yield Document(first + await streams.read_some(answer.content, streams.MAX_MESSAGE_BYTES))
+    yield Document(DONE)
 
 
 def as_whole_reply(chunk: Any) -> Any:

@@ -99,7 +99,9 @@ class Exchange:
         )
         mapped = (mapping.message, mapping.reasoning or "")
         texts = {*_GROWING, *(path.rpartition(".")[2] for path in mapped)}
-        async for data in documents.read(self._answer):
+        async for data, is_error in documents.read(self._answer):
+            if is_error:
+                raise self._reported(data)
             if data == documents.DONE:
                 self._done = True
                 break
@@ -120,13 +122,23 @@ class Exchange:
                 f"{self._route.who} answered with something that is not JSON. "
                 f"Check {self._route.key}.endpoint.",
             ) from None
-        if text := self._mapped_error(document):
-            raise self._refusal(500, text)
-        if error := paths.get(document, "error"):
-            code = str(paths.get(error, "code"))
-            status = int(code) if re.fullmatch(r"[45]\d\d", code) else 500
-            raise self._refusal(status, data.decode())
+        if (
+            self._mapped_error(document)
+            or paths.get(document, "error")
+            or paths.get(document, "object") == "error"
+        ):
+            raise self._reported(data)
         return documents.as_whole_reply(document)
+
+    def _reported(self, data: bytes) -> TurnFailed:
+        """An error inside a successful answer, which may name the status that it stands for."""
+        body, code = data.decode(errors="replace"), ""
+        self._log(body)
+        with suppress(msgspec.DecodeError):
+            error = msgspec.json.decode(body)
+            code = str(paths.get(error, "error.code") or paths.get(error, "code"))
+            body = self._mapped_error(error) or body
+        return self._refusal(int(code) if re.fullmatch(r"[45]\d\d", code) else 500, body)
 
     def _mapped_error(self, document: Any) -> str | None:
         mapping = self._route.mapping(self._answer.status, success=False)

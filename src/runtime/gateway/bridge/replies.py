@@ -20,9 +20,11 @@ _REFUSAL = "choices.0.message.refusal"
 
 # Finish reasons. Any other is one of the many words for a natural end, such as `eos_token`.
 _CUT_SHORT = ("length", "max_tokens", "model_length")
-_FILTERED = ("content_filter", "safety", "prohibited_content", "recitation")
+_FILTERED = ("content_filter", "safety", "prohibited_content", "recitation", "sensitive")
+_OVERFLOWED = "model_context_window_exceeded"
 _GIVEN_UP = (
     "error",
+    "network_error",
     "abort",
     "repetition",
     "insufficient_system_resource",
@@ -98,8 +100,10 @@ class Reader:
             raise failures.Transient("server_error", f"{who} gave up its answer ({reason}).")
         if reason in _FILTERED:
             raise TurnFailed(
-                "invalid_request", f"{who} stopped the answer with its content filter."
+                "invalid_request", f"{who} stopped the answer with its content filter ({reason})."
             )
+        if reason == _OVERFLOWED:
+            raise TurnFailed("context_length_exceeded", f"{who} ran out of context ({reason}).")
         finish: Finish = (
             "length" if reason in _CUT_SHORT else "tool_calls" if self._calls else "stop"
         )
