@@ -301,6 +301,25 @@ def test_plain_json_serves_for_a_stream_and_eos_token_ends_the_turn(on, relay, c
     assert relay.received[0].body["stream"] is True
 
 
+def test_an_answer_is_read_however_it_is_framed(on, relay):
+    # Halves of an emoji, a whole one, and text that only looks like a half.
+    pieces = [chunk(content="\ud83d"), chunk("stop", content="\ude00 🙂 \\ud83d")]
+    lines = "\n".join(json.dumps(piece) for piece in pieces).encode()
+    said = "😀 🙂 \\ud83d"
+    session = on("plain")
+    for answer in [
+        Answer(lines, headers={"Content-Type": "application/jsonl"}),
+        Answer(lines),
+        Answer(json.dumps(completion(said), indent=2).encode("utf-8-sig")),
+        events(f"\ufeffdata: {json.dumps(pieces[0])}", pieces[1]),
+        events("data: ping", pieces[0], "event: ping\ndata: 12:00", pieces[1]),
+    ]:
+        relay.will(answer)
+        assert session.ask("Smile.") == said
+    relay.will(events(chunk(content="Half"), "data: upstream timed out"))
+    assert "not JSON" in failure(session).message
+
+
 def test_a_refusal_a_list_of_parts_and_loosely_typed_usage_are_read(on, relay):
     parts = [{"type": "text", "text": "In "}, {"type": "text", "text": "parts."}]
     usage = {"prompt_tokens": 7.0, "completion_tokens": "2"}

@@ -1,15 +1,24 @@
 """The JSON documents in a relay's answer: one for a plain answer, and many for a stream."""
 
+import codecs
+import re
 from collections.abc import AsyncIterator, Collection
 from typing import Any, NamedTuple
 
 import aiohttp
+import msgspec
 
 from agent_sandbox.runtime.gateway import streams
 
 DONE = b"[DONE]"
 
 _EVENT_FIELDS = (b"data:", b"event:", b"error:", b"id:", b"retry:", b":")
+_PINGS = (b"ping", b"keep-alive", b"keepalive")
+# Whole pairs and escaped backslashes are matched only so that no half is found inside them.
+_ESCAPES = re.compile(
+    rb"\\\\|\\ud[89ab]\w\w\\ud[c-f]\w\w|(?P<high>\\ud[89ab]\w\w)|(?P<low>\\ud[c-f]\w\w)",
+    re.IGNORECASE,
+)
 
 
 class Document(NamedTuple):
@@ -18,14 +27,29 @@ class Document(NamedTuple):
 
 
 async def read(answer: aiohttp.ClientResponse) -> AsyncIterator[Document]:
-    """`DONE` comes last, if the answer is known to be whole.
+    """`DONE` comes last, if the answer is known to be whole."""
+    high = b""
 
-    A relay may ignore `stream`, and still label its answer a stream. So the first line decides.
-    """
+    def mend(escape: re.Match[bytes]) -> bytes:
+        """A relay that cuts text as UTF-16 can end a chunk on half an emoji, which has to wait."""
+        nonlocal high
+        if escape["high"]:
+            high = escape[0]
+            return b""
+        if escape["low"]:
+            return high + escape[0] if high else rb"\ufffd"
+        return escape[0]
+
+    async for data, is_error in _unframe(answer):
+        yield Document(_ESCAPES.sub(mend, data), is_error)
+
+
+async def _unframe(answer: aiohttp.ClientResponse) -> AsyncIterator[Document]:
+    """A relay's label for its answer is often wrong, so the first line decides."""
     source = streams.lines(answer.content)
     first = b""
-    async for first in source:
-        if first:
+    async for line in source:
+        if first := line.removeprefix(codecs.BOM_UTF8):
             break
 
     async def lines() -> AsyncIterator[bytes]:
@@ -39,16 +63,24 @@ async def read(answer: aiohttp.ClientResponse) -> AsyncIterator[Document]:
             # Some builds of llama.cpp put an error in a field of its own, in place of `data`.
             if b"error" in named or named.get(b"event") == b"error":
                 yield Document(named.get(b"error", data), is_error=True)
-            elif data:
+            elif data and data not in _PINGS and named.get(b"event") not in _PINGS:
                 yield Document(data)
         return
-    if answer.content_type == "application/x-ndjson":
+    if _is_json(first):
         async for line in lines():
             if line:
                 yield Document(line)
     else:
         yield Document(first + await streams.read_some(answer.content, streams.MAX_MESSAGE_BYTES))
     yield Document(DONE)
+
+
+def _is_json(data: bytes) -> bool:
+    try:
+        msgspec.json.decode(_ESCAPES.sub(b"", data), type=msgspec.Raw)
+    except msgspec.DecodeError:
+        return False
+    return True
 
 
 def as_whole_reply(chunk: Any) -> Any:
