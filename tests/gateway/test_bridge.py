@@ -61,6 +61,10 @@ def on(server):
     return session
 
 
+def piece(arguments, name=None, **call):
+    return chunk(tool_calls=[{**call, "function": {"name": name, "arguments": arguments}}])
+
+
 def test_routes_are_listed_as_models(server):
     assert {"main", "minimal"} <= {model.id for model in server.client.models.list()}
 
@@ -330,9 +334,6 @@ def test_a_refusal_a_list_of_parts_and_loosely_typed_usage_are_read(on, relay):
 
 
 def test_calls_are_put_together_however_a_relay_splits_them(on, relay):
-    def piece(arguments, name=None, **call):
-        return chunk(tool_calls=[{**call, "function": {"name": name, "arguments": arguments}}])
-
     relay.will(
         stream(
             chunk(content="\n\n"),
@@ -350,6 +351,28 @@ def test_calls_are_put_together_however_a_relay_splits_them(on, relay):
     results = [message["content"] for message in relay.received[1].body["messages"][-3:]]
     assert [result.split()[-1] for result in results] == ["one", "two", "three"]
     assert session.dialogue() == ["Count.", "Done."]
+
+
+@pytest.mark.parametrize("route", ["plain", "joined"])
+def test_calls_that_share_an_index_and_an_id_stay_apart(on, relay, route):
+    session = on(route)
+    for same in ({"index": 0, "id": ""}, {"index": 0, "id": "shared"}):
+        relay.will(
+            stream(
+                piece('{"cmd": "echo one"}', "exec_command", **same),
+                piece('{"cmd": "echo two"}', "exec_command", **same),
+                piece("", "exec_command", **same),
+                piece('{"cmd": "echo ', index=0),
+                piece('{three}"}', index=0),
+                piece('{"cmd": "echo {three}"}', "exec_command", **same),  # only a repeat
+                chunk("tool_calls", tool_calls=[{"index": 0, "function": None}]),
+            ),
+            completion("Done."),
+        )
+        session.ask("Count.")
+        *_, asked, one, two, three = relay.received[1].body["messages"]
+        assert [r["content"].split()[-1] for r in (one, two, three)] == ["one", "two", "{three}"]
+        assert len({call["id"] for call in asked["tool_calls"]}) == 3
 
 
 def test_a_minimal_template_and_mapping_carry_a_text_turn(on, relay):

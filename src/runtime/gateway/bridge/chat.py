@@ -2,6 +2,7 @@
 
 from typing import Any, Literal, Protocol
 
+import msgspec
 from msgspec import Struct
 
 from agent_sandbox.runtime.errors import Failure
@@ -19,6 +20,13 @@ class ToolCall(Struct):
     def to_chat(self) -> Json:
         function = {"name": self.name, "arguments": self.arguments or "{}"}
         return {"id": self.id, "type": "function", "function": function}
+
+
+def parse_arguments(arguments: str) -> Json | None:
+    try:
+        return msgspec.json.decode(arguments, type=Json)
+    except msgspec.DecodeError:
+        return None
 
 
 class PromptDetails(Struct):

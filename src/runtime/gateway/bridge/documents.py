@@ -9,6 +9,7 @@ import aiohttp
 import msgspec
 
 from agent_sandbox.runtime.gateway import streams
+from agent_sandbox.runtime.gateway.bridge import calls, paths
 
 DONE = b"[DONE]"
 
@@ -99,8 +100,10 @@ def join(whole: Any, chunk: Any, texts: Collection[str], key: str = "") -> Any:
                 whole[name] = join(whole.get(name), value, texts, name)
         case list(), list():
             for entry in chunk:
-                twin = next((other for other in whole if _continues(other, entry, key)), None)
-                if twin is None:
+                twin = next(
+                    (each for each in reversed(whole) if _same_place(each, entry, key)), None
+                )
+                if twin is None or _begins_another(twin, entry):
                     whole.append(entry)
                 else:
                     join(twin, entry, texts)
@@ -111,10 +114,18 @@ def join(whole: Any, chunk: Any, texts: Collection[str], key: str = "") -> Any:
     return whole
 
 
-def _continues(earlier: Any, entry: Any, key: str) -> bool:
+def _same_place(earlier: Any, entry: Any, key: str) -> bool:
     match earlier, entry:
         case dict(), dict() if key == "choices":
             return True
-        case {"index": index}, {"index": same} if index == same:
-            return not entry.get("id") or entry["id"] == earlier.get("id")
+        case {"index": index}, {"index": same}:
+            return bool(index == same)
     return False
+
+
+def _begins_another(earlier: Any, entry: Any) -> bool:
+    for path in ("id", "function.name"):
+        old, new = paths.get(earlier, path), paths.get(entry, path)
+        if old and new and old != new:
+            return True
+    return calls.follows(*(paths.get(each, "function.arguments") for each in (earlier, entry)))

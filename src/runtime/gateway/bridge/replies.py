@@ -1,6 +1,5 @@
 """Reads a relay's reply, through the route's filters and mapping."""
 
-import secrets
 from typing import Any, TypeVar
 
 import msgspec
@@ -9,7 +8,8 @@ from msgspec import Struct
 from agent_sandbox.runtime.errors import TurnFailed
 from agent_sandbox.runtime.gateway import failures
 from agent_sandbox.runtime.gateway.bridge import paths
-from agent_sandbox.runtime.gateway.bridge.chat import Finish, Reply, ToolCall, Usage, Voice
+from agent_sandbox.runtime.gateway.bridge.calls import Calls, Fragment
+from agent_sandbox.runtime.gateway.bridge.chat import Finish, Reply, Usage, Voice
 from agent_sandbox.runtime.gateway.bridge.config import Mistake, ResponseMapping
 from agent_sandbox.runtime.gateway.bridge.routes import Route
 
@@ -37,17 +37,6 @@ class _Part(Struct):
     text: str = ""
 
 
-class _Function(Struct):
-    name: str | None = None
-    arguments: Any = None
-
-
-class _CallFragment(Struct):
-    function: _Function = msgspec.field(default_factory=_Function)
-    index: int | None = None
-    id: str | None = None
-
-
 class Reader:
     """Takes the documents of one reply in turn. A plain answer is a stream of one."""
 
@@ -56,14 +45,13 @@ class Reader:
         self._mapping = mapping
         self._said: dict[Voice, list[str]] = {"reasoning": [], "text": []}
         self._speaking = False
-        self._calls: list[ToolCall] = []
-        self._open_calls: dict[int | None, ToolCall] = {}
+        self._calls = Calls()
         self._finish: str | None = None
         self._usage: Usage | None = None
 
     @property
     def has_calls(self) -> bool:
-        return bool(self._calls)
+        return bool(self._calls.begun)
 
     def feed(self, document: Any) -> list[tuple[Voice, str]]:
         """Returns what can go to the CLI now."""
@@ -83,9 +71,9 @@ class Reader:
             elif text.strip():
                 self._speaking = True
                 deltas.append(("text", "".join(self._said["text"])))
-        fragments = self._find(document, "tool_calls", mapping.tool_calls, list[_CallFragment])
+        fragments = self._find(document, "tool_calls", mapping.tool_calls, list[Fragment])
         for fragment in fragments or []:
-            self._add(fragment)
+            self._calls.add(fragment)
         finish = self._find(document, "finish_reason", mapping.finish_reason, str)
         self._finish = finish or self._finish
         self._usage = self._find(document, "usage", mapping.usage, Usage) or self._usage
@@ -104,9 +92,8 @@ class Reader:
             )
         if reason == _OVERFLOWED:
             raise TurnFailed("context_length_exceeded", f"{who} ran out of context ({reason}).")
-        finish: Finish = (
-            "length" if reason in _CUT_SHORT else "tool_calls" if self._calls else "stop"
-        )
+        calls = self._calls.finish()
+        finish: Finish = "length" if reason in _CUT_SHORT else "tool_calls" if calls else "stop"
         if finish == "stop" and not self._said["text"]:
             raise Mistake(
                 f"{self._route.key}.response_mapping",
@@ -114,7 +101,7 @@ class Reader:
                 f"nor tool calls at {self._mapping.tool_calls}.",
             )
         text, reasoning = "".join(self._said["text"]), "".join(self._said["reasoning"])
-        return Reply(text, reasoning, self._calls, finish, self._usage)
+        return Reply(text, reasoning, calls, finish, self._usage)
 
     def _text(self, document: Any) -> str | None:
         """A model that declines says so in a field of its own, and those words are its answer."""
@@ -131,20 +118,3 @@ class Reader:
         except msgspec.ValidationError as error:
             key = f"{self._route.key}.response_mapping.{part}"
             raise Mistake(key, f"The reply has the wrong thing at {path}: {error}.") from None
-
-    def _add(self, fragment: _CallFragment) -> None:
-        # Some relays give every call the same index or none, and some repeat the id and the name.
-        call, function = self._open_calls.get(fragment.index), fragment.function
-        if fragment.id:
-            fresh = call is not None and fragment.id != call.id and bool(function.name)
-        else:
-            fresh = fragment.index is None and bool(function.name)
-        if call is None or fresh:
-            call = ToolCall(fragment.id or f"call_{secrets.token_hex(12)}")
-            self._open_calls[fragment.index] = call
-            self._calls.append(call)
-        call.name = call.name or function.name or ""
-        if isinstance(function.arguments, str):
-            call.arguments += function.arguments
-        elif function.arguments is not None:
-            call.arguments = msgspec.json.encode(function.arguments).decode()

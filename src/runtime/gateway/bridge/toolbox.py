@@ -7,7 +7,7 @@ from typing import NamedTuple
 import msgspec
 
 from agent_sandbox.runtime.errors import TurnFailed
-from agent_sandbox.runtime.gateway.bridge.chat import Json, ToolCall
+from agent_sandbox.runtime.gateway.bridge.chat import Json, ToolCall, parse_arguments
 
 _LONGEST_NAME = 64
 _FREE_TEXT = {
@@ -63,7 +63,7 @@ class Toolbox:
         arguments = {"input": item["input"]} if kind == "custom" else item["arguments"]
         if not isinstance(arguments, str):
             arguments = msgspec.json.encode(arguments).decode()
-        elif _parsed(arguments) is None:
+        elif parse_arguments(arguments) is None:
             # Relays parse the history, so one call that a model botched would fail every later one.
             arguments = "{}"
         return ToolCall(item["call_id"], name, arguments)
@@ -72,13 +72,13 @@ class Toolbox:
         """A new call. One of a tool that was never offered goes on, for Codex to refuse."""
         tool = self._tools.get(call.name) or _Tool("function", None, call.name)
         if tool.kind == "tool_search":
-            search = {"execution": "client", "arguments": _parsed(call.arguments) or {}}
+            search = {"execution": "client", "arguments": parse_arguments(call.arguments) or {}}
             return {"type": "tool_search_call", "call_id": call.id, **search}
         item = {"call_id": call.id, "name": tool.name}
         if tool.namespace:
             item["namespace"] = tool.namespace
         if tool.kind == "custom":
-            text = (_parsed(call.arguments) or {}).get("input")
+            text = (parse_arguments(call.arguments) or {}).get("input")
             text = text if isinstance(text, str) else call.arguments
             return {"type": "custom_tool_call", **item, "input": text}
         return {"type": "function_call", **item, "arguments": call.arguments or "{}"}
@@ -94,10 +94,3 @@ class Toolbox:
             name = f"{name[9 - _LONGEST_NAME :]}_{digest}"
         self._tools.setdefault(name, tool)
         return name
-
-
-def _parsed(arguments: str) -> Json | None:
-    try:
-        return msgspec.json.decode(arguments, type=Json)
-    except msgspec.DecodeError:
-        return None
