@@ -228,6 +228,7 @@ def test_a_stream_that_breaks_before_its_first_word_is_retried(on, chat):
         ("plain", Answer(b"<html>"), "server_error", "not JSON"),
         ("plain", completion("No", "content_filter"), "invalid_request", "content filter"),
         ("plain", completion("Half", "abort"), "server_error", "gave up its answer (abort)"),
+        ("plain", completion("", "tool_calls"), "server_error", "(tool_calls), but sent none"),
         ("plain", completion("Half", "length"), "max_output_tokens", "max_tokens"),
         (
             "plain",
@@ -373,6 +374,21 @@ def test_calls_that_share_an_index_and_an_id_stay_apart(on, relay, route):
         *_, asked, one, two, three = relay.received[1].body["messages"]
         assert [r["content"].split()[-1] for r in (one, two, three)] == ["one", "two", "{three}"]
         assert len({call["id"] for call in asked["tool_calls"]}) == 3
+
+
+def test_a_legacy_function_call_runs_once(on, relay):
+    call = {"name": "exec_command", "arguments": '{"cmd": "echo two"}'}
+    relay.will(
+        stream(
+            chunk(content="", function_call={"name": "exec_command", "arguments": '{"cmd": '}),
+            chunk("function_call", function_call={"arguments": '"echo one"}'}),
+        ),
+        completion(None, function_call=call, tool_calls=[{"id": "a", "function": call}]),
+        completion("Done.", function_call={"name": "", "arguments": ""}),
+    )
+    assert on("plain").ask("Count.") == "Done."
+    results = [m["content"] for m in relay.received[-1].body["messages"] if m["role"] == "tool"]
+    assert [result.split()[-1] for result in results] == ["one", "two"]
 
 
 def test_a_minimal_template_and_mapping_carry_a_text_turn(on, relay):

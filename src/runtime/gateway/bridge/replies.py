@@ -8,7 +8,7 @@ from msgspec import Struct
 from agent_sandbox.runtime.errors import TurnFailed
 from agent_sandbox.runtime.gateway import failures
 from agent_sandbox.runtime.gateway.bridge import paths
-from agent_sandbox.runtime.gateway.bridge.calls import Calls, Fragment
+from agent_sandbox.runtime.gateway.bridge.calls import Calls, Fragment, Function
 from agent_sandbox.runtime.gateway.bridge.chat import Finish, Reply, Usage, Voice
 from agent_sandbox.runtime.gateway.bridge.config import Mistake, ResponseMapping
 from agent_sandbox.runtime.gateway.bridge.routes import Route
@@ -17,10 +17,12 @@ T = TypeVar("T")
 
 _REASONING = ("choices.0.message.reasoning_content", "choices.0.message.reasoning")
 _REFUSAL = "choices.0.message.refusal"
+_LEGACY_CALL = "choices.0.message.function_call"
 
 # Finish reasons. Any other is one of the many words for a natural end, such as `eos_token`.
 _CUT_SHORT = ("length", "max_tokens", "model_length")
 _FILTERED = ("content_filter", "safety", "prohibited_content", "recitation", "sensitive")
+_CALLING = ("tool_calls", "function_call")
 _OVERFLOWED = "model_context_window_exceeded"
 _GIVEN_UP = (
     "error",
@@ -46,12 +48,13 @@ class Reader:
         self._said: dict[Voice, list[str]] = {"reasoning": [], "text": []}
         self._speaking = False
         self._calls = Calls()
+        self._legacy_calls = Calls()  # apart, since a relay may send one call in both forms
         self._finish: str | None = None
         self._usage: Usage | None = None
 
     @property
     def has_calls(self) -> bool:
-        return bool(self._calls.begun)
+        return bool(self._calls.begun or self._legacy_calls.begun)
 
     def feed(self, document: Any) -> list[tuple[Voice, str]]:
         """Returns what can go to the CLI now."""
@@ -74,6 +77,9 @@ class Reader:
         fragments = self._find(document, "tool_calls", mapping.tool_calls, list[Fragment])
         for fragment in fragments or []:
             self._calls.add(fragment)
+        legacy = self._find(document, "tool_calls", _LEGACY_CALL, Function)
+        if legacy and (legacy.name or legacy.arguments):
+            self._legacy_calls.add(Fragment(legacy, index=0))
         finish = self._find(document, "finish_reason", mapping.finish_reason, str)
         self._finish = finish or self._finish
         self._usage = self._find(document, "usage", mapping.usage, Usage) or self._usage
@@ -92,7 +98,13 @@ class Reader:
             )
         if reason == _OVERFLOWED:
             raise TurnFailed("context_length_exceeded", f"{who} ran out of context ({reason}).")
-        calls = self._calls.finish()
+        calls = self._calls.finish() or self._legacy_calls.finish()
+        if reason in _CALLING and not calls:
+            raise failures.Transient(
+                "server_error",
+                f"{who} ended its answer for a tool call ({reason}), "
+                f"but sent none at {self._mapping.tool_calls}.",
+            )
         finish: Finish = "length" if reason in _CUT_SHORT else "tool_calls" if calls else "stop"
         if finish == "stop" and not self._said["text"]:
             raise Mistake(
