@@ -391,6 +391,19 @@ def test_a_legacy_function_call_runs_once(on, relay):
     assert [result.split()[-1] for result in results] == ["one", "two"]
 
 
+@both_clis
+def test_a_calls_extra_content_goes_back_in_its_own_session(on, relay, cli):
+    name = {"codex": "exec_command", "qwen-code": "run_shell_command"}[cli]
+    arguments = json.dumps({"cmd" if cli == "codex" else "command": "true"})
+    signed = {"google": {"thought_signature": "c2lnbmVk"}}
+    for extra in (signed, None):
+        call = piece(arguments, name, index=0, id="a", extra_content=extra)
+        relay.will(stream(call, chunk("stop")), completion("Done."))
+        on("plain", cli).ask("Run it.")
+        (sent,) = relay.received[1].body["messages"][-2]["tool_calls"]
+        assert sent.get("extra_content") == extra
+
+
 def test_a_minimal_template_and_mapping_carry_a_text_turn(on, relay):
     relay.will(completion("Hello back."))
     assert on("minimal").ask('Say "hi"\n{{ 7 * 7 }} 🙂') == "Hello back."

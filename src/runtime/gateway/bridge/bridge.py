@@ -112,6 +112,7 @@ class _Call:
         if route.speaks_responses and protocol != models.RESPONSES:
             beside = route.url.path.removesuffix(models.RESPONSES) + protocol
             self._url = route.url.with_path(beside, keep_query=True)
+        route.extras.restore(pass_.token, asked)
         self._fields = asked | {"model": route.model}
         if route.config.max_tokens and protocol != models.SEARCH:
             self._fields[limit] = route.config.max_tokens

@@ -18,6 +18,7 @@ class Fragment(Struct):
     function: Function | None = None
     index: int | None = None
     id: str | None = None
+    extra_content: Any = None
 
 
 class Calls:
@@ -37,10 +38,12 @@ class Calls:
             call = self._begin(fragment, name)
         elif follows(call.arguments, arguments):
             if arguments == call.arguments:
-                return  # a last chunk that repeats the call, which must not run twice
-            call = self._begin(fragment, call.name)
+                arguments = ""  # a last chunk that repeats the call, which must not run twice
+            else:
+                call = self._begin(fragment, call.name)
         call.name = call.name or name
         call.arguments += arguments
+        call.extra_content = fragment.extra_content or call.extra_content
 
     def finish(self) -> list[ToolCall]:
         """Each gets an id of its own, since that is what pairs it with its result."""

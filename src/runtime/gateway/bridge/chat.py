@@ -16,6 +16,7 @@ class ToolCall(Struct):
     id: str
     name: str = ""
     arguments: str = ""
+    extra_content: Any = None  # the provider's own, and not for the CLI
 
     def to_chat(self) -> Json:
         function = {"name": self.name, "arguments": self.arguments or "{}"}

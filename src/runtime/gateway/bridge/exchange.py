@@ -82,7 +82,9 @@ class Exchange:
 
     def _finish(self, reader: Reader) -> Reply:
         try:
-            return reader.finish(done=self._done)
+            reply = reader.finish(done=self._done)
+            self._route.extras.keep(self._pass.token, reply.calls)
+            return reply
         finally:
             # Logged whole, since a secret may be split between two chunks.
             if log.isEnabledFor(logging.DEBUG):

@@ -15,6 +15,7 @@ from agent_sandbox.runtime.addresses import origin
 from agent_sandbox.runtime.gateway import models
 from agent_sandbox.runtime.gateway.bridge import config, paths
 from agent_sandbox.runtime.gateway.bridge.config import Mistake, Remove, Rename, Transform
+from agent_sandbox.runtime.gateway.bridge.extras import Extras
 from agent_sandbox.runtime.gateway.bridge.jinja import Expression, Template
 
 # The fields of a Chat Completions request, of which a template sees those that the call has.
@@ -47,6 +48,7 @@ class Route:
         self.speaks_responses = self.url.path.endswith(f"/{models.RESPONSES}")
         self.api_key = _api_key(key, own, environ)
         self.timeout = ClientTimeout(total=own.timeout, connect=own.connect_timeout)
+        self.extras = Extras()
         self.template = next(
             (
                 Template(f"{key}.request_template[0].body", template.body, TEMPLATE_VARIABLES)
