@@ -35,12 +35,12 @@ class Calls:
             arguments = "" if arguments is None else msgspec.json.encode(arguments).decode()
         call = self._open.get(fragment.index)
         if call is None or (name and _names_another(call, fragment, name)):
-            call = self._begin(fragment, name)
+            call = self._begin(fragment.index, fragment.id or "", name)
         elif follows(call.arguments, arguments):
             if arguments == call.arguments:
                 arguments = ""  # a last chunk that repeats the call, which must not run twice
             else:
-                call = self._begin(fragment, call.name)
+                call = self._begin(fragment.index, fragment.id or call.id, call.name)
         call.name = call.name or name
         call.arguments += arguments
         call.extra_content = fragment.extra_content or call.extra_content
@@ -54,8 +54,8 @@ class Calls:
             taken.add(call.id)
         return self.begun
 
-    def _begin(self, fragment: Fragment, name: str) -> ToolCall:
-        call = self._open[fragment.index] = ToolCall(fragment.id or "", name)
+    def _begin(self, index: int | None, id_: str, name: str) -> ToolCall:
+        call = self._open[index] = ToolCall(id_, name)
         self.begun.append(call)
         return call
 
