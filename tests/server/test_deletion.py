@@ -8,9 +8,9 @@ from contextlib import closing
 import pytest
 from msgspec.structs import replace
 
-from agent_sandbox.runtime.store.database import LARGEST_LOG, Database
+from agent_sandbox.runtime.store import checkpoints
+from agent_sandbox.runtime.store.database import Database
 from agent_sandbox.runtime.store.table import Record, Table
-from tests.support.server import eventually
 
 
 class Note(Record, frozen=True, kw_only=True):
@@ -54,8 +54,19 @@ def test_rows_that_grew_shrank_and_moved_leave_no_copy_behind(tmp_path, seed):
     asyncio.run(churn(tmp_path, random.Random(seed)))
 
 
-def test_the_log_is_emptied_when_it_has_grown_though_nothing_is_deleted(server):
-    for _ in range(8):
-        server.client.beta.agents.create(model="codex", instructions="x" * 1_000_000)
-    log = server.state_dir / "state.db-wal"
-    eventually(lambda: log.stat().st_size <= LARGEST_LOG, "the log to be emptied")
+@pytest.mark.parametrize("size", [100, 100_000], ids=["many rows", "large rows"])
+def test_the_log_is_moved_into_the_database_though_nothing_is_deleted(tmp_path, monkeypatch, size):
+    monkeypatch.setattr(checkpoints, "LOOK_SECONDS", 0)
+    path, count = tmp_path / "state.db", min(1000, 40_000_000 // size)
+
+    async def write():
+        with closing(Database(path)) as database:
+            table, empty = Table(database, Note), path.stat().st_size
+            with database.transaction():
+                for number in range(count):
+                    table.put(Note(id=str(number), owner="a", text="x" * size))
+            async with asyncio.timeout(30):
+                while path.stat().st_size < empty + count * size:
+                    await asyncio.sleep(0)
+
+    asyncio.run(write())

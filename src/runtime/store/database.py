@@ -1,21 +1,18 @@
 """The connection, its transactions and its migrations."""
 
-import asyncio
 import logging
 import sqlite3
 from collections.abc import Callable, Iterator, Sequence
-from contextlib import closing, contextmanager, suppress
+from contextlib import closing, contextmanager
 from pathlib import Path
 from typing import Any
 
 from agent_sandbox.runtime.errors import ConfigError, Unavailable
-from agent_sandbox.runtime.store.pages import Pages
+from agent_sandbox.runtime.store.checkpoints import Checkpoints
 
 log = logging.getLogger(__name__)
 
 MIGRATIONS = sorted(Path(__file__).with_name("migrations").glob("*.sql"))
-LARGEST_LOG = 4 * 1024 * 1024
-TEND_SECONDS = 1
 
 
 class StorageError(Unavailable):
@@ -33,17 +30,14 @@ class Database:
         self._committed: list[Callable[[], object]] = []
         self._undone: list[Callable[[], object]] = []
         self._open = False
-        self._pages: Pages | None = None
-        self._scrub_owed = True  # a crash may have come between a deletion and its scrub
+        self._checkpoints: Checkpoints | None = None
         try:
             self._connection = sqlite3.connect(path or ":memory:", isolation_level=None)
             self._migrate(path)
             if path:
-                [(page_size,)] = self._connection.execute("PRAGMA page_size")
-                self._pages = Pages(path, page_size)
+                self._checkpoints = Checkpoints(self._connection, path)
         except (sqlite3.Error, OSError) as error:
             raise ConfigError(f"The database {path} cannot be opened: {error}.") from error
-        self._tend()
 
     def _migrate(self, path: Path | None) -> None:
         [(version,)] = self._connection.execute("PRAGMA user_version")
@@ -55,7 +49,6 @@ class Database:
         self._connection.executescript(
             "PRAGMA journal_mode = WAL; PRAGMA synchronous = NORMAL; PRAGMA foreign_keys = ON;"
             "PRAGMA secure_delete = ON; PRAGMA temp_store = MEMORY;"
-            "PRAGMA wal_autocheckpoint = 0;"  # every checkpoint has to be a scrub
         )
         for number, migration in enumerate(MIGRATIONS[version:], version + 1):
             self._connection.executescript(
@@ -64,11 +57,10 @@ class Database:
         self._connection.execute("PRAGMA busy_timeout = 0")  # a wait would stop the event loop
 
     def close(self) -> None:
-        self._tending.cancel()
-        self.scrub()
-        self._connection.close()
-        if self._pages:
-            self._pages.close()
+        if self._checkpoints:
+            self._checkpoints.close()
+        else:
+            self._connection.close()
 
     def execute(self, sql: str, values: Sequence[object] = ()) -> list[Any]:
         """For the store package alone."""
@@ -128,26 +120,9 @@ class Database:
             self._undone.append(undo)
 
     def scrub(self) -> None:
-        """Empty the write-ahead log and wipe its pages, so that no copy of a deleted row is left.
-
-        A full disk or another reader, such as a back-up, puts it off. The deletion still stands.
-        """
-        self._scrub_owed = True
-        with suppress(StorageError, OSError):
-            # The log is the list of what to wipe, so it goes last, in case of a crash.
-            if self._pages and self._checkpoint("FULL"):
-                self._pages.wipe_gaps()
-                self.execute("PRAGMA shrink_memory")  # cached pages would bring the copies back
-                self._scrub_owed = not self._checkpoint("TRUNCATE")
-
-    def _checkpoint(self, mode: str) -> bool:
-        [(busy, _, _)] = self.execute(f"PRAGMA wal_checkpoint({mode})")
-        return not busy
-
-    def _tend(self) -> None:
-        self._tending = asyncio.get_running_loop().call_later(TEND_SECONDS, self._tend)
-        if self._pages and (self._scrub_owed or self._pages.log_bytes > LARGEST_LOG):
-            self.scrub()
+        """Leave no copy of a deleted row in the files."""
+        if self._checkpoints:
+            self._checkpoints.scrub()
 
     def settle(self, name: str, value: str) -> str:
         """The value first stored under this name."""

@@ -5,6 +5,7 @@ pointers and the cells, and outlive the rows. It never reads that gap, so zeros 
 else. The offsets are those of https://sqlite.org/fileformat.html.
 """
 
+import mmap
 import os
 import struct
 from pathlib import Path
@@ -20,17 +21,13 @@ _TOO_MANY_PAGES = 0x02 << 24
 class Pages:
     """Close it after the connection: closing any descriptor of a file drops the process's locks."""
 
-    def __init__(self, path: Path, page_size: int) -> None:
+    def __init__(self, path: Path, log: Path, page_size: int) -> None:
         self._file = os.open(path, os.O_RDWR)
-        self._log = Path(f"{path}-wal")
+        self._log = log
         self._size = page_size
 
     def close(self) -> None:
         os.close(self._file)
-
-    @property
-    def log_bytes(self) -> int:
-        return self._log.stat().st_size
 
     def wipe_gaps(self) -> None:
         """In every page that the log holds. A checkpoint must just have copied them all."""
@@ -41,9 +38,11 @@ class Pages:
                     self._wipe_gap((number - 1) * self._size)
 
     def _logged(self) -> set[int]:
-        with self._log.open("rb") as log:
-            frames = range(_LOG_HEADER, self.log_bytes, _FRAME_HEADER + self._size)
-            return {int.from_bytes(os.pread(log.fileno(), 4, frame)) for frame in frames}
+        if not self._log.stat().st_size:
+            return set()
+        with self._log.open("r+b") as file, mmap.mmap(file.fileno(), 0) as log:
+            frames = range(_LOG_HEADER, len(log), _FRAME_HEADER + self._size)
+            return {int.from_bytes(log[frame : frame + 4]) for frame in frames}
 
     def _wipe_gap(self, offset: int) -> None:
         page = os.pread(self._file, self._size, offset)
