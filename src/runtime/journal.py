@@ -12,12 +12,16 @@ from weakref import WeakValueDictionary
 
 import msgspec
 
-from agent_sandbox.runtime.events import Event
+from agent_sandbox.runtime.events import Delta, Event, SessionChanged, TurnChanged
 from agent_sandbox.runtime.records import Session
 from agent_sandbox.runtime.store.database import Database
 from agent_sandbox.runtime.store.event_log import EventLog
 
 Observer = Callable[[Session, Event], None]
+
+COMPANY_SECONDS = 0.003
+"""How long an event that nobody is waiting for may wait for others. They then share one write,
+which comes after the CLI has been given its prompt and not before."""
 
 _decode: Callable[[bytes], Event] = msgspec.json.Decoder(Event).decode
 
@@ -33,6 +37,7 @@ class Journal:
         self._log = EventLog(database)
         self._observers: list[Observer] = []
         self._news: WeakValueDictionary[str, asyncio.Event] = WeakValueDictionary()
+        self._due: dict[str, asyncio.TimerHandle] = {}
 
     def observe(self, observer: Observer) -> None:
         """Observers run inside the transaction, so what they store commits with the event."""
@@ -42,7 +47,10 @@ class Journal:
         self._log.append(session.id, msgspec.json.encode(event))
         for observer in self._observers:
             observer(session, event)
-        self.wake(session.id)
+        if _is_awaited(event):
+            self.wake(session.id)
+        elif session.id in self._news:
+            self._database.after_commit(partial(self._announce_soon, session.id))
 
     def erase(self, session_id: str, after: int, until: int) -> None:
         """For a deleted response. It leaves a gap in the numbers."""
@@ -84,5 +92,22 @@ class Journal:
         return [Entry(sequence, _decode(body)) for sequence, body in rows], more
 
     def _announce(self, session_id: str) -> None:
+        if timer := self._due.pop(session_id, None):
+            timer.cancel()
         if news := self._news.pop(session_id, None):
             news.set()
+
+    def _announce_soon(self, session_id: str) -> None:
+        if session_id not in self._due:
+            loop = asyncio.get_running_loop()
+            self._due[session_id] = loop.call_later(COMPANY_SECONDS, self._announce, session_id)
+
+
+def _is_awaited(event: Event) -> bool:
+    """Text, and a turn's end or pause."""
+    match event:
+        case TurnChanged(turn):
+            return turn.ended
+        case SessionChanged(state):
+            return state.status != "in_progress"
+    return isinstance(event, Delta)
