@@ -3,6 +3,7 @@
 Turns run on the stand-in CLI, since a real one would hide the server's share.
 """
 
+import os
 import subprocess
 import sys
 from collections.abc import AsyncIterator
@@ -34,6 +35,9 @@ async def many_sessions(rig: Rig) -> AsyncIterator[Figure]:
     yield Figure(f"Start-up, {over}", *await medians(*sides, rounds=rig.count(6)), 1.5)
 
     with large, small:
+        # On the same core, or the one that happens to share the client's answers sooner.
+        for server in (large, small):
+            os.sched_setaffinity(server.process.pid, {max(os.sched_getaffinity(0))})
         async with connected(large.port) as one, connected(small.port) as other:
             pages = []
             large_lists, small_lists = map(_lists, stored)
