@@ -66,17 +66,17 @@ class Runner:
     async def _advance(self, session: Session, turn: Turn, inputs: list[Input]) -> bool:
         live = self._pool.get(session.id)
         spent = live.activity.seconds_run if live and live.activity else 0.0
-        started = time.monotonic()
+        started, secrets = time.monotonic(), self._books.secrets
         async with (
             asyncio.timeout(self._config.turn_timeout - spent),
             self._pool.lease(session) as cli,
         ):
-            cli.gateway.mcp, cli.gateway.failure = self._books.secrets.upstreams(session), None
+            cli.gateway.mcp, cli.gateway.failure = secrets.upstreams(session), None
             if cli.activity and cli.activity.running:
                 cli.activity.deliver(i.work for i in inputs if isinstance(i.work, FunctionResult))
             else:
-                redactor = self._books.secrets.redactor(session, cli.gateway.token)
-                cli.gateway.redactor = redactor
+                redactor = secrets.redactor(session, cli.gateway.token)
+                cli.gateway.redactor = secrets.log_redactor(session, cli.gateway.token)
                 budget = self._config.max_output_bytes
                 recorder = Recorder(self._books, session, turn, redactor, budget)
                 work = self._perform(cli, recorder, turn, inputs)

@@ -1,6 +1,6 @@
 """The secrets that a session uses: where they go, and keeping them out of what it shows."""
 
-from collections.abc import Iterable
+from collections.abc import Iterable, Iterator, Mapping
 from contextlib import suppress
 from typing import TypeVar
 
@@ -31,13 +31,21 @@ class Secrets:
         )
 
     def redactor(self, session: Session, *more: str) -> Redactor:
+        """For results, which masked settings would make wrong."""
+        secrets = (secret for named in self._named(session) for secret in secrets_among(named))
+        return Redactor([*self._common, *more, *secrets])
+
+    def log_redactor(self, session: Session, *more: str) -> Redactor:
+        """Masks settings too, since a secret may look like one."""
+        values = (value for named in self._named(session) for value in named.values())
+        return Redactor([*self._common, *more, *values])
+
+    def _named(self, session: Session) -> Iterator[Mapping[str, str]]:
         environment = self._environments.get(session.owner, session.environment_id)
-        secrets = [*self._common, *more, *secrets_among(self._environments.variables(environment))]
+        yield self._environments.variables(environment)
         # Without its credentials the session runs nothing, and its turn says so.
         with suppress(Refusal):
-            for upstream in self.upstreams(session).values():
-                secrets += secrets_among(upstream.headers)
-        return Redactor(secrets)
+            yield from (upstream.headers for upstream in self.upstreams(session).values())
 
 
 def redacted(content: C, redactor: Redactor) -> C:
