@@ -175,6 +175,9 @@ def serve():
             turn.interrupted.set()
         if "id" in request:
             send({"id": request["id"], **answer})
+        for name in params.get("config", {}).get("mcp_servers", ()):  # none is ever dialled
+            status = {"name": name, "status": "ready"}
+            send({"method": "mcpServer/startupStatus/updated", "params": status})
         if method == "turn/start":
             words = " ".join(part.get("text", "") for part in params["input"]).split()
             threading.Thread(target=turn.play, args=(words,), daemon=True).start()
