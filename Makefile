@@ -24,7 +24,8 @@ run doctor: .venv/.run $(if $(MISSING),tools)
 
 test: CASES := -m 'not thorough' ## Run the checks that CI runs; ARGS goes to pytest
 test-all: CASES := ## The same, with the slow cases and every Qwen Code one
-test test-all: lint tools clients system
+test test-all:
+	@$(MAKE) --no-print-directory --jobs 4 lint tools clients system
 	$(BIN)/python -m pytest --numprocesses 3 --dist loadfile $(CASES) $(ARGS)
 
 lint: dev ## Run ruff, mypy and import-linter

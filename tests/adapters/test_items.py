@@ -104,6 +104,7 @@ def sandboxed(serve_module, tmp_path_factory):
     return serve_module(PATH=path_without_bubblewrap(tmp_path_factory.mktemp("path") / "programs"))
 
 
+@pytest.mark.thorough
 @pytest.mark.parametrize("command", ["touch ../outside", "rm -rf kept"])
 def test_a_command_that_codex_or_its_sandbox_stops_is_still_an_item(sandboxed, model, command):
     session = start(sandboxed, "codex")

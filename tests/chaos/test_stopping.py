@@ -9,6 +9,7 @@ from tests.support.model import Run
 from tests.support.sessions import Session
 
 
+@pytest.mark.thorough
 def test_sigterm_is_held_up_by_no_frozen_cli_and_no_stalled_reader(serve_standin):
     server = serve_standin()
     flooded, busy = Session(server, input="size=100000 " * 30), Session(server)

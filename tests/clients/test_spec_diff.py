@@ -31,6 +31,7 @@ def diff(tmp_path):
     return diff
 
 
+@pytest.mark.thorough
 def test_additions_break_nothing(diff, spec):
     schemas = spec["components"]["schemas"]
     spec["paths"]["/ready"] = spec["paths"]["/health"]

@@ -41,6 +41,7 @@ def check_an_operation(page):
     expect(page.locator(".errors-wrapper")).to_have_count(0)
 
 
+@pytest.mark.thorough
 def test_the_docs_ask_for_the_token_show_rules_and_try_a_request(page, serve):
     server = serve(ABX_SERVER_TOKEN=TOKEN)
     page.goto(f"{server.url}/docs")

@@ -1,6 +1,7 @@
 """The short form of `make fuzz`: fewer examples, and no walk over every boundary value."""
 
 import re
+from itertools import product
 
 import pytest
 
@@ -9,12 +10,19 @@ from tests.contract.fuzz import FEATURES, RESOURCES, faults_logged, fuzz, target
 from tests.contract.rules import operations_of
 
 SHORT = "--phases", "examples,fuzzing,stateful", "--max-examples", 8, "--seed", 1
+MOST_CHANGED_BY_FEATURES = "sessions", "definitions", "environments", "responses"
 
 
-@pytest.fixture(scope="module", params=FEATURES)
+@pytest.fixture(scope="module")
 def throwaway(request, tmp_path_factory):
     with target(tmp_path_factory.mktemp("fuzz"), request.param) as server:
         yield server
+
+
+def cases():
+    for features, resource in product(FEATURES, RESOURCES):
+        needed = features == "none" or resource in MOST_CHANGED_BY_FEATURES
+        yield pytest.param(features, resource, marks=() if needed else pytest.mark.thorough)
 
 
 def test_each_operation_is_fuzzed_with_exactly_one_resource():
@@ -22,7 +30,7 @@ def test_each_operation_is_fuzzed_with_exactly_one_resource():
         assert sum(bool(re.match(pattern, id)) for pattern in RESOURCES.values()) == 1, id
 
 
-@pytest.mark.parametrize("resource", RESOURCES)
+@pytest.mark.parametrize(("throwaway", "resource"), list(cases()), indirect=["throwaway"])
 def test_schemathesis_finds_nothing(throwaway, resource):
     earlier = len(faults_logged(throwaway))
 

@@ -114,6 +114,7 @@ def test_a_chat_stream_that_ends_early_does_not_repeat_its_text(server, model):
     assert Session(server, "qwen-code").ask(prompt).count("First half") == 1
 
 
+@pytest.mark.thorough
 def test_an_endpoint_that_is_down_fails_the_turn(serve, dead_url):
     server = serve(OPENAI_BASE_URL=f"{dead_url}/v1", ABX_AGENTS_MODEL_RETRIES=0)
     for cli in ("codex", "qwen-code"):

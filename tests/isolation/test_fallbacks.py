@@ -42,6 +42,7 @@ def test_several_owners_in_a_hardened_container_must_ask_for_none(serve, model):
     assert "not_isolated" in Agent(server.start(), model, owner="ann").differences
 
 
+@pytest.mark.thorough
 def test_bubblewrap_asked_for_by_name_never_falls_back(serve):
     server = run_inside(serve(start=False, ABX_AGENTS_ISOLATION="bubblewrap"), *HARDENED.split())
 

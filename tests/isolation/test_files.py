@@ -192,6 +192,7 @@ def test_slash_tmp_outlasts_the_cli_and_a_link_in_its_place_is_dropped(serve, mo
     server.stop()
 
 
+@pytest.mark.thorough
 @pytest.mark.parametrize(
     ("variable", "path", "problem"),
     [

@@ -78,6 +78,7 @@ def test_delete(server, model, children):
     assert children.alive() == []
 
 
+@pytest.mark.thorough
 def test_shutdown(server, model, children):
     children.start(server, model)
 
@@ -96,6 +97,7 @@ def test_the_server_is_killed(server, model, children):
     eventually(lambda: not any(map(is_running, family)), "the server's descendants to end")
 
 
+@pytest.mark.thorough
 def test_deadline(shared, serve, model, children):
     isolation = shared.env["ABX_AGENTS_ISOLATION"]
     server = serve(ABX_AGENTS_ISOLATION=isolation, ABX_AGENTS_TURN_TIMEOUT=6)

@@ -118,6 +118,7 @@ def test_the_checks_refuse_what_the_start_refuses_in_its_words(idle, model, sett
     assert refusal in complaint(idle.run("doctor"))
 
 
+@pytest.mark.thorough
 def test_a_default_model_that_is_no_route_is_named(idle, model):
     with_bridge(idle, model)
     idle.configure(OPENAI_MODEL="unlisted")

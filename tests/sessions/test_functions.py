@@ -74,6 +74,7 @@ def test_a_waiting_turn_can_be_cancelled(full_server, model):
     assert [turn.status for turn in session.turns()] == ["cancelled", "completed"]
 
 
+@pytest.mark.thorough
 def test_waiting_holds_no_slot_or_process_and_outlasts_the_deadline(serve, model):
     limits = {"ABX_AGENTS_MAX_PROCESSES": 1, "ABX_AGENTS_TURN_TIMEOUT": 5}
     server = serve(**EVERYTHING, **limits)

@@ -31,6 +31,7 @@ def test_a_kill_fails_the_running_turn_and_loses_nothing_else(serve, model, cli)
     gate.open()
 
 
+@pytest.mark.thorough
 def test_sigterm_keeps_queued_input(serve_standin):
     server = serve_standin()
     session = Session(server)

@@ -70,6 +70,7 @@ def test_an_endpoint_hears_only_its_events_of_its_owners_sessions(serve, subscri
     assert len(twos.posts) == 1
 
 
+@pytest.mark.thorough
 def test_a_session_that_cannot_go_on_is_announced_as_failed(serve, subscribe):
     server = serve(**EVERYTHING)
     session = Session(server)
