@@ -63,7 +63,8 @@ class Gateway:
         """Raises `TurnFailed` if no model call could succeed."""
         model, context_window = self._models.resolve(model)
         pass_ = Pass(
-            token=secrets.token_hex(24),
+            # Redaction holds back the end of a delta if it could begin this, as few do with "_".
+            token=f"_{secrets.token_hex(24)}",
             origin=self._origin,
             model=model,
             context_window=context_window,
