@@ -30,7 +30,9 @@ def test_each_operation_is_fuzzed_with_exactly_one_resource():
         assert sum(bool(re.match(pattern, id)) for pattern in RESOURCES.values()) == 1, id
 
 
-@pytest.mark.parametrize(("throwaway", "resource"), list(cases()), indirect=["throwaway"])
+@pytest.mark.parametrize(
+    ("throwaway", "resource"), list(cases()), indirect=["throwaway"], scope="module"
+)
 def test_schemathesis_finds_nothing(throwaway, resource):
     earlier = len(faults_logged(throwaway))
 

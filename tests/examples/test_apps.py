@@ -41,9 +41,11 @@ def test_a_typed_verdict_from_both_apis(app, model, monkeypatch):
 
 
 def test_a_correction_reaches_the_agent_mid_turn(app, model, full_server):
-    task = model.script(Run("sleep 2"), Say("In Python."))
+    slow = Run("date; sleep 3; echo took-$((1 + 2))")  # Qwen Code refuses a bare sleep
+    task, correction = model.script(slow, Say("In Python.")), model.script(Say("In Go."))
 
-    assert app("apps/correct_midturn.py", task, model.script(Say("In Go."))) == "In Go.\n"
+    assert app("apps/correct_midturn.py", task, correction) == "In Go.\n"
+    assert "took-3" in model.requests(correction)[-1].text
     sessions = full_server.client.beta.agents.sessions
     assert len(sessions.turns.list(sessions.list(limit=1).data[0].id).data) == 1
 
