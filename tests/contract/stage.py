@@ -68,6 +68,7 @@ class Stage:
         self.http_url = f"http://{dead_address}/"
         self.loopback_url = f"https://{dead_address}/"
         self._script = scripted_model.script
+        self._model_requests = scripted_model.requests
         self._gate = gate
 
     def __call__(self, name):
@@ -136,8 +137,10 @@ class Stage:
 
     @cached_property
     def busy_session_id(self):
-        id = self._post("agents/sessions", {"input": self._script(self._gate, Say("Done."))})
-        eventually(lambda: self._get(f"agents/sessions/{id}")["status"] == "in_progress")
+        """Its CLI is waiting for the model, and so takes no steering out of the queue."""
+        prompt = self._script(self._gate, Say("Done."))
+        id = self._post("agents/sessions", {"input": prompt})
+        eventually(lambda: self._model_requests(prompt), "the model to be called")
         return id
 
     @cached_property
