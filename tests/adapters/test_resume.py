@@ -9,6 +9,7 @@ def effort(request):
     return request.body.get("reasoning_effort") or request.body["reasoning"]["effort"]
 
 
+@pytest.mark.thorough
 @every_agent
 def test_a_changed_agent_takes_effect_in_the_same_conversation(full_server, model, mcp, cli):
     old = {"instructions": "Old rules.", "reasoning": {"effort": "low"}, "tools": [function("old")]}

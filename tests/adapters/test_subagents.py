@@ -42,6 +42,7 @@ def test_a_turn_waits_for_a_subagent_that_its_agent_left_running(server, model, 
     assert session.items()[-1].phase == "final_answer"
 
 
+@pytest.mark.thorough
 @both_clis
 def test_parallel_subagents_keep_their_own_items_and_endings(full_server, model, cli):
     session = start(full_server, cli, tools=[function("lookup")])

@@ -45,6 +45,7 @@ def test_additions_break_nothing(diff, spec):
     assert (result.returncode, result.stdout) == (0, "Breaking changes since HEAD: none.\n")
 
 
+@pytest.mark.thorough
 def test_each_planted_break_is_reported_with_its_operation(diff, spec):
     schemas = spec["components"]["schemas"]
     del spec["paths"]["/v1/models"]

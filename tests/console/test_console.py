@@ -44,6 +44,7 @@ def test_a_turn_is_watched_live_and_its_artifact_downloaded(page, server, model,
     assert download.value.path().read_text() == "héllo\n"
 
 
+@pytest.mark.thorough
 def test_a_running_command_is_cancelled_and_a_follow_up_runs(page, server, model):
     ticking = Run("while true; do echo tick; sleep 0.2; done")
     start_session(page, server, model.script(ticking))

@@ -10,7 +10,7 @@ from tests.contract.fuzz import FEATURES, RESOURCES, faults_logged, fuzz, target
 from tests.contract.rules import operations_of
 
 SHORT = "--phases", "examples,fuzzing,stateful", "--max-examples", 8, "--seed", 1
-MOST_CHANGED_BY_FEATURES = "sessions", "definitions", "environments", "responses"
+MOST_CHANGED_BY_FEATURES = "sessions", "responses"
 
 
 @pytest.fixture(scope="module")

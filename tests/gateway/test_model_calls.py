@@ -138,6 +138,7 @@ def test_a_remote_endpoint_is_reached_through_the_proxy(serve, relay):
     assert relay.received[0].target == "http://model.invalid/v1/responses"
 
 
+@pytest.mark.thorough
 def test_calls_share_a_connection_and_carry_no_token_of_the_clis(relayed, relay):
     relay.will(*[stream(chunk(content="Hi."), chunk("stop"))] * 2)
     session = Session(relayed, "qwen-code")

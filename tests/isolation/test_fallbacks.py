@@ -22,6 +22,7 @@ def hardened(serve_module):
     return run_inside(serve_module(start=False), *HARDENED.split()).start()
 
 
+@pytest.mark.thorough
 @both_clis
 def test_one_owner_in_a_hardened_container_runs_marked(hardened, model, cli):
     agent = Agent(hardened, model, cli)

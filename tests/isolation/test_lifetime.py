@@ -71,6 +71,7 @@ def test_cancel(server, model, children):
     assert children.alive() == []
 
 
+@pytest.mark.thorough
 def test_delete(server, model, children):
     for agent in children.start(server, model):
         agent.api.delete(agent.id)

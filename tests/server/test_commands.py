@@ -77,6 +77,7 @@ def test_check_config_knows_the_adapters(idle):
     assert "ABX_AGENTS_DEFAULT" in complaint(idle.run("check-config"))
 
 
+@pytest.mark.thorough
 def test_check_config_tries_a_policy_and_a_bridge(idle, model):
     policy, bridge = idle.root / "policy.json", idle.root / "config.toml"
     policy.write_text('{"endpoints": {"agents_session_*": {"enabled": false}}}')
@@ -94,16 +95,17 @@ def test_check_config_tries_a_policy_and_a_bridge(idle, model):
     assert not idle.state_dir.exists()
 
 
+@pytest.mark.thorough
 @pytest.mark.parametrize(
     ("setting", "value"),
     [
         ("WORKSPACE", "home"),
         ("PASSTHROUGH_ENV", "RELAY_KEY"),
-        pytest.param("RESPONSES_WORKSPACE", "config.toml/below", marks=pytest.mark.thorough),
-        pytest.param("RESPONSES_WORKSPACE", "file", marks=pytest.mark.thorough),
-        pytest.param("CLI_LOGIN", "1", marks=pytest.mark.thorough),
-        pytest.param("READABLE_PATHS", "state/files", marks=pytest.mark.thorough),
-        pytest.param("WRITABLE_PATHS", ".", marks=pytest.mark.thorough),
+        ("RESPONSES_WORKSPACE", "config.toml/below"),
+        ("RESPONSES_WORKSPACE", "file"),
+        ("CLI_LOGIN", "1"),
+        ("READABLE_PATHS", "state/files"),
+        ("WRITABLE_PATHS", "."),
     ],
 )
 def test_the_checks_refuse_what_the_start_refuses_in_its_words(idle, model, setting, value):

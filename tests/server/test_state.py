@@ -76,7 +76,8 @@ def test_a_backup_of_a_running_server_restores_the_conversation_and_its_files(se
     assert server.http.get(f"/v1/agents/{later.id}").status_code == 404
 
 
-@pytest.mark.parametrize("then", ["packed", pytest.param("unpacked", marks=pytest.mark.thorough)])
+@pytest.mark.thorough
+@pytest.mark.parametrize("then", ["packed", "unpacked"])
 def test_a_backup_keeps_a_conversation_whose_home_changes_form_meanwhile(serve, model, then):
     server = serve()
     responses = server.client_for(None, strict=False).responses

@@ -66,6 +66,7 @@ def test_a_cli_that_dies_before_saving_its_thread_costs_one_turn(serve_standin):
     assert [turn.status for turn in session.turns()] == ["failed", "completed"]
 
 
+@pytest.mark.thorough
 def test_lost_history_is_an_error_and_never_a_fresh_start(serve, model):
     server = serve()
     session, prompt = Session(server), model.script(Say("never"))
