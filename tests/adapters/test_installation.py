@@ -6,7 +6,7 @@ from agent_sandbox.runtime.adapters.priming import STARTS_BEFORE_PRIMING
 from tests.adapters.agents import start
 from tests.support import standin
 from tests.support.model import Say
-from tests.support.server import PINNED_CLIS, SYSTEM_PATH
+from tests.support.server import PINNED_CLIS, SYSTEM_PATH, eventually
 from tests.support.sessions import Session, both_clis
 
 
@@ -74,10 +74,15 @@ def test_the_operators_own_login_can_stand_in_for_a_key(logging_in, model, cli):
     assert model.requests(prompt)[0].headers["authorization"] == "Bearer the-login"
 
 
-def test_codex_homes_start_from_databases_that_no_session_has_used(server, model):
-    private = "a prompt that stays in its own home"
-    for _ in range(STARTS_BEFORE_PRIMING + 1):
+def test_codex_homes_start_from_databases_that_no_session_has_used(serve, model):
+    server, private = serve(), "a prompt that stays in its own home"
+    for _ in range(STARTS_BEFORE_PRIMING):
         Session(server).ask(private)
+    cut_short = Session(server)
+    cut_short.send(private)
+    eventually(lambda: any(server.state_dir.glob("cache/*")), "priming to begin")
+    cut_short.api.delete(cut_short.id)
+    Session(server).ask(private)
     last = Session(server)
 
     assert last.ask(model.script(Say("ok"))) == "ok"

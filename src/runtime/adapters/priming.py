@@ -30,13 +30,19 @@ class Primer:
         self._name = name
         self._prime = prime
         self._starts = count()
+        self._tried: set[Path] = set()
 
     async def files_for(self, program: Path) -> Path | None:
         files = self._cache / f"{self._name}-{program.stat().st_ctime_ns}"
-        if next(self._starts) == STARTS_BEFORE_PRIMING and not files.exists():
+        worth_it = next(self._starts) >= STARTS_BEFORE_PRIMING
+        if worth_it and files not in self._tried and not files.exists():
+            self._tried.add(files)
             try:
                 with tempfile.TemporaryDirectory(dir=self._cache) as scratch:
                     (await self._prime(program, Path(scratch))).rename(files)
+            except asyncio.CancelledError:
+                self._tried.remove(files)  # its turn was stopped, so the next one tries
+                raise
             except (TurnFailed, OSError) as error:
                 log.warning("%s could not be primed, and will start slower: %r", self._name, error)
         return files if files.exists() else None
