@@ -75,8 +75,7 @@ class Runner:
             if cli.activity and cli.activity.running:
                 cli.activity.deliver(i.work for i in inputs if isinstance(i.work, FunctionResult))
             else:
-                redactor = secrets.redactor(session, cli.gateway.token)
-                cli.gateway.redactor = secrets.log_redactor(session, cli.gateway.token)
+                redactor, cli.gateway.redactor = secrets.redactors(session, cli.gateway.token)
                 budget = self._config.max_output_bytes
                 recorder = Recorder(self._books, session, turn, redactor, budget)
                 work = self._perform(cli, recorder, turn, inputs)

@@ -30,15 +30,19 @@ class Secrets:
             session.owner, session.vault_ids, session.agent.mcp_tools, session.credentials
         )
 
-    def redactor(self, session: Session, *more: str) -> Redactor:
+    def redactor(self, session: Session) -> Redactor:
         """For results, which masked settings would make wrong."""
-        secrets = (secret for named in self._named(session) for secret in secrets_among(named))
-        return Redactor([*self._common, *more, *secrets])
+        return self._for_results(self._named(session))
 
-    def log_redactor(self, session: Session, *more: str) -> Redactor:
-        """Masks settings too, since a secret may look like one."""
-        values = (value for named in self._named(session) for value in named.values())
-        return Redactor([*self._common, *more, *values])
+    def redactors(self, session: Session, token: str) -> tuple[Redactor, Redactor]:
+        """That, and one for logs. It masks settings too, since a secret may look like one."""
+        named = list(self._named(session))
+        values = (value for each in named for value in each.values())
+        return self._for_results(named, token), Redactor([*self._common, token, *values])
+
+    def _for_results(self, named: Iterable[Mapping[str, str]], *more: str) -> Redactor:
+        secrets = (secret for each in named for secret in secrets_among(each))
+        return Redactor([*self._common, *more, *secrets])
 
     def _named(self, session: Session) -> Iterator[Mapping[str, str]]:
         environment = self._environments.get(session.owner, session.environment_id)
