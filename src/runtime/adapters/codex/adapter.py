@@ -64,9 +64,8 @@ class Codex(Adapter):
             rollout.withdraw_old_instructions, plan, self._config.max_line_bytes
         )
         launch = Launch(
-            argv=[str(_native(program)), "app-server", *settings.ARGUMENTS],
-            # Codex runs git outside its sandbox, so its own HOME is not that of its commands.
-            env={"CODEX_HOME": str(codex_home), "HOME": str(codex_home)},
+            argv=_argv(program),
+            env=_variables(codex_home),
             workspace=plan.workspace,
             home=plan.home,
             readable=[files_of(program), *plan.skill_directories],
@@ -92,10 +91,9 @@ class Codex(Adapter):
         return kept(path)
 
     async def _make_databases(self, program: Path, scratch: Path) -> Path:
-        argv = [str(_native(program)), "app-server", *settings.ARGUMENTS]
-        launch = errand(argv, scratch, [files_of(program)])
+        launch = errand(_argv(program), scratch, [files_of(program)])
         home, databases = kept(launch.home / "codex"), kept(scratch / "databases")
-        launch = dataclasses.replace(launch, env={"CODEX_HOME": str(home), "HOME": str(home)})
+        launch = dataclasses.replace(launch, env=_variables(home))
         async with rehearsal(self._launcher, launch, CODEX.title) as rpc:
             await rpc.request("initialize", INITIALIZE)
         for file in (*home.glob("*.sqlite"), *home.glob("*.sqlite-wal")):
@@ -112,6 +110,15 @@ class Codex(Adapter):
             names=["auth.json"],
             command="`codex -c cli_auth_credentials_store=file login`",
         )
+
+
+def _argv(program: Path) -> list[str]:
+    return [str(_native(program)), "app-server", *settings.ARGUMENTS]
+
+
+def _variables(codex_home: Path) -> dict[str, str]:
+    """Codex runs git outside its sandbox, so its own HOME is not that of its commands."""
+    return {"CODEX_HOME": str(codex_home), "HOME": str(codex_home)}
 
 
 def _native(program: Path) -> Path:
