@@ -58,7 +58,7 @@ bench: dev tools system ## Measure the server against the bare CLIs
 	$(BIN)/python -m benchmarks $(ARGS)
 
 lock: dev ## Write the lock files again; ARGS=--upgrade takes newer versions
-	$(LOCK) $(ARGS) pyproject.toml --output-file requirements/run.txt
+	$(LOCK) $(ARGS) pyproject.toml --extra postgres --output-file requirements/run.txt
 	$(LOCK) $(ARGS) --group dev --constraints requirements/run.txt --output-file requirements/dev.txt
 	$(NPM) install --package-lock-only --omit-lockfile-registry-resolved
 	cd clients && $(NPM) install --package-lock-only --omit-lockfile-registry-resolved

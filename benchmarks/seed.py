@@ -5,11 +5,12 @@ from functools import reduce
 
 from msgspec.structs import replace
 
-from agent_sandbox.runtime.agents import Definition
-from agent_sandbox.runtime.records import Item, Records, Session, Turn
-from agent_sandbox.runtime.state import StateDirectory
+from agent_sandbox.runtime.disk.state_directory import StateDirectory
+from agent_sandbox.runtime.domain.agents import Definition
+from agent_sandbox.runtime.domain.records import Item, Session, Turn
 from agent_sandbox.runtime.store.database import Database
 from agent_sandbox.runtime.store.event_log import EventLog
+from agent_sandbox.runtime.store.records import Records
 from benchmarks.client import connected
 from benchmarks.model import SHORT
 from tests.support.server import Server

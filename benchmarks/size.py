@@ -10,7 +10,7 @@ from collections.abc import AsyncIterator
 from functools import partial
 from time import perf_counter
 
-from agent_sandbox.runtime.records import Session
+from agent_sandbox.runtime.domain.records import Session
 from benchmarks.client import SESSIONS, Client, connected
 from benchmarks.figures import Figure, medians
 from benchmarks.model import SHORT

@@ -8,7 +8,7 @@ from pathlib import Path
 import jinja2
 import yaml
 
-from agent_sandbox.runtime.errors import ConfigError
+from agent_sandbox.runtime.domain.errors import ConfigError
 from agent_sandbox.server.document import effective_document
 from agent_sandbox.server.pages import STATIC
 from agent_sandbox.server.settings import load_settings

@@ -9,12 +9,12 @@ from msgspec.structs import replace
 from agent_sandbox.handlers.call import Call, Json
 from agent_sandbox.handlers.wire import marked
 from agent_sandbox.runtime.adapters.adapter import Ability, Adapter
-from agent_sandbox.runtime.adapters.catalog import names_an_adapter
-from agent_sandbox.runtime.addresses import require_origin
-from agent_sandbox.runtime.agents import Agent, FunctionTool, McpTool, Tool, WebSearchTool
-from agent_sandbox.runtime.errors import Invalid
-from agent_sandbox.runtime.schemas import check_schema
-from agent_sandbox.runtime.sealing import Sealed
+from agent_sandbox.runtime.domain.adapter_names import names_an_adapter
+from agent_sandbox.runtime.domain.agents import Agent, FunctionTool, McpTool, Tool, WebSearchTool
+from agent_sandbox.runtime.domain.errors import Invalid
+from agent_sandbox.runtime.domain.record import Sealed
+from agent_sandbox.runtime.domain.schemas import check_schema
+from agent_sandbox.runtime.net.addresses import require_origin
 
 MASK = "***"
 

@@ -7,7 +7,7 @@ from typing import Any
 from starlette.responses import Response
 
 from agent_sandbox.runtime.assembly import Runtime
-from agent_sandbox.runtime.paging import Window
+from agent_sandbox.runtime.domain.paging import Window
 
 Json = dict[str, Any]
 

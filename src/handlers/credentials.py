@@ -8,8 +8,8 @@ from msgspec.structs import replace
 from agent_sandbox.handlers.call import Call, Json, Reply
 from agent_sandbox.handlers.vaults import filtered, memory_only, vault_of
 from agent_sandbox.handlers.wire import deleted, listing, marked, seconds
-from agent_sandbox.runtime.errors import Invalid
-from agent_sandbox.runtime.vaults import Credential, parse_expiry
+from agent_sandbox.runtime.domain.errors import Invalid
+from agent_sandbox.runtime.secrets.vaults import Credential, parse_expiry
 
 _TOKEN_FIELDS = {"static_bearer": "token", "mcp_oauth": "access_token"}
 

@@ -7,7 +7,7 @@ from msgspec.structs import replace
 from agent_sandbox.handlers.agents import agent_object, read_agent
 from agent_sandbox.handlers.call import Call, Json
 from agent_sandbox.handlers.wire import deleted, listing
-from agent_sandbox.runtime.agents import Definition
+from agent_sandbox.runtime.domain.agents import Definition
 
 
 async def agents_definitions_create(call: Call) -> Json:

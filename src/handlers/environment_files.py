@@ -4,9 +4,9 @@ from agent_sandbox.handlers.call import Call, Json, Reply
 from agent_sandbox.handlers.environments import environment_of
 from agent_sandbox.handlers.recipes import below_workspace, new_file
 from agent_sandbox.handlers.wire import marked
-from agent_sandbox.runtime.paging import Window
+from agent_sandbox.runtime.domain.paging import Window
+from agent_sandbox.runtime.domain.paths import Parts, api_path
 from agent_sandbox.runtime.workspaces.files import add_file, list_files, token_after
-from agent_sandbox.runtime.workspaces.paths import Parts, api_path
 from agent_sandbox.runtime.workspaces.records import Environment
 
 

@@ -5,10 +5,10 @@ from functools import partial
 from agent_sandbox.handlers.call import Call, Json, Reply
 from agent_sandbox.handlers.recipes import NO_PROVISIONING, recipe_fields, wire_file, wire_skills
 from agent_sandbox.handlers.wire import listing, marked, seconds
-from agent_sandbox.runtime.config import Feature
-from agent_sandbox.runtime.workspaces.paths import MOUNT, api_path
+from agent_sandbox.runtime.domain.config import Feature
+from agent_sandbox.runtime.domain.paths import MOUNT, api_path
 from agent_sandbox.runtime.workspaces.recipes import Recipe
-from agent_sandbox.runtime.workspaces.records import Environment, Kind, Order
+from agent_sandbox.runtime.workspaces.records import Environment, EnvironmentSpec, Kind
 
 _KINDS: dict[str, Kind] = {"self_hosted": "bound", "openai_hosted": "hosted", "none": "none"}
 
@@ -57,14 +57,14 @@ def session_environment(environment: Environment) -> Json:
     return _marked(body | {"remote_url": ""}, environment)
 
 
-def _order(call: Call, request: Json, vault_ids: tuple[str, ...] = ()) -> Order:
+def _order(call: Call, request: Json, vault_ids: tuple[str, ...] = ()) -> EnvironmentSpec:
     call.runtime.vaults.require(call.owner, vault_ids, "vault_ids")
     recipe = Recipe(**recipe_fields(call, request, "environment."))
     if (template_id := request.get("environment_template_id")) is not None:
         templates, param = call.runtime.templates, "environment.environment_template_id"
         recipe = recipe.over(templates.recipe(templates.get(call.owner, template_id, param), param))
     kind = _KINDS[request["type"]]
-    return Order(
+    return EnvironmentSpec(
         owner=call.owner,
         kind=kind,
         converted=kind == "hosted"

@@ -9,8 +9,8 @@ from starlette.responses import Response
 from agent_sandbox.handlers.call import Call, FormFile, Json, Reply
 from agent_sandbox.handlers.recipes import decoded, within_limit
 from agent_sandbox.handlers.wire import deleted, listing, marked, seconds
-from agent_sandbox.runtime.errors import NotFound
-from agent_sandbox.runtime.paging import Page
+from agent_sandbox.runtime.domain.errors import NotFound
+from agent_sandbox.runtime.domain.paging import Page
 from agent_sandbox.runtime.workspaces.uploads import Upload
 
 _PURPOSE = "user_data"

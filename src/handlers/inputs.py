@@ -4,16 +4,24 @@ from base64 import b64decode, b64encode
 from collections.abc import Iterator
 
 from agent_sandbox.handlers.call import Call, Json
-from agent_sandbox.runtime.config import Feature
-from agent_sandbox.runtime.content import File, FunctionResult, Image, Message, Part, Prompt, Text
-from agent_sandbox.runtime.engine.engine import Cancel, Order, Resolve, Steer
-from agent_sandbox.runtime.errors import Invalid
+from agent_sandbox.runtime.domain.config import Feature
+from agent_sandbox.runtime.domain.content import (
+    File,
+    FunctionResult,
+    Image,
+    Message,
+    Part,
+    Prompt,
+    Text,
+)
+from agent_sandbox.runtime.domain.errors import Invalid
+from agent_sandbox.runtime.engine.engine import Cancel, Resolve, SessionCommand, Steer
 
 # What the models read, and so what the spec admits inline.
 _IMAGE_TYPES = {"png": "png", "jpg": "jpeg", "jpeg": "jpeg", "gif": "gif", "webp": "webp"}
 
 
-def read_orders(call: Call) -> list[Order]:
+def read_orders(call: Call) -> list[SessionCommand]:
     """The body's `input`, then its `events`."""
     orders = [_read_input(call, call.body["input"], "input")] if call.body.get("input") else []
     for index, event in enumerate(call.body.get("events") or []):
@@ -31,7 +39,7 @@ def read_orders(call: Call) -> list[Order]:
     return orders
 
 
-def _read_input(call: Call, input: str | list[Json], param: str) -> Order:
+def _read_input(call: Call, input: str | list[Json], param: str) -> SessionCommand:
     listed = [{"content": input}] if isinstance(input, str) else input
     prompt = Prompt(
         tuple(

@@ -5,7 +5,7 @@ from collections.abc import Iterator
 from agent_sandbox.handlers.call import Call, Json, Reply
 from agent_sandbox.handlers.wire import marked
 from agent_sandbox.runtime.adapters.adapter import Adapter
-from agent_sandbox.runtime.errors import NotFound
+from agent_sandbox.runtime.domain.errors import NotFound
 
 
 async def agents_models_list(call: Call) -> Reply:

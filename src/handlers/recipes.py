@@ -5,8 +5,8 @@ from collections.abc import Iterable
 from typing import Any
 
 from agent_sandbox.handlers.call import Call, Json
-from agent_sandbox.runtime.errors import Invalid
-from agent_sandbox.runtime.workspaces.paths import Parts, api_path, parts_of
+from agent_sandbox.runtime.domain.errors import Invalid
+from agent_sandbox.runtime.domain.paths import Parts, api_path, parts_of
 from agent_sandbox.runtime.workspaces.recipes import (
     FileInfo,
     NewFile,

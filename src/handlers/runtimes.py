@@ -4,8 +4,9 @@ from agent_sandbox.handlers.call import Call, Json
 from agent_sandbox.handlers.wire import listing, marked
 from agent_sandbox.runtime.adapters.adapter import Ability, Adapter
 from agent_sandbox.runtime.assembly import Runtime
-from agent_sandbox.runtime.config import Feature
-from agent_sandbox.runtime.paging import page_of
+from agent_sandbox.runtime.domain.adapter_names import ALIASES
+from agent_sandbox.runtime.domain.config import Feature
+from agent_sandbox.runtime.domain.paging import page_of
 
 
 async def agents_runtimes_list(call: Call) -> Json:
@@ -21,7 +22,7 @@ async def _runtime_object(runtime: Runtime, adapter: Adapter) -> Json:
     body = {
         "id": adapter.id,
         "object": "agent.runtime",
-        "aliases": sorted(adapter.aliases),
+        "aliases": sorted(ALIASES[adapter.id]),
         "binary": adapter.binary,
         "installed": adapter.installed,
         "version": installation.version,

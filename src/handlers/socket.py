@@ -5,7 +5,7 @@ from contextlib import AbstractContextManager
 from typing import Protocol
 
 from agent_sandbox.handlers.call import Call, Json
-from agent_sandbox.runtime.errors import Refusal
+from agent_sandbox.runtime.domain.errors import Refusal
 
 
 class Socket(Protocol):

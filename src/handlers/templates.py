@@ -3,7 +3,7 @@
 from agent_sandbox.handlers.call import Call, Json, Reply
 from agent_sandbox.handlers.recipes import NO_PROVISIONING, recipe_fields, wire_file, wire_skills
 from agent_sandbox.handlers.wire import deleted, listing, marked, seconds
-from agent_sandbox.runtime.workspaces.paths import api_path
+from agent_sandbox.runtime.domain.paths import api_path
 from agent_sandbox.runtime.workspaces.recipes import Recipe
 from agent_sandbox.runtime.workspaces.templates import Template
 

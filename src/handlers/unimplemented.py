@@ -1,7 +1,7 @@
 """Operations of the hosted API that have no local counterpart. Each 404 says why."""
 
 from agent_sandbox.handlers.call import Call, Reply
-from agent_sandbox.runtime.errors import NotFound
+from agent_sandbox.runtime.domain.errors import NotFound
 
 _NO_EXECUTORS = (
     "Executors are clients of OpenAI's hosted orchestrator. "

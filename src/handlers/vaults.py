@@ -6,9 +6,9 @@ from msgspec.structs import replace
 
 from agent_sandbox.handlers.call import Call, Json, Reply
 from agent_sandbox.handlers.wire import deleted, listing, marked, seconds
-from agent_sandbox.runtime.paging import Page
+from agent_sandbox.runtime.domain.paging import Page
+from agent_sandbox.runtime.secrets.vaults import Vault
 from agent_sandbox.runtime.store.table import R, Table
-from agent_sandbox.runtime.vaults import Vault
 
 
 async def agents_vaults_create(call: Call) -> Reply:

@@ -4,7 +4,7 @@ from collections.abc import Callable
 from typing import Literal, TypeVar
 
 from agent_sandbox.handlers.call import Json
-from agent_sandbox.runtime.paging import Page
+from agent_sandbox.runtime.domain.paging import Page
 
 T = TypeVar("T")
 

@@ -5,26 +5,26 @@ from contextlib import AsyncExitStack, asynccontextmanager, closing
 from dataclasses import dataclass
 
 from agent_sandbox.runtime.adapters.catalog import Catalog
-from agent_sandbox.runtime.agents import Definition
-from agent_sandbox.runtime.config import Config
-from agent_sandbox.runtime.engine.cli import Outfit
+from agent_sandbox.runtime.disk.state_directory import StateDirectory
+from agent_sandbox.runtime.domain.agents import Definition
+from agent_sandbox.runtime.domain.config import Config
+from agent_sandbox.runtime.engine.cli import CliFactory
 from agent_sandbox.runtime.engine.engine import Engine
 from agent_sandbox.runtime.engine.homes import Homes
-from agent_sandbox.runtime.engine.ledger import Books
 from agent_sandbox.runtime.engine.secrets import Secrets
+from agent_sandbox.runtime.engine.transaction import SessionStore
 from agent_sandbox.runtime.engine.transcript import Transcript
 from agent_sandbox.runtime.gateway.gateway import Gateway
-from agent_sandbox.runtime.idempotency import Idempotency
 from agent_sandbox.runtime.isolation.choice import choose_launcher
 from agent_sandbox.runtime.isolation.launcher import Launcher
-from agent_sandbox.runtime.journal import Journal
-from agent_sandbox.runtime.records import Records
 from agent_sandbox.runtime.responses.responses import Responses
-from agent_sandbox.runtime.sealing import Sealer, open_sealer
-from agent_sandbox.runtime.state import StateDirectory
+from agent_sandbox.runtime.secrets.sealing import Sealer, open_sealer
+from agent_sandbox.runtime.secrets.vaults import Vaults
 from agent_sandbox.runtime.store.database import Database
+from agent_sandbox.runtime.store.idempotency import Idempotency
+from agent_sandbox.runtime.store.journal import Journal
+from agent_sandbox.runtime.store.records import Records
 from agent_sandbox.runtime.store.table import Table
-from agent_sandbox.runtime.vaults import Vaults
 from agent_sandbox.runtime.webhooks.outbox import Webhooks
 from agent_sandbox.runtime.workspaces.artifacts import Artifacts
 from agent_sandbox.runtime.workspaces.environments import Environments
@@ -78,8 +78,8 @@ async def open_runtime(config: Config) -> AsyncIterator[Runtime]:
         webhooks = await start(Webhooks(config, database, sealer, journal))
 
         secrets = Secrets([*config.server_secrets, *gateway.secrets], vaults, environments)
-        books = Books(database, records, journal, Transcript(records, journal), secrets)
-        outfit = Outfit(catalog, gateway, environments, Homes(state.homes), secrets)
+        books = SessionStore(database, records, journal, Transcript(records, journal), secrets)
+        outfit = CliFactory(catalog, gateway, environments, Homes(state.homes), secrets)
         engine = await start(Engine(config, books, outfit, vaults, artifacts))
         responses = await start(Responses(config, books, engine, environments, sealer))
 
@@ -90,7 +90,7 @@ async def open_runtime(config: Config) -> AsyncIterator[Runtime]:
             sealer=sealer,
             records=records,
             journal=journal,
-            idempotency=Idempotency(database, sealer),
+            idempotency=Idempotency(database, sealer.fingerprint),
             definitions=Table(database, Definition),
             launcher=launcher,
             gateway=gateway,

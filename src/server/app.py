@@ -16,7 +16,7 @@ from starlette.types import Receive, Scope, Send
 
 from agent_sandbox import handlers
 from agent_sandbox.handlers.call import Json
-from agent_sandbox.runtime.errors import NotFound
+from agent_sandbox.runtime.domain.errors import NotFound
 from agent_sandbox.server import pages
 from agent_sandbox.server.access import Gate
 from agent_sandbox.server.document import Inliner, operations

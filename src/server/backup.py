@@ -7,10 +7,10 @@ import tempfile
 from collections.abc import Sequence
 from pathlib import Path
 
-from agent_sandbox.runtime.config import Config
+from agent_sandbox.runtime.disk.state_directory import StateDirectory
+from agent_sandbox.runtime.domain.config import Config
+from agent_sandbox.runtime.domain.errors import ConfigError
 from agent_sandbox.runtime.engine.homes import copy_homes
-from agent_sandbox.runtime.errors import ConfigError
-from agent_sandbox.runtime.state import StateDirectory
 from agent_sandbox.runtime.store.snapshot import snapshot
 
 

@@ -11,7 +11,7 @@ from starlette.requests import ClientDisconnect
 from starlette.types import Receive
 
 from agent_sandbox.handlers.call import FormFile, Json
-from agent_sandbox.runtime.errors import Invalid, TooLarge
+from agent_sandbox.runtime.domain.errors import Invalid, TooLarge
 from agent_sandbox.server.errors import HttpError
 from agent_sandbox.server.keywords import conjuncts
 from agent_sandbox.server.parameters import gathered

@@ -9,17 +9,18 @@ import aiohttp
 from yarl import URL
 
 from agent_sandbox.runtime.assembly import Runtime
-from agent_sandbox.runtime.config import Config
-from agent_sandbox.runtime.errors import ConfigError
+from agent_sandbox.runtime.disk.state_directory import StateDirectory
+from agent_sandbox.runtime.domain.config import Config
+from agent_sandbox.runtime.domain.errors import ConfigError
 from agent_sandbox.runtime.gateway import failures
 from agent_sandbox.runtime.gateway.bridge.checks import check
 from agent_sandbox.runtime.gateway.models import bearer
-from agent_sandbox.runtime.gateway.outbound import Outbound
-from agent_sandbox.runtime.sealing import open_sealer
-from agent_sandbox.runtime.state import StateDirectory
+from agent_sandbox.runtime.net.outbound import Outbound
+from agent_sandbox.runtime.secrets.sealing import open_sealer
 from agent_sandbox.runtime.store.database import Database
 from agent_sandbox.runtime.store.snapshot import snapshot
 from agent_sandbox.runtime.workspaces.roots import nearest_existing
+from agent_sandbox.server.dry_run import dry_run, scratch_near
 from agent_sandbox.server.findings import (
     Finding,
     Level,
@@ -30,7 +31,6 @@ from agent_sandbox.server.findings import (
     of_routes,
     shown,
 )
-from agent_sandbox.server.rehearsal import rehearsal, scratch_near
 from agent_sandbox.server.settings import Settings
 
 _PROBE = aiohttp.ClientTimeout(total=10)
@@ -47,7 +47,7 @@ async def check_config(settings: Settings) -> list[Finding]:
     """The settings and the policy have already been read, which is their first check."""
     directory = _of_directory("State", settings.config.state_dir, "ABX_AGENTS_STATE_DIR")
     try:
-        async with rehearsal(settings) as runtime:
+        async with dry_run(settings) as runtime:
             return [*_of_start(settings, runtime), directory]
     except ConfigError as error:
         return [_refused(error), directory]
@@ -56,7 +56,7 @@ async def check_config(settings: Settings) -> list[Finding]:
 async def examine(settings: Settings) -> list[Finding]:
     config = settings.config
     try:
-        async with rehearsal(settings) as runtime:
+        async with dry_run(settings) as runtime:
             findings = [
                 *_of_start(settings, runtime),
                 *await of_clis(runtime.catalog),

@@ -8,7 +8,7 @@ from typing import Any
 import yaml
 
 from agent_sandbox.handlers.call import Json
-from agent_sandbox.runtime.config import Feature
+from agent_sandbox.runtime.domain.config import Feature
 
 _PACKAGE = Path(__file__).resolve().parents[1]
 _METHODS = ("get", "post", "put", "patch", "delete")

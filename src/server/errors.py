@@ -5,7 +5,7 @@ from collections.abc import Mapping
 
 from agent_sandbox.handlers.call import Json
 from agent_sandbox.handlers.wire import marked
-from agent_sandbox.runtime.errors import (
+from agent_sandbox.runtime.domain.errors import (
     Conflict,
     Invalid,
     NotFound,

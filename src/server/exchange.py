@@ -110,17 +110,17 @@ def _framed(frame: Frame) -> bytes:
     return b"%sevent: %s\ndata: %s\n\n" % (number, name, msgspec.json.encode(frame.data))
 
 
-class Vigil:
+class DisconnectWatch:
     """Cancels the work inside it when the client leaves, which raises `ClientDisconnect`, or when
     `interrupt` is called, after which the code that follows it goes on."""
 
-    def __init__(self, exchange: Exchange, active: set["Vigil"]) -> None:
+    def __init__(self, exchange: Exchange, active: set["DisconnectWatch"]) -> None:
         self.exchange = exchange
         self._active = active
         self._deadline = asyncio.timeout(None)
         self._client_left = False
 
-    async def __aenter__(self) -> "Vigil":
+    async def __aenter__(self) -> "DisconnectWatch":
         await self._deadline.__aenter__()
         self._active.add(self)
         # Most handlers never wait, and so end before they have cost a task.

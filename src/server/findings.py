@@ -8,11 +8,11 @@ from yarl import URL
 
 from agent_sandbox.runtime.adapters.catalog import Catalog
 from agent_sandbox.runtime.assembly import Runtime
-from agent_sandbox.runtime.config import Config
-from agent_sandbox.runtime.errors import TurnFailed
+from agent_sandbox.runtime.domain.config import Config
+from agent_sandbox.runtime.domain.errors import TurnFailed
 from agent_sandbox.runtime.gateway.models import ModelEndpoint
-from agent_sandbox.runtime.gateway.outbound import Outbound
 from agent_sandbox.runtime.isolation.launcher import Launcher
+from agent_sandbox.runtime.net.outbound import Outbound
 from agent_sandbox.server.settings import Settings
 
 

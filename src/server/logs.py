@@ -8,7 +8,7 @@ from datetime import UTC, datetime
 import orjson
 
 from agent_sandbox.handlers.call import Json
-from agent_sandbox.runtime.redaction import Redactor
+from agent_sandbox.runtime.secrets.redaction import Redactor
 from agent_sandbox.server.settings import HttpConfig
 
 request_id: ContextVar[str | None] = ContextVar("request_id", default=None)

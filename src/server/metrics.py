@@ -17,8 +17,8 @@ from prometheus_client.core import CounterMetricFamily, GaugeMetricFamily
 from starlette.responses import Response
 
 from agent_sandbox.runtime.assembly import Runtime
-from agent_sandbox.runtime.events import Event, TurnChanged
-from agent_sandbox.runtime.records import Session, Turn
+from agent_sandbox.runtime.domain.events import Event, TurnChanged
+from agent_sandbox.runtime.domain.records import Session, Turn
 
 _REQUEST_SECONDS = (0.001, 0.005, 0.025, 0.1, 0.5, 2.5, 10, 60)
 _TURN_SECONDS = (0.1, 0.5, 1, 5, 15, 60, 180, 600, 1800)

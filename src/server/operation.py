@@ -6,7 +6,7 @@ from urllib.parse import unquote
 
 from agent_sandbox.handlers.call import Call, Handler, Json, Stream
 from agent_sandbox.handlers.socket import SocketHandler
-from agent_sandbox.runtime.errors import Unavailable
+from agent_sandbox.runtime.domain.errors import Unavailable
 from agent_sandbox.server import bodies
 from agent_sandbox.server.access import Gate
 from agent_sandbox.server.document import Inliner, followed
@@ -81,7 +81,7 @@ class Operation:
 
     async def _reply(self, exchange: Exchange, call: Call) -> None:
         reply = None
-        async with self._traffic.vigil(exchange):
+        async with self._traffic.watch(exchange):
             reply = await self._handler(call)
             if isinstance(reply, Stream):
                 await exchange.stream(reply, self._traffic.settings.http.keepalive)

@@ -5,7 +5,7 @@ from pathlib import Path
 from starlette.responses import FileResponse
 
 from agent_sandbox.handlers.call import Call
-from agent_sandbox.runtime.errors import NotFound
+from agent_sandbox.runtime.domain.errors import NotFound
 
 STATIC = Path(__file__).with_name("static")
 

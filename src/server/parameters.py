@@ -6,7 +6,7 @@ from typing import Any
 from urllib.parse import parse_qsl
 
 from agent_sandbox.handlers.call import Json
-from agent_sandbox.runtime.errors import Invalid
+from agent_sandbox.runtime.domain.errors import Invalid
 from agent_sandbox.server.keywords import conjuncts
 from agent_sandbox.server.schemas import Schema
 

@@ -10,8 +10,8 @@ from typing import Annotated, Any, Literal, get_args
 import msgspec
 from msgspec import Meta, Struct
 
-from agent_sandbox.runtime.config import Count
-from agent_sandbox.runtime.errors import ConfigError
+from agent_sandbox.runtime.domain.config import Count
+from agent_sandbox.runtime.domain.errors import ConfigError
 
 Group = Literal["agents"]
 GROUPS: tuple[Group, ...] = get_args(Group)

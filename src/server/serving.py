@@ -12,7 +12,7 @@ import uvicorn
 from msgspec.structs import replace
 
 from agent_sandbox.runtime.assembly import open_runtime
-from agent_sandbox.runtime.errors import ConfigError
+from agent_sandbox.runtime.domain.errors import ConfigError
 from agent_sandbox.server.access import is_loopback
 from agent_sandbox.server.app import App
 from agent_sandbox.server.document import effective_document

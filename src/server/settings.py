@@ -13,8 +13,8 @@ import msgspec.inspect as types
 from msgspec import Struct
 from platformdirs import user_data_path
 
-from agent_sandbox.runtime.config import MIB, Config, Count, Feature, Seconds
-from agent_sandbox.runtime.errors import ConfigError
+from agent_sandbox.runtime.domain.config import MIB, Config, Count, Feature, Seconds
+from agent_sandbox.runtime.domain.errors import ConfigError
 from agent_sandbox.server.policy import Group, Policy, fits_a_header, parse_policy
 
 S = TypeVar("S", bound=Struct)

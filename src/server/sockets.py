@@ -8,7 +8,7 @@ import msgspec
 
 from agent_sandbox.handlers.call import Call, Json
 from agent_sandbox.handlers.socket import SocketHandler
-from agent_sandbox.runtime.errors import Refusal
+from agent_sandbox.runtime.domain.errors import Refusal
 from agent_sandbox.server.access import Gate
 from agent_sandbox.server.bodies import check_size, parse_json
 from agent_sandbox.server.errors import HttpError

@@ -8,10 +8,10 @@ from contextlib import contextmanager
 from starlette.requests import ClientDisconnect
 
 from agent_sandbox.runtime.assembly import Runtime
-from agent_sandbox.runtime.errors import Overloaded
+from agent_sandbox.runtime.domain.errors import Overloaded
 from agent_sandbox.server.access import Gate, refuse_web_pages
 from agent_sandbox.server.errors import HttpError
-from agent_sandbox.server.exchange import Exchange, Vigil
+from agent_sandbox.server.exchange import DisconnectWatch, Exchange
 from agent_sandbox.server.logs import request_id
 from agent_sandbox.server.metrics import Metrics
 from agent_sandbox.server.settings import Settings
@@ -28,7 +28,7 @@ class Traffic:
         self.runtime = runtime
         self.metrics = Metrics(runtime, lambda: self._streams)
         self._streams = 0
-        self._vigils: set[Vigil] = set()
+        self._watches: set[DisconnectWatch] = set()
 
     async def conduct(
         self, exchange: Exchange, gate: Gate, answer: Callable[[Exchange], Awaitable[None]]
@@ -64,8 +64,8 @@ class Traffic:
             }
             log.log(level, "%s %.200s", method, exchange.scope["path"], extra={"fields": fields})
 
-    def vigil(self, exchange: Exchange) -> Vigil:
-        return Vigil(exchange, self._vigils)
+    def watch(self, exchange: Exchange) -> DisconnectWatch:
+        return DisconnectWatch(exchange, self._watches)
 
     @contextmanager
     def stream_slot(self) -> Iterator[None]:
@@ -81,5 +81,5 @@ class Traffic:
 
     def close(self) -> None:
         """End the streams now, and give the other requests a moment."""
-        for vigil in self._vigils:
-            vigil.interrupt(0 if vigil.exchange.status else GRACE_SECONDS)
+        for watch in self._watches:
+            watch.interrupt(0 if watch.exchange.status else GRACE_SECONDS)

@@ -6,7 +6,7 @@ from hypothesis import strategies as st
 from agent_sandbox.runtime.adapters.events import ItemDelta, ItemFinished
 from agent_sandbox.runtime.adapters.narration import Narrator
 from agent_sandbox.runtime.adapters.rpc import decode
-from agent_sandbox.runtime.content import Answer
+from agent_sandbox.runtime.domain.content import Answer
 
 seeded = settings(derandomize=True, database=None, deadline=None)
 scalars = st.none() | st.booleans() | st.integers() | st.floats(allow_nan=False) | st.text()

@@ -7,7 +7,7 @@ import pytest
 from openapi_spec_validator import OpenAPIV31SpecValidator
 
 from agent_sandbox.runtime.adapters.adapter import Ability
-from agent_sandbox.runtime.config import Feature
+from agent_sandbox.runtime.domain.config import Feature
 from agent_sandbox.server.document import effective_document, followed, source_document
 from tests.contract.rules import objects_in, operations_of, rules_of
 from tests.support.server import REPOSITORY

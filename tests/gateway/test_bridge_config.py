@@ -6,7 +6,7 @@ import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
-from agent_sandbox.runtime.errors import ConfigError
+from agent_sandbox.runtime.domain.errors import ConfigError
 from agent_sandbox.runtime.gateway.bridge import paths
 from agent_sandbox.runtime.gateway.bridge.checks import check
 from tests.gateway.relay import completion

@@ -4,7 +4,7 @@ import hashlib
 import uuid
 from pathlib import Path
 
-from agent_sandbox.runtime.state import StateDirectory
+from agent_sandbox.runtime.disk.state_directory import StateDirectory
 from tests.support.model import Run
 from tests.support.server import PINNED_CLIS, SYSTEM_PATH
 from tests.support.sessions import Session

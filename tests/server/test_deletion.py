@@ -8,9 +8,10 @@ from contextlib import closing
 import pytest
 from msgspec.structs import replace
 
+from agent_sandbox.runtime.domain.record import Record
 from agent_sandbox.runtime.store import checkpoints
 from agent_sandbox.runtime.store.database import Database
-from agent_sandbox.runtime.store.table import Record, Table
+from agent_sandbox.runtime.store.table import Table
 
 
 class Note(Record, frozen=True, kw_only=True):

@@ -6,8 +6,8 @@ import re
 import msgspec
 import pytest
 
-from agent_sandbox.runtime.config import MIB, Config, Feature
-from agent_sandbox.runtime.errors import ConfigError
+from agent_sandbox.runtime.domain.config import MIB, Config, Feature
+from agent_sandbox.runtime.domain.errors import ConfigError
 from agent_sandbox.server.settings import HttpConfig, load_settings, variables
 from tests.support.server import REPOSITORY
 

@@ -6,7 +6,12 @@ import socket
 import aiohttp
 import pytest
 
-from agent_sandbox.runtime.addresses import PrivateAddress, is_private_host, origin, public_socket
+from agent_sandbox.runtime.net.addresses import (
+    PrivateAddress,
+    is_private_host,
+    origin,
+    public_socket,
+)
 
 PRIVATE = """
     127.0.0.1 127.9.9.9 0.0.0.0 10.0.0.1 172.16.0.1 192.168.1.1 100.64.0.1 169.254.0.1 192.0.0.192

@@ -7,8 +7,8 @@ import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
-from agent_sandbox.runtime.redaction import MASK, Redactor
-from agent_sandbox.runtime.secrecy import secrets_among
+from agent_sandbox.runtime.secrets.detection import secrets_among
+from agent_sandbox.runtime.secrets.redaction import MASK, Redactor
 
 SECRET = "Zq7-correct-horse"
 BODY = "A1B2C3D4E5" * 6

@@ -5,7 +5,7 @@ from contextlib import suppress
 import psutil
 import pytest
 
-from agent_sandbox.runtime.redaction import MASK
+from agent_sandbox.runtime.secrets.redaction import MASK
 from tests.support.model import Mcp, Run, Say, Think
 from tests.support.server import EVERYTHING, MODEL_KEY
 from tests.support.sessions import both_clis, name

@@ -12,9 +12,9 @@ from agent_sandbox.handlers.responses.items import output_object, summary_part, 
 from agent_sandbox.handlers.responses.objects import response_object
 from agent_sandbox.handlers.wire import marked
 from agent_sandbox.runtime.assembly import Runtime
-from agent_sandbox.runtime.content import Answer, FunctionCall, McpCall, Reasoning
-from agent_sandbox.runtime.events import Delta, ItemAdded, ItemDone
-from agent_sandbox.runtime.records import Item
+from agent_sandbox.runtime.domain.content import Answer, FunctionCall, McpCall, Reasoning
+from agent_sandbox.runtime.domain.events import Delta, ItemAdded, ItemDone
+from agent_sandbox.runtime.domain.records import Item
 from agent_sandbox.runtime.responses.output import Begun, Change, Ended
 from agent_sandbox.runtime.responses.records import Response
 

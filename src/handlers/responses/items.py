@@ -8,9 +8,9 @@ import orjson
 from agent_sandbox.handlers.call import Call, Json
 from agent_sandbox.handlers.inputs import part_objects, read_parts
 from agent_sandbox.handlers.wire import marked
-from agent_sandbox.runtime import content
-from agent_sandbox.runtime.content import Content, File, Image, ItemStatus, Part, Text
-from agent_sandbox.runtime.records import Item
+from agent_sandbox.runtime.domain import content
+from agent_sandbox.runtime.domain.content import Content, File, Image, ItemStatus, Part, Text
+from agent_sandbox.runtime.domain.records import Item
 from agent_sandbox.runtime.responses.records import InputItem
 
 _PREFIXES = {

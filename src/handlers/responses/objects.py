@@ -8,11 +8,11 @@ from agent_sandbox.handlers.call import Json
 from agent_sandbox.handlers.responses.items import item_object, output_object
 from agent_sandbox.handlers.sessions.objects import exposure, usage_object
 from agent_sandbox.handlers.wire import marked, seconds
-from agent_sandbox.runtime.agents import FunctionTool, McpTool, Tool, WebSearchTool
 from agent_sandbox.runtime.assembly import Runtime
-from agent_sandbox.runtime.content import Compaction, Usage
-from agent_sandbox.runtime.errors import Failure, FailureCode
-from agent_sandbox.runtime.records import Item
+from agent_sandbox.runtime.domain.agents import FunctionTool, McpTool, Tool, WebSearchTool
+from agent_sandbox.runtime.domain.content import Compaction, Usage
+from agent_sandbox.runtime.domain.errors import Failure, FailureCode
+from agent_sandbox.runtime.domain.records import Item
 from agent_sandbox.runtime.responses.records import Response, Settings
 
 _ERROR_CODES: dict[FailureCode, str] = {

@@ -6,7 +6,7 @@ from agent_sandbox.handlers.agents import read_agent
 from agent_sandbox.handlers.call import Call, Json
 from agent_sandbox.handlers.responses.items import read_inputs
 from agent_sandbox.runtime.adapters.adapter import Ability
-from agent_sandbox.runtime.agents import Agent, Definition, FunctionTool, McpTool, Tool
+from agent_sandbox.runtime.domain.agents import Agent, Definition, FunctionTool, McpTool, Tool
 from agent_sandbox.runtime.responses.records import Request, Response, Settings
 
 IGNORED = (
@@ -92,7 +92,7 @@ def _continues_the_turn(call: Call, earlier: Agent, agent: Agent, fields: Json) 
         name for field, names in _AGENT_FIELDS.items() if field not in fields for name in names
     )
     completed = replace(agent, **{name: getattr(earlier, name) for name in unsaid})
-    return completed.equals(earlier, call.runtime.sealer)
+    return completed.equals(earlier, call.runtime.sealer.unseal)
 
 
 def _read_agent(call: Call, model: str | None, fields: Json, earlier: Agent | None) -> Agent:

@@ -14,9 +14,9 @@ from agent_sandbox.handlers.responses.objects import compaction_object, response
 from agent_sandbox.handlers.responses.requests import ignored_params, read_request
 from agent_sandbox.handlers.wire import deleted, listing
 from agent_sandbox.runtime.adapters.adapter import Ability
-from agent_sandbox.runtime.content import Compaction
-from agent_sandbox.runtime.errors import Invalid, Unavailable
-from agent_sandbox.runtime.paging import page_of
+from agent_sandbox.runtime.domain.content import Compaction
+from agent_sandbox.runtime.domain.errors import Invalid, Unavailable
+from agent_sandbox.runtime.domain.paging import page_of
 from agent_sandbox.runtime.responses.records import Request, Response
 
 

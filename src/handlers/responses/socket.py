@@ -15,10 +15,10 @@ from agent_sandbox.handlers.responses.events import event_object, response_event
 from agent_sandbox.handlers.responses.items import read_inputs
 from agent_sandbox.handlers.responses.requests import read_request
 from agent_sandbox.handlers.socket import Socket
-from agent_sandbox.runtime.config import MIB, Feature
-from agent_sandbox.runtime.content import FunctionResult
-from agent_sandbox.runtime.errors import Invalid, NotFound, Overloaded, Refusal
-from agent_sandbox.runtime.ids import new_id
+from agent_sandbox.runtime.domain.config import MIB, Feature
+from agent_sandbox.runtime.domain.content import FunctionResult
+from agent_sandbox.runtime.domain.errors import Invalid, NotFound, Overloaded, Refusal
+from agent_sandbox.runtime.domain.ids import new_id
 from agent_sandbox.runtime.responses.records import InputItem, Request, Response
 
 WAITING_BYTES = 64 * MIB

@@ -17,10 +17,10 @@ from agent_sandbox.handlers.sessions.objects import (
     turn_object,
 )
 from agent_sandbox.handlers.wire import marked
-from agent_sandbox.runtime import events
 from agent_sandbox.runtime.assembly import Runtime
-from agent_sandbox.runtime.paging import bad_cursor
-from agent_sandbox.runtime.records import Session
+from agent_sandbox.runtime.domain import events
+from agent_sandbox.runtime.domain.paging import bad_cursor
+from agent_sandbox.runtime.domain.records import Session
 
 _AT_REST = ("idle", "failed")
 _TEXT_EVENTS = {

@@ -6,8 +6,8 @@ from agent_sandbox.handlers.call import Call, Json
 from agent_sandbox.handlers.inputs import part_objects
 from agent_sandbox.handlers.sessions.objects import session_of
 from agent_sandbox.handlers.wire import listing, marked
-from agent_sandbox.runtime import content
-from agent_sandbox.runtime.records import Item
+from agent_sandbox.runtime.domain import content
+from agent_sandbox.runtime.domain.records import Item
 
 
 async def agents_sessions_items_list(call: Call) -> Json:

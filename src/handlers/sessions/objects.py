@@ -5,8 +5,8 @@ from agent_sandbox.handlers.call import Call, Json
 from agent_sandbox.handlers.environments import session_environment
 from agent_sandbox.handlers.wire import marked, seconds
 from agent_sandbox.runtime.assembly import Runtime
-from agent_sandbox.runtime.content import Usage
-from agent_sandbox.runtime.records import RequiredCall, Session, Subagent, Turn
+from agent_sandbox.runtime.domain.content import Usage
+from agent_sandbox.runtime.domain.records import RequiredCall, Session, Subagent, Turn
 
 
 def session_of(call: Call) -> Session:

@@ -12,7 +12,7 @@ from agent_sandbox.handlers.inputs import read_orders
 from agent_sandbox.handlers.sessions.events import event_stream
 from agent_sandbox.handlers.sessions.objects import session_object, session_of
 from agent_sandbox.handlers.wire import deleted, listing
-from agent_sandbox.runtime.agents import Definition
+from agent_sandbox.runtime.domain.agents import Definition
 
 
 async def agents_sessions_create(call: Call) -> Reply:

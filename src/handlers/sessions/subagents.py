@@ -5,9 +5,9 @@ from agent_sandbox.handlers.sessions.items import list_items
 from agent_sandbox.handlers.sessions.objects import session_of, subagent_object, turn_object
 from agent_sandbox.handlers.sessions.turns import turn_of
 from agent_sandbox.handlers.wire import listing
-from agent_sandbox.runtime.errors import NotFound
-from agent_sandbox.runtime.paging import page_of
-from agent_sandbox.runtime.records import Subagent, Turn
+from agent_sandbox.runtime.domain.errors import NotFound
+from agent_sandbox.runtime.domain.paging import page_of
+from agent_sandbox.runtime.domain.records import Subagent, Turn
 
 
 async def agents_subagents_list(call: Call) -> Json:

@@ -8,8 +8,8 @@ from agent_sandbox.handlers.call import Call, Json
 from agent_sandbox.handlers.sessions.objects import session_of
 from agent_sandbox.handlers.wire import listing, marked
 from agent_sandbox.runtime.assembly import Runtime
-from agent_sandbox.runtime.paging import Page, bad_cursor
-from agent_sandbox.runtime.records import Turn
+from agent_sandbox.runtime.domain.paging import Page, bad_cursor
+from agent_sandbox.runtime.domain.records import Turn
 
 PREFIX = "trace_"
 _SPAN_KIND_INTERNAL = 1

@@ -4,7 +4,7 @@ from agent_sandbox.handlers.call import Call, Json
 from agent_sandbox.handlers.sessions.items import list_items
 from agent_sandbox.handlers.sessions.objects import session_of, turn_object
 from agent_sandbox.handlers.wire import listing
-from agent_sandbox.runtime.records import Turn
+from agent_sandbox.runtime.domain.records import Turn
 
 
 async def agents_sessions_turns_list(call: Call) -> Json:

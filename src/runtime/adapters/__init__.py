@@ -1,0 +1,1 @@
+"""Each CLI's protocol, translated into one set of events."""

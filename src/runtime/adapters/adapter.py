@@ -9,13 +9,13 @@ from typing import Any, ClassVar
 
 from agent_sandbox.runtime.adapters.events import CliEvent
 from agent_sandbox.runtime.adapters.installation import Installation, Installations
-from agent_sandbox.runtime.agents import Agent
-from agent_sandbox.runtime.config import Config, Feature
-from agent_sandbox.runtime.content import FunctionResult, Message, Prompt
-from agent_sandbox.runtime.errors import TurnFailed
-from agent_sandbox.runtime.gateway.passes import Pass
+from agent_sandbox.runtime.disk.state_directory import StateDirectory
+from agent_sandbox.runtime.domain.agents import Agent
+from agent_sandbox.runtime.domain.config import Config, Feature
+from agent_sandbox.runtime.domain.content import FunctionResult, Message, Prompt
+from agent_sandbox.runtime.domain.errors import Failure, TurnFailed
+from agent_sandbox.runtime.gateway.grants import Grant, Needs
 from agent_sandbox.runtime.isolation.launcher import Launcher
-from agent_sandbox.runtime.state import StateDirectory
 
 
 class Ability(StrEnum):
@@ -46,15 +46,17 @@ class Plan:
     env: Mapping[str, str]  # the environment's variables, for the agent's commands
     skill_directories: Sequence[Path]
     workspace_tools: bool  # False takes the shell and file tools away
-    gateway: Pass
+    grant: Grant
     emit: Callable[[CliEvent], None]
     call_function: Callable[[str, Any], Awaitable[FunctionResult]]
+    check_answer: Callable[[str], Awaitable[None]]  # raises `TurnFailed` unless it fits the schema
 
 
 class Conversation(ABC):
     """One live CLI process that holds one thread, and runs one turn at a time."""
 
     thread_id: str
+    mcp_failures: dict[str, Failure]  # by label, the servers that the CLI could not connect to
 
     @property
     @abstractmethod
@@ -76,6 +78,10 @@ class Conversation(ABC):
         """
 
     @abstractmethod
+    async def call_function(self, name: str, arguments: Any) -> FunctionResult:
+        """Take a call that the CLI made through the gateway, and pass it to the plan's."""
+
+    @abstractmethod
     async def close(self) -> None:
         """Interrupt any turn, let the CLI save its thread, and end all that it started.
 
@@ -85,7 +91,6 @@ class Conversation(ABC):
 
 class Adapter(ABC):
     id: ClassVar[str]
-    aliases: ClassVar[frozenset[str]]  # includes the id
     binary: ClassVar[str]
     has_sandbox: ClassVar[bool]  # whether the CLI can confine its commands by itself
     history: ClassVar[tuple[str, ...]]  # the directories in a home that a thread is resumed from
@@ -110,6 +115,9 @@ class Adapter(ABC):
     @abstractmethod
     async def installation(self) -> Installation:
         """Cheap: a program is asked for its version again only when its file has changed."""
+
+    def needs(self, agent: Agent) -> Needs:
+        return Needs(functions=agent.functions)
 
     async def open(self, plan: Plan) -> Conversation:
         """Start the CLI, with its MCP servers connected. Leaves no process if it is cancelled.

@@ -5,8 +5,8 @@ from collections.abc import Iterable
 
 from agent_sandbox.runtime.adapters.adapter import Plan
 from agent_sandbox.runtime.adapters.home import attach
-from agent_sandbox.runtime.content import File, Image, Part, Text
-from agent_sandbox.runtime.errors import TurnFailed
+from agent_sandbox.runtime.domain.content import File, Image, Part, Text
+from agent_sandbox.runtime.domain.errors import TurnFailed
 
 
 def without_files(parts: Iterable[Part], plan: Plan) -> list[Text | Image]:

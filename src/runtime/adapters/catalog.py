@@ -5,21 +5,14 @@ from collections.abc import Iterator
 from agent_sandbox.runtime.adapters.adapter import Adapter
 from agent_sandbox.runtime.adapters.codex.adapter import Codex
 from agent_sandbox.runtime.adapters.qwen.adapter import QwenCode
-from agent_sandbox.runtime.agents import Agent
-from agent_sandbox.runtime.config import Config
-from agent_sandbox.runtime.errors import ConfigError, NotFound
+from agent_sandbox.runtime.disk.state_directory import StateDirectory
+from agent_sandbox.runtime.domain.adapter_names import adapter_named, names_an_adapter
+from agent_sandbox.runtime.domain.agents import Agent
+from agent_sandbox.runtime.domain.config import Config
+from agent_sandbox.runtime.domain.errors import ConfigError, NotFound
 from agent_sandbox.runtime.isolation.launcher import Launcher
-from agent_sandbox.runtime.state import StateDirectory
 
 _KINDS: tuple[type[Adapter], ...] = (Codex, QwenCode)  # in product order
-
-# Given as a model, these ask for another agent. No model endpoint knows them.
-_UNSUPPORTED = {
-    *("claude", "claude-code", "claudecode"),
-    *("cursor", "cursor-agent"),
-    *("qoder", "qodercli"),
-    "command",
-}
 
 
 class Catalog:
@@ -41,7 +34,7 @@ class Catalog:
         return self._adapters[adapter_id]
 
     def named(self, alias: str | None) -> Adapter | None:
-        return next((adapter for adapter in self if _plain(alias) in adapter.aliases), None)
+        return self._adapters.get(adapter_named(alias) or "")
 
     def choose(self, explicit: str | None, model: str | None) -> Adapter:
         """The one that is asked for, else the one that `model` names, else the default."""
@@ -61,12 +54,3 @@ class Catalog:
     @property
     def _choices(self) -> str:
         return " or ".join(self._adapters)
-
-
-def names_an_adapter(model: str | None) -> bool:
-    """Such a name never reaches a model endpoint, whether the adapter is supported or not."""
-    return _plain(model) in _UNSUPPORTED.union(*(kind.aliases for kind in _KINDS))
-
-
-def _plain(name: str | None) -> str:
-    return (name or "").strip().lower().replace("_", "-")

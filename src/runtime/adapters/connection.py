@@ -9,8 +9,9 @@ from typing import Any, ClassVar, Self
 from agent_sandbox.runtime.adapters.adapter import Conversation, Plan
 from agent_sandbox.runtime.adapters.functions import FunctionCalls
 from agent_sandbox.runtime.adapters.rpc import Json, Rpc
-from agent_sandbox.runtime.config import Config
-from agent_sandbox.runtime.errors import TurnFailed
+from agent_sandbox.runtime.domain.config import Config
+from agent_sandbox.runtime.domain.content import FunctionResult
+from agent_sandbox.runtime.domain.errors import TurnFailed
 from agent_sandbox.runtime.isolation.launcher import Process
 
 HANDSHAKE_SECONDS = 180
@@ -21,6 +22,7 @@ class Connection(Conversation):
     title: ClassVar[str]
 
     def __init__(self, config: Config, plan: Plan, process: Process) -> None:
+        self.mcp_failures = {}
         self._config = config
         self._plan = plan
         self._functions = FunctionCalls(plan)
@@ -42,6 +44,9 @@ class Connection(Conversation):
                 raise TurnFailed("request_timeout", message) from None
             raise
         return self
+
+    async def call_function(self, name: str, arguments: Any) -> FunctionResult:
+        return await self._functions.call(name, arguments)
 
     async def close(self) -> None:
         try:

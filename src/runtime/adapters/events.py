@@ -8,7 +8,7 @@ from typing import Literal
 
 from msgspec import Struct
 
-from agent_sandbox.runtime.content import Content, ItemStatus, Usage
+from agent_sandbox.runtime.domain.content import Content, ItemStatus, Usage
 
 
 class ItemStarted(Struct, frozen=True):

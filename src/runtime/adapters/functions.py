@@ -8,8 +8,8 @@ from msgspec.structs import replace
 
 from agent_sandbox.runtime.adapters.adapter import Plan
 from agent_sandbox.runtime.adapters.attachments import without_files
-from agent_sandbox.runtime.content import FunctionResult
-from agent_sandbox.runtime.errors import TurnFailed
+from agent_sandbox.runtime.domain.content import FunctionResult
+from agent_sandbox.runtime.domain.errors import TurnFailed
 
 # The longest delay that Node's timers take, 24 days. The turn has a deadline of its own.
 FOREVER_MS = 2**31 - 1
@@ -27,9 +27,9 @@ def functions_label(plan: Plan) -> str:
 
 def mcp_urls(plan: Plan) -> dict[str, str]:
     """By label, every server that the CLI is to connect to."""
-    urls = {tool.label: plan.gateway.mcp_url(tool.label) for tool in plan.agent.mcp_tools}
+    urls = {tool.label: plan.grant.mcp_url(tool.label) for tool in plan.agent.mcp_tools}
     if plan.agent.functions:
-        urls[functions_label(plan)] = plan.gateway.functions_url
+        urls[functions_label(plan)] = plan.grant.functions_url
     return urls
 
 
@@ -46,7 +46,6 @@ class FunctionCalls:
         self._announced: set[str] = set()
         self._arrived = 0
         self._gathering: asyncio.Task[None] | None = None
-        plan.gateway.call_function = self._call
 
     def announce(self, key: str) -> None:
         self._announced.add(key)
@@ -54,7 +53,7 @@ class FunctionCalls:
     def forget(self, key: str) -> None:
         self._announced.discard(key)
 
-    async def _call(self, name: str, arguments: Any) -> FunctionResult:
+    async def call(self, name: str, arguments: Any) -> FunctionResult:
         self._arrived += 1
         try:
             if self._gathering is None or self._gathering.done():

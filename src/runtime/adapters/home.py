@@ -11,9 +11,9 @@ from pathlib import Path
 from typing import BinaryIO
 
 from agent_sandbox.runtime.adapters.rpc import Json, decode
-from agent_sandbox.runtime.content import File
-from agent_sandbox.runtime.workspaces.removal import remove, remove_at_once
-from agent_sandbox.runtime.workspaces.tree import opened, walk
+from agent_sandbox.runtime.disk.removal import remove, remove_at_once
+from agent_sandbox.runtime.disk.tree import opened, walk
+from agent_sandbox.runtime.domain.content import File
 
 ATTACHMENTS = "attachments"
 _THREAD_DEPTH = 6  # codex/sessions/<year>/<month>/<day>/<file>

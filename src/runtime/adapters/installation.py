@@ -8,10 +8,10 @@ from collections.abc import Sequence
 from dataclasses import dataclass
 from pathlib import Path
 
-from agent_sandbox.runtime.config import Config
-from agent_sandbox.runtime.errors import TurnFailed
+from agent_sandbox.runtime.disk.state_directory import StateDirectory
+from agent_sandbox.runtime.domain.config import Config
+from agent_sandbox.runtime.domain.errors import TurnFailed
 from agent_sandbox.runtime.isolation.launcher import Launch, Launcher
-from agent_sandbox.runtime.state import StateDirectory
 
 PROBE_SECONDS = 60
 _VERSION = re.compile(r"(\d+)\.(\d+)\.(\d+)\S*")

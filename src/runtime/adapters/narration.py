@@ -9,7 +9,7 @@ from itertools import count
 from typing import Literal
 
 from agent_sandbox.runtime.adapters.events import CliEvent, ItemDelta, ItemFinished, ItemStarted
-from agent_sandbox.runtime.content import Answer, Content, ItemStatus, Reasoning
+from agent_sandbox.runtime.domain.content import Answer, Content, ItemStatus, Reasoning
 
 _numbers = count()
 

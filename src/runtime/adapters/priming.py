@@ -10,7 +10,7 @@ from pathlib import Path
 
 from agent_sandbox.runtime.adapters.installation import PROBE_SECONDS
 from agent_sandbox.runtime.adapters.rpc import Rpc
-from agent_sandbox.runtime.errors import TurnFailed
+from agent_sandbox.runtime.domain.errors import TurnFailed
 from agent_sandbox.runtime.isolation.launcher import Launch, Launcher
 
 # Priming costs one start, and saves a third of each later one.
@@ -49,7 +49,7 @@ class Primer:
 
 
 @asynccontextmanager
-async def rehearsal(launcher: Launcher, launch: Launch, title: str) -> AsyncIterator[Rpc]:
+async def warm_up(launcher: Launcher, launch: Launch, title: str) -> AsyncIterator[Rpc]:
     """A CLI that gets no prompt, and is then left to exit by itself."""
     process = await launcher.spawn(launch)
     rpc = Rpc(process, title, lambda method, params: None)

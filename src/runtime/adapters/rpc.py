@@ -10,7 +10,7 @@ from typing import Any, TypeVar
 
 import msgspec
 
-from agent_sandbox.runtime.errors import FailureCode, TurnFailed
+from agent_sandbox.runtime.domain.errors import FailureCode, TurnFailed
 from agent_sandbox.runtime.isolation.launcher import Process
 
 Json = dict[str, Any]

@@ -11,21 +11,23 @@ from typing import Any
 from agent_sandbox.runtime.adapters.adapter import Conversation, HistoryMissing, Plan
 from agent_sandbox.runtime.adapters.catalog import Catalog
 from agent_sandbox.runtime.adapters.events import CliEvent
-from agent_sandbox.runtime.content import FunctionResult
-from agent_sandbox.runtime.engine.activity import Activity
+from agent_sandbox.runtime.domain.content import FunctionResult
+from agent_sandbox.runtime.domain.errors import Failure, SessionFailed, TurnFailed
+from agent_sandbox.runtime.domain.records import Session
+from agent_sandbox.runtime.engine.answers import AnswerCheck
 from agent_sandbox.runtime.engine.homes import Homes
+from agent_sandbox.runtime.engine.running_turn import RunningTurn
 from agent_sandbox.runtime.engine.secrets import Secrets
-from agent_sandbox.runtime.errors import SessionFailed, TurnFailed
 from agent_sandbox.runtime.gateway.gateway import Gateway
-from agent_sandbox.runtime.gateway.passes import Pass
-from agent_sandbox.runtime.records import Session
+from agent_sandbox.runtime.gateway.grants import Grant
+from agent_sandbox.runtime.secrets.redaction import Redactor
 from agent_sandbox.runtime.workspaces.environments import Environments
 
 log = logging.getLogger(__name__)
 
 
 @dataclass(frozen=True, slots=True)
-class Outfit:
+class CliFactory:
     """What it takes to start a CLI."""
 
     catalog: Catalog
@@ -37,11 +39,14 @@ class Outfit:
 
 class Cli:
     conversation: Conversation
-    gateway: Pass
+    grant: Grant
 
-    def __init__(self, outfit: Outfit, session: Session, on_gone: Callable[["Cli"], None]) -> None:
+    def __init__(
+        self, outfit: CliFactory, session: Session, on_gone: Callable[["Cli"], None]
+    ) -> None:
         self.session = session
-        self.activity: Activity | None = None
+        self.activity: RunningTurn | None = None
+        self.check_answer = AnswerCheck(session.agent.output_schema)
         self.steerable = False
         self.stopping = False
         self._outfit = outfit
@@ -62,6 +67,15 @@ class Cli:
         if not self._opened:
             raise self._error
 
+    def renew(self, session: Session) -> Redactor:
+        redactor, for_logs = self._outfit.secrets.redactors(session, self.grant.token)
+        self._outfit.gateway.renew(self.grant, self._outfit.secrets.upstreams(session), for_logs)
+        return redactor
+
+    @property
+    def mcp_failures(self) -> dict[str, Failure]:
+        return self.conversation.mcp_failures | self.grant.mcp_failures
+
     def stop(self) -> None:
         if not self.stopping:
             self.stopping = True
@@ -69,7 +83,7 @@ class Cli:
         if self.activity:
             self.activity.abandon()
             # Steering that it takes from here on is queued again, so it must reach no model.
-            self._outfit.gateway.revoke(self.gateway)
+            self._outfit.gateway.revoke(self.grant)
 
     async def stopped(self) -> None:
         self.stop()
@@ -98,24 +112,25 @@ class Cli:
         environments, adapter = outfit.environments, outfit.catalog[agent.adapter]
         environment = environments.get(session.owner, session.environment_id)
         await environments.ready(environment)
-        self.gateway = outfit.gateway.admit(
+        self.grant = outfit.gateway.admit(
             model=outfit.catalog.model_for(agent),
-            functions=agent.functions,
-            call_function=self._call_function,
+            needs=adapter.needs(agent),
+            mcp=outfit.secrets.upstreams(session),
+            call_function=lambda name, arguments: self.conversation.call_function(name, arguments),
         )
-        stack.callback(outfit.gateway.revoke, self.gateway)
-        self.gateway.mcp = outfit.secrets.upstreams(session)
+        stack.callback(outfit.gateway.revoke, self.grant)
         plan = Plan(
             agent=agent,
-            model=self.gateway.model,
+            model=self.grant.model,
             thread_id=session.thread_id,
             workspace=Path(environment.workspace),
             home=await stack.enter_async_context(outfit.homes.occupied(session, adapter.history)),
             env=environments.variables(environment),
             skill_directories=environments.skill_directories(environment),
             workspace_tools=environment.kind != "none",
-            gateway=self.gateway,
+            grant=self.grant,
             emit=self._emit,
+            check_answer=self.check_answer,
             call_function=self._call_function,
         )
         try:

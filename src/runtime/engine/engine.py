@@ -8,19 +8,19 @@ from dataclasses import dataclass
 from functools import partial
 from typing import Self, assert_never
 
-from agent_sandbox.runtime.agents import Agent, Definition
-from agent_sandbox.runtime.config import Config
-from agent_sandbox.runtime.content import Compact, FunctionResult, Message, Prompt
-from agent_sandbox.runtime.engine.cli import Outfit
-from agent_sandbox.runtime.engine.ledger import Books, Ledger
+from agent_sandbox.runtime.domain.agents import Agent, Definition
+from agent_sandbox.runtime.domain.config import Config
+from agent_sandbox.runtime.domain.content import Compact, FunctionResult, Message, Prompt
+from agent_sandbox.runtime.domain.errors import Invalid, Overloaded
+from agent_sandbox.runtime.domain.events import SessionCreated
+from agent_sandbox.runtime.domain.records import Input, Purpose, Session, SessionState
+from agent_sandbox.runtime.engine.cli import CliFactory
 from agent_sandbox.runtime.engine.pool import Pool
 from agent_sandbox.runtime.engine.runner import Runner
 from agent_sandbox.runtime.engine.scheduler import Scheduler
-from agent_sandbox.runtime.errors import Invalid, Overloaded
-from agent_sandbox.runtime.events import SessionCreated
-from agent_sandbox.runtime.records import Input, Purpose, Session, SessionState
-from agent_sandbox.runtime.retries import persist
-from agent_sandbox.runtime.vaults import Vaults
+from agent_sandbox.runtime.engine.transaction import SessionStore, SessionTransaction
+from agent_sandbox.runtime.secrets.vaults import Vaults
+from agent_sandbox.runtime.store.retries import persist
 from agent_sandbox.runtime.workspaces.artifacts import Artifacts
 from agent_sandbox.runtime.workspaces.environments import Environment
 
@@ -46,7 +46,7 @@ class Cancel:
     """Cancels the head turn, if there is one. Turns behind it still run."""
 
 
-Order = Prompt | Compact | Steer | Resolve | Cancel
+SessionCommand = Prompt | Compact | Steer | Resolve | Cancel
 
 
 @dataclass(frozen=True, slots=True)
@@ -58,7 +58,12 @@ class Load:
 
 class Engine:
     def __init__(
-        self, config: Config, books: Books, outfit: Outfit, vaults: Vaults, artifacts: Artifacts
+        self,
+        config: Config,
+        books: SessionStore,
+        outfit: CliFactory,
+        vaults: Vaults,
+        artifacts: Artifacts,
     ) -> None:
         self._config = config
         self._books = books
@@ -143,7 +148,7 @@ class Engine:
             ledger.update(agent=agent, vault_ids=vault_ids, credentials=credentials)
         return ledger.session
 
-    def submit(self, session: Session, orders: Sequence[Order]) -> list[Input]:
+    def submit(self, session: Session, orders: Sequence[SessionCommand]) -> list[Input]:
         """Accept all the orders or none. Gives the input that each but `Cancel` became."""
         with self._books.ledger(session.id) as ledger:
             if not all(isinstance(order, Cancel) for order in orders):
@@ -169,7 +174,7 @@ class Engine:
             for table in (self._records.items, self._records.subagents, self._records.turns):
                 table.clear(session_id=session.id)
 
-    def _accept(self, ledger: Ledger, order: Order) -> Input | None:
+    def _accept(self, ledger: SessionTransaction, order: SessionCommand) -> Input | None:
         match order:
             case Prompt() | Compact():
                 self._check_room(ledger)
@@ -190,7 +195,7 @@ class Engine:
             case _:
                 assert_never(order)
 
-    def _check_credentials(self, ledger: Ledger) -> None:
+    def _check_credentials(self, ledger: SessionTransaction) -> None:
         """A credential added since the last input is taken up, and missed from then on."""
         session = ledger.session
         self._books.secrets.upstreams(session)
@@ -199,11 +204,11 @@ class Engine:
         if bound != session.credentials:
             ledger.update(credentials=bound)
 
-    def _unfinished(self, ledger: Ledger) -> int:
+    def _unfinished(self, ledger: SessionTransaction) -> int:
         id = ledger.session.id
         return self._records.turns.count(session_id=id, ended=False, subagent_id=None)
 
-    def _check_room(self, ledger: Ledger) -> None:
+    def _check_room(self, ledger: SessionTransaction) -> None:
         limit = self._config.max_queued_inputs
         if self._records.inputs.count(session_id=ledger.session.id) >= limit:
             raise Overloaded(
@@ -216,7 +221,7 @@ class Engine:
         if cli and cli.steerable and not cli.stopping:
             cli.conversation.steer(steer.id, message)
 
-    def _cancel(self, ledger: Ledger) -> None:
+    def _cancel(self, ledger: SessionTransaction) -> None:
         session_id, turn = ledger.session.id, ledger.head
         if turn is None:
             return

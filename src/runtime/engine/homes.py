@@ -14,9 +14,9 @@ from collections.abc import AsyncIterator, Callable, Iterator, Sequence
 from contextlib import ExitStack, asynccontextmanager, contextmanager, suppress
 from pathlib import Path
 
-from agent_sandbox.runtime.records import Session
-from agent_sandbox.runtime.workspaces.removal import remove
-from agent_sandbox.runtime.workspaces.threads import run_to_end
+from agent_sandbox.runtime.disk.removal import remove
+from agent_sandbox.runtime.disk.threads import run_to_end
+from agent_sandbox.runtime.domain.records import Session
 
 log = logging.getLogger(__name__)
 

@@ -4,16 +4,16 @@ import asyncio
 from collections.abc import AsyncIterator
 from contextlib import asynccontextmanager
 
-from agent_sandbox.runtime.config import Config
-from agent_sandbox.runtime.engine.cli import Cli, Outfit
-from agent_sandbox.runtime.records import Session
+from agent_sandbox.runtime.domain.config import Config
+from agent_sandbox.runtime.domain.records import Session
+from agent_sandbox.runtime.engine.cli import Cli, CliFactory
 
 IDLE_RESPONSE_CLIS = 4
 """Most responses are never continued, so only the latest few keep their process."""
 
 
 class Pool:
-    def __init__(self, config: Config, outfit: Outfit) -> None:
+    def __init__(self, config: Config, outfit: CliFactory) -> None:
         self._config = config
         self._outfit = outfit
         self._live: dict[str, Cli] = {}

@@ -18,7 +18,7 @@ from agent_sandbox.runtime.adapters.events import (
     SubagentTurnEnded,
     UsageAdded,
 )
-from agent_sandbox.runtime.content import (
+from agent_sandbox.runtime.domain.content import (
     Answer,
     Content,
     FunctionCall,
@@ -26,12 +26,12 @@ from agent_sandbox.runtime.content import (
     NativeCall,
     Streamed,
 )
-from agent_sandbox.runtime.engine.ledger import Books
+from agent_sandbox.runtime.domain.errors import TurnFailed
+from agent_sandbox.runtime.domain.records import Item, Session, Turn
 from agent_sandbox.runtime.engine.secrets import redacted
 from agent_sandbox.runtime.engine.subagents import SubagentRecorder
-from agent_sandbox.runtime.errors import TurnFailed
-from agent_sandbox.runtime.records import Item, Session, Turn
-from agent_sandbox.runtime.redaction import RedactedStream, Redactor
+from agent_sandbox.runtime.engine.transaction import SessionStore
+from agent_sandbox.runtime.secrets.redaction import RedactedStream, Redactor
 
 
 @dataclass(slots=True)
@@ -43,7 +43,7 @@ class _OpenItem:
 
 class Recorder:
     def __init__(
-        self, books: Books, session: Session, turn: Turn, redactor: Redactor, budget: int
+        self, books: SessionStore, session: Session, turn: Turn, redactor: Redactor, budget: int
     ) -> None:
         self._books = books
         self._transcript = books.transcript

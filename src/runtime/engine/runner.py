@@ -8,8 +8,8 @@ from collections.abc import Coroutine
 import orjson
 
 from agent_sandbox.runtime.adapters.events import ItemFinished
-from agent_sandbox.runtime.config import Config
-from agent_sandbox.runtime.content import (
+from agent_sandbox.runtime.domain.config import Config
+from agent_sandbox.runtime.domain.content import (
     Compact,
     FunctionCall,
     FunctionResult,
@@ -18,14 +18,13 @@ from agent_sandbox.runtime.content import (
     Prompt,
     Text,
 )
-from agent_sandbox.runtime.engine.activity import Activity
+from agent_sandbox.runtime.domain.errors import Failure, Refusal, SessionFailed, TurnFailed
+from agent_sandbox.runtime.domain.records import Input, Session, Turn
 from agent_sandbox.runtime.engine.cli import Cli
-from agent_sandbox.runtime.engine.ledger import Books
 from agent_sandbox.runtime.engine.pool import Pool
 from agent_sandbox.runtime.engine.recorder import Recorder
-from agent_sandbox.runtime.errors import Failure, Refusal, SessionFailed, TurnFailed
-from agent_sandbox.runtime.isolation.judge import check_answer
-from agent_sandbox.runtime.records import Input, Session, Turn
+from agent_sandbox.runtime.engine.running_turn import RunningTurn
+from agent_sandbox.runtime.engine.transaction import SessionStore
 from agent_sandbox.runtime.store.database import StorageError
 from agent_sandbox.runtime.workspaces.artifacts import Artifacts
 from agent_sandbox.runtime.workspaces.environments import Environments
@@ -37,7 +36,7 @@ class Runner:
     def __init__(
         self,
         config: Config,
-        books: Books,
+        books: SessionStore,
         pool: Pool,
         environments: Environments,
         artifacts: Artifacts,
@@ -66,23 +65,22 @@ class Runner:
     async def _advance(self, session: Session, turn: Turn, inputs: list[Input]) -> bool:
         live = self._pool.get(session.id)
         spent = live.activity.seconds_run if live and live.activity else 0.0
-        started, secrets = time.monotonic(), self._books.secrets
+        started = time.monotonic()
         async with (
             asyncio.timeout(self._config.turn_timeout - spent),
             self._pool.lease(session) as cli,
         ):
-            cli.gateway.mcp, cli.gateway.failure = secrets.upstreams(session), None
+            redactor = cli.renew(session)
             if cli.activity and cli.activity.running:
                 cli.activity.deliver(i.work for i in inputs if isinstance(i.work, FunctionResult))
             else:
-                redactor, cli.gateway.redactor = secrets.redactors(session, cli.gateway.token)
                 budget = self._config.max_output_bytes
                 recorder = Recorder(self._books, session, turn, redactor, budget)
                 work = self._perform(cli, recorder, turn, inputs)
-                cli.activity = Activity(recorder, work, on_failure=cli.stop)
+                cli.activity = RunningTurn(recorder, work, on_failure=cli.stop)
             if finished := await cli.activity.finishes():
                 cli.activity = None
-                if cli.gateway.mcp_failures:
+                if cli.mcp_failures:
                     cli.stop()  # only a new process tries those servers again
             else:
                 cli.activity.seconds_run = spent + time.monotonic() - started
@@ -99,14 +97,13 @@ class Runner:
             cli.steerable = True
             await self._hand_over(cli, turn, inputs)
         except TurnFailed as error:
-            cause = cli.gateway.failure or error.failure
+            cause = cli.grant.failure or error.failure
             raise TurnFailed(cause.code, cause.message) from error
         finally:
             cli.steerable = False
         await asyncio.sleep(0)  # the last events are recorded on the loop's next turn
-        schema = session.agent.output_schema
-        if schema is not None and not isinstance(inputs[0].work, Compact):
-            await asyncio.to_thread(check_answer, recorder.answer, schema)
+        if not isinstance(inputs[0].work, Compact):
+            await cli.check_answer(recorder.answer)
         if session.purpose == "agents":
             written = recorder.written
             await self._artifacts.publish(environment, session.id, turn.id, written, baseline)
@@ -143,7 +140,7 @@ class Runner:
     def _report_mcp_failures(self, cli: Cli, recorder: Recorder) -> None:
         """Both CLIs would carry on without such a server, and say nothing."""
         for tool in cli.session.agent.mcp_tools:
-            if failure := cli.gateway.mcp_failures.get(tool.label):
+            if failure := cli.mcp_failures.get(tool.label):
                 call = McpCall(tool.label, "initialize", error=failure.message)
                 recorder.record([ItemFinished(tool.label, call, "failed")])
                 if tool.required:

@@ -5,12 +5,12 @@ import logging
 from contextlib import suppress
 from functools import partial
 
-from agent_sandbox.runtime.engine.ledger import Books
+from agent_sandbox.runtime.domain.errors import Failure
+from agent_sandbox.runtime.domain.records import Session
 from agent_sandbox.runtime.engine.runner import Runner
-from agent_sandbox.runtime.errors import Failure
-from agent_sandbox.runtime.records import Session
-from agent_sandbox.runtime.retries import persist
+from agent_sandbox.runtime.engine.transaction import SessionStore
 from agent_sandbox.runtime.store.database import StorageError
+from agent_sandbox.runtime.store.retries import persist
 
 log = logging.getLogger(__name__)
 
@@ -24,7 +24,7 @@ INTERRUPTED = Failure(
 class Scheduler:
     """The store alone says what is due, so a restart needs only a `wake` for each busy session."""
 
-    def __init__(self, books: Books, runner: Runner, slots: int) -> None:
+    def __init__(self, books: SessionStore, runner: Runner, slots: int) -> None:
         self._books = books
         self._runner = runner
         self._slots = asyncio.Semaphore(slots)

@@ -6,13 +6,12 @@ from typing import TypeVar
 
 from msgspec.structs import replace
 
-from agent_sandbox.runtime.content import Content, File, FunctionResult, Message, Part, Text
-from agent_sandbox.runtime.errors import Refusal
-from agent_sandbox.runtime.gateway.passes import McpUpstream
-from agent_sandbox.runtime.records import Session
-from agent_sandbox.runtime.redaction import Redactor
-from agent_sandbox.runtime.secrecy import secrets_among
-from agent_sandbox.runtime.vaults import Vaults
+from agent_sandbox.runtime.domain.content import Content, File, FunctionResult, Message, Part, Text
+from agent_sandbox.runtime.domain.errors import Refusal
+from agent_sandbox.runtime.domain.records import Session
+from agent_sandbox.runtime.secrets.detection import secrets_among
+from agent_sandbox.runtime.secrets.redaction import Redactor
+from agent_sandbox.runtime.secrets.vaults import McpUpstream, Vaults
 from agent_sandbox.runtime.workspaces.environments import Environments
 
 C = TypeVar("C", bound=Content)

@@ -5,15 +5,15 @@ import time
 from msgspec.structs import replace
 
 from agent_sandbox.runtime.adapters.events import SubagentOpened
-from agent_sandbox.runtime.content import Content, ItemStatus, Message, Text, Usage
-from agent_sandbox.runtime.engine.ledger import Books
-from agent_sandbox.runtime.events import SubagentChanged
-from agent_sandbox.runtime.records import Ending, Item, Session, Subagent, Turn
-from agent_sandbox.runtime.redaction import Redactor
+from agent_sandbox.runtime.domain.content import Content, ItemStatus, Message, Text, Usage
+from agent_sandbox.runtime.domain.events import SubagentChanged
+from agent_sandbox.runtime.domain.records import Ending, Item, Session, Subagent, Turn
+from agent_sandbox.runtime.engine.transaction import SessionStore
+from agent_sandbox.runtime.secrets.redaction import Redactor
 
 
 class SubagentRecorder:
-    def __init__(self, books: Books, session: Session, redactor: Redactor) -> None:
+    def __init__(self, books: SessionStore, session: Session, redactor: Redactor) -> None:
         self._books = books
         self._subagents = books.records.subagents
         self._turns = books.records.turns

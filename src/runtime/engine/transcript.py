@@ -2,8 +2,15 @@
 
 from msgspec.structs import replace
 
-from agent_sandbox.runtime.content import Answer, Command, Content, ItemStatus, Reasoning, Streamed
-from agent_sandbox.runtime.events import (
+from agent_sandbox.runtime.domain.content import (
+    Answer,
+    Command,
+    Content,
+    ItemStatus,
+    Reasoning,
+    Streamed,
+)
+from agent_sandbox.runtime.domain.events import (
     Delta,
     ItemAdded,
     ItemDone,
@@ -13,8 +20,9 @@ from agent_sandbox.runtime.events import (
     TextDone,
     TextKind,
 )
-from agent_sandbox.runtime.journal import Journal
-from agent_sandbox.runtime.records import Item, Records, Session, Turn
+from agent_sandbox.runtime.domain.records import Item, Session, Turn
+from agent_sandbox.runtime.store.journal import Journal
+from agent_sandbox.runtime.store.records import Records
 
 _KINDS: dict[type[Content], TextKind] = {
     Answer: "answer",

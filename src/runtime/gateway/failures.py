@@ -9,8 +9,8 @@ import aiohttp
 import msgspec
 from aiohttp import web
 
-from agent_sandbox.runtime.addresses import PrivateAddress
-from agent_sandbox.runtime.errors import Failure, FailureCode, TurnFailed
+from agent_sandbox.runtime.domain.errors import Failure, FailureCode, TurnFailed
+from agent_sandbox.runtime.net.addresses import PrivateAddress
 
 NETWORK_ERRORS = (aiohttp.ClientError, OSError)  # a timeout is an OSError
 

@@ -7,16 +7,16 @@ from typing import Any
 
 from aiohttp import web
 
-from agent_sandbox.runtime.content import File, FunctionResult, Image, Text
-from agent_sandbox.runtime.errors import TurnFailed
+from agent_sandbox.runtime.domain.content import File, FunctionResult, Image, Text
+from agent_sandbox.runtime.domain.errors import TurnFailed
 from agent_sandbox.runtime.gateway import jsonrpc, streams
-from agent_sandbox.runtime.gateway.passes import Pass
+from agent_sandbox.runtime.gateway.grants import Grant
 
 # The caller may take hours, and a CLI's HTTP client drops a connection that is silent for minutes.
 HEARTBEAT_SECONDS = 15
 
 
-async def serve(request: web.BaseRequest, pass_: Pass) -> web.StreamResponse:
+async def serve(request: web.BaseRequest, grant: Grant) -> web.StreamResponse:
     if request.method != "POST":
         raise web.HTTPMethodNotAllowed(request.method, ["POST"])
     message = jsonrpc.parse(await request.read())
@@ -42,22 +42,24 @@ async def serve(request: web.BaseRequest, pass_: Pass) -> web.StreamResponse:
                     "description": function.description,
                     "inputSchema": {"type": "object", "properties": {}} | function.parameters,
                 }
-                for function in pass_.functions
+                for function in grant.needs.functions
             ]
             return jsonrpc.result(message, {"tools": tools})
         case "tools/call":
-            if not any(function.name == message.param("name") for function in pass_.functions):
+            if not any(
+                function.name == message.param("name") for function in grant.needs.functions
+            ):
                 return jsonrpc.error(message, jsonrpc.INVALID_PARAMS, "No such function.")
-            return await _call(request, message, pass_)
+            return await _call(request, message, grant)
     return jsonrpc.error(message, jsonrpc.UNKNOWN_METHOD, "No such method.")
 
 
 async def _call(
-    request: web.BaseRequest, message: jsonrpc.Message, pass_: Pass
+    request: web.BaseRequest, message: jsonrpc.Message, grant: Grant
 ) -> web.StreamResponse:
     reply = web.StreamResponse(headers={"Content-Type": streams.EVENT_STREAM})
     call = asyncio.ensure_future(
-        pass_.call_function(message.param("name"), message.param("arguments") or {})
+        grant.call_function(message.param("name"), message.param("arguments") or {})
     )
     try:
         with suppress(ConnectionError):

@@ -4,21 +4,21 @@ import asyncio
 import logging
 import secrets
 import socket
-from collections.abc import Awaitable, Callable, Sequence
+from collections.abc import Awaitable, Callable, Mapping
 from contextlib import AsyncExitStack
 from typing import Any, Self
 
 from aiohttp import web
 
-from agent_sandbox.runtime.agents import FunctionTool
-from agent_sandbox.runtime.config import MIB, Config
-from agent_sandbox.runtime.content import FunctionResult
-from agent_sandbox.runtime.errors import TurnFailed
+from agent_sandbox.runtime.domain.config import MIB, Config
+from agent_sandbox.runtime.domain.content import FunctionResult
+from agent_sandbox.runtime.domain.errors import TurnFailed
 from agent_sandbox.runtime.gateway import failures, functions, mcp
+from agent_sandbox.runtime.gateway.grants import Grant, Needs
 from agent_sandbox.runtime.gateway.models import CHAT, RESPONSES, SEARCH, ModelEndpoint, Models
-from agent_sandbox.runtime.gateway.outbound import Outbound
-from agent_sandbox.runtime.gateway.passes import Pass
-from agent_sandbox.runtime.redaction import Redactor
+from agent_sandbox.runtime.net.outbound import Outbound
+from agent_sandbox.runtime.secrets.redaction import Redactor
+from agent_sandbox.runtime.secrets.vaults import McpUpstream
 
 # A model call carries the whole conversation, with its images.
 MAX_REQUEST_BYTES = 256 * MIB
@@ -30,7 +30,7 @@ class Gateway:
     def __init__(self, config: Config) -> None:
         self._outbound = Outbound(config.environ)
         self._models = _models(config, self._outbound)
-        self._passes: dict[str, tuple[Pass, set[asyncio.Transport]]] = {}
+        self._grants: dict[str, tuple[Grant, set[asyncio.Transport]]] = {}
         self._origin = ""
         self._exits = AsyncExitStack()
         self.route_names = self._models.names
@@ -49,72 +49,78 @@ class Gateway:
         return self
 
     async def __aexit__(self, *_: object) -> None:
-        for pass_, _calls in list(self._passes.values()):
-            self.revoke(pass_)
+        for grant, _calls in list(self._grants.values()):
+            self.revoke(grant)
         await self._exits.aclose()
 
     def admit(
         self,
         *,
         model: str | None,
-        functions: Sequence[FunctionTool],
+        needs: Needs,
+        mcp: Mapping[str, McpUpstream],
         call_function: Callable[[str, Any], Awaitable[FunctionResult]],
-    ) -> Pass:
+    ) -> Grant:
         """Raises `TurnFailed` if no model call could succeed."""
         model, context_window = self._models.resolve(model)
-        pass_ = Pass(
+        grant = Grant(
             # Redaction holds back the end of a delta if it could begin this, as few do with "_".
             token=f"_{secrets.token_hex(24)}",
             origin=self._origin,
             model=model,
             context_window=context_window,
-            functions=functions,
+            needs=needs,
+            mcp=mcp,
             call_function=call_function,
             redactor=self._redactor,
         )
-        self._passes[pass_.token] = (pass_, set())
-        return pass_
+        self._grants[grant.token] = (grant, set())
+        return grant
 
-    def revoke(self, pass_: Pass) -> None:
+    def renew(self, grant: Grant, mcp: Mapping[str, McpUpstream], redactor: Redactor) -> None:
+        """Give a grant the secrets as they are now, which is how credentials rotate."""
+        grant.mcp, grant.redactor, grant.failure = mcp, redactor, None
+
+    def revoke(self, grant: Grant) -> None:
         """End the token, and the calls that are using it. Safe to call twice."""
-        _, calls = self._passes.pop(pass_.token, (pass_, set()))
+        _, calls = self._grants.pop(grant.token, (grant, set()))
         for transport in list(calls):
             transport.abort()  # which cancels the handler, and with it the call upstream
 
     async def _handle(self, request: web.BaseRequest) -> web.StreamResponse:
-        admitted = self._passes.get(
+        admitted = self._grants.get(
             request.headers.get("Authorization", "").removeprefix("Bearer ")
         )
         if admitted is None or (transport := request.transport) is None:
             return failures.refusal(401, "invalid_token", "The gateway does not know this token.")
-        pass_, calls = admitted
+        grant, calls = admitted
         calls.add(transport)
         try:
-            return await self._dispatch(request.clone(client_max_size=MAX_REQUEST_BYTES), pass_)
+            return await self._dispatch(request.clone(client_max_size=MAX_REQUEST_BYTES), grant)
         finally:
             calls.discard(transport)
 
-    async def _dispatch(self, request: web.BaseRequest, pass_: Pass) -> web.StreamResponse:
+    async def _dispatch(self, request: web.BaseRequest, grant: Grant) -> web.StreamResponse:
         match request.method, request.rel_url.parts[1:]:
             case "POST", ("v1", "responses"):
-                return await self._call_model(request, pass_, RESPONSES)
+                return await self._call_model(request, grant, RESPONSES)
             case "POST", ("v1", "chat", "completions"):
-                return await self._call_model(request, pass_, CHAT)
-            case "POST", ("v1", "alpha", "search") if pass_.may_search:
-                return await self._call_model(request, pass_, SEARCH)
-            case "POST" | "GET" | "DELETE", ("mcp", label) if label in pass_.mcp:
-                return await mcp.forward(request, pass_, label, self._outbound)
+                return await self._call_model(request, grant, CHAT)
+            case "POST", ("v1", "alpha", "search") if grant.needs.may_search:
+                return await self._call_model(request, grant, SEARCH)
+            case "POST" | "GET" | "DELETE", ("mcp", label) if label in grant.mcp:
+                return await mcp.forward(request, grant, label, self._outbound)
             case _, ("functions",):
-                return await functions.serve(request, pass_)
+                return await functions.serve(request, grant)
         return failures.refusal(404, "not_found", "This token does not open that path.")
 
     async def _call_model(
-        self, request: web.BaseRequest, pass_: Pass, protocol: str
+        self, request: web.BaseRequest, grant: Grant, protocol: str
     ) -> web.StreamResponse:
         try:
-            return await self._models.call(request, pass_, protocol)
+            return await self._models.call(request, grant, protocol)
         except TurnFailed as error:
-            pass_.failure = error.failure
+            grant.failure = error.failure
             return failures.final(error.failure)
 
 

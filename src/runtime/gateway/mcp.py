@@ -7,12 +7,13 @@ import msgspec
 from aiohttp import web
 from yarl import URL
 
-from agent_sandbox.runtime.errors import Failure
+from agent_sandbox.runtime.domain.errors import Failure
 from agent_sandbox.runtime.gateway import failures, jsonrpc, streams
-from agent_sandbox.runtime.gateway.outbound import Outbound
-from agent_sandbox.runtime.gateway.passes import McpUpstream, Pass
-from agent_sandbox.runtime.redaction import Redactor
-from agent_sandbox.runtime.secrecy import names_a_credential
+from agent_sandbox.runtime.gateway.grants import Grant
+from agent_sandbox.runtime.net.outbound import Outbound
+from agent_sandbox.runtime.secrets.detection import names_a_credential
+from agent_sandbox.runtime.secrets.redaction import Redactor
+from agent_sandbox.runtime.secrets.vaults import McpUpstream
 
 _TO_SERVER = ("last-event-id", "mcp-", "user-agent")
 _TO_CLI = ("content-type", "mcp-")
@@ -22,9 +23,9 @@ _CONNECTING = ("initialize", "tools/list")
 
 
 async def forward(
-    request: web.BaseRequest, pass_: Pass, label: str, outbound: Outbound
+    request: web.BaseRequest, grant: Grant, label: str, outbound: Outbound
 ) -> web.StreamResponse:
-    upstream = pass_.mcp[label]
+    upstream = grant.mcp[label]
     who = f"The MCP server '{label}'"
     headers = streams.headers_named(request.headers, _TO_SERVER)
     headers["accept"] = request.headers.get("Accept", "*/*")
@@ -45,7 +46,7 @@ async def forward(
             failure = _failure(answer.status, message, headers, who)
             if failure is None:
                 if answer.ok and message.wants_answer:
-                    pass_.mcp_failures.pop(label, None)
+                    grant.mcp_failures.pop(label, None)
                 reply = web.StreamResponse(
                     status=answer.status, headers=streams.headers_named(answer.headers, _TO_CLI)
                 )
@@ -56,7 +57,7 @@ async def forward(
 
     if not message.wants_answer:
         return web.Response(status=502, text=failure.message)
-    pass_.mcp_failures[label] = failure
+    grant.mcp_failures[label] = failure
     # Not the server's own status: a 401 would send the CLI looking for an OAuth login.
     return jsonrpc.error(message, jsonrpc.INTERNAL_ERROR, failure.message)
 

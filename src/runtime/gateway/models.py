@@ -10,12 +10,12 @@ import msgspec
 from aiohttp import web
 from yarl import URL
 
-from agent_sandbox.runtime.config import MIB, Config
-from agent_sandbox.runtime.errors import ConfigError, TurnFailed
+from agent_sandbox.runtime.domain.config import MIB, Config
+from agent_sandbox.runtime.domain.errors import ConfigError, TurnFailed
 from agent_sandbox.runtime.gateway import failures, streams
-from agent_sandbox.runtime.gateway.outbound import Outbound
-from agent_sandbox.runtime.gateway.passes import Pass
-from agent_sandbox.runtime.secrecy import secrets_among
+from agent_sandbox.runtime.gateway.grants import Grant
+from agent_sandbox.runtime.net.outbound import Outbound
+from agent_sandbox.runtime.secrets.detection import secrets_among
 
 RESPONSES = "responses"
 CHAT = "chat/completions"
@@ -50,7 +50,7 @@ class Models(Protocol):
         """The name for the CLI to ask for, and its context window. Raises `TurnFailed`."""
 
     async def call(
-        self, request: web.BaseRequest, pass_: Pass, protocol: str
+        self, request: web.BaseRequest, grant: Grant, protocol: str
     ) -> web.StreamResponse:
         """Raises `TurnFailed`, but only while nothing has been sent to the CLI."""
 
@@ -85,9 +85,9 @@ class ModelEndpoint:
         return model, None
 
     async def call(
-        self, request: web.BaseRequest, pass_: Pass, protocol: str
+        self, request: web.BaseRequest, grant: Grant, protocol: str
     ) -> web.StreamResponse:
-        body = await body_for_model(request, pass_)
+        body = await body_for_model(request, grant)
         headers = headers_for_model(request) | bearer(self._config.model_key)
 
         async def attempt() -> web.StreamResponse:
@@ -95,31 +95,33 @@ class ModelEndpoint:
                 "POST", self._urls[protocol], headers, body
             ) as answer:
                 if answer.status != 200:
-                    raise await self._refusal(answer, pass_)
-                return await pass_on(answer, request, pass_, self._who)
+                    raise await self._refusal(answer, grant)
+                return await pass_on(answer, request, grant, self._who)
 
         return await retrying(attempt, self._who, self._config.model_retries, back_off)
 
-    async def _refusal(self, answer: aiohttp.ClientResponse, pass_: Pass) -> TurnFailed:
+    async def _refusal(self, answer: aiohttp.ClientResponse, grant: Grant) -> TurnFailed:
         body = await streams.read_some(answer.content, MIB)
         return failures.of_answer(
             answer,
-            pass_.redactor.redact(body.decode(errors="replace")),
+            grant.redactor.redact(body.decode(errors="replace")),
             who=self._who,
             key_setting="OPENAI_API_KEY",
         )
 
 
-async def body_for_model(request: web.BaseRequest, pass_: Pass) -> bytes:
+async def body_for_model(request: web.BaseRequest, grant: Grant) -> bytes:
     body = await request.read()
-    if pass_.verbosity is None or not request.path.endswith(RESPONSES):
+    if grant.needs.verbosity is None or not request.path.endswith(RESPONSES):
         return body
     try:
         fields = msgspec.json.decode(body, type=dict[str, msgspec.Raw])
         text = msgspec.json.decode(fields.get("text", b"{}"), type=dict[str, msgspec.Raw] | None)
     except msgspec.DecodeError:
         raise TurnFailed("invalid_request", "The model call is malformed.") from None
-    return msgspec.json.encode({**fields, "text": {**(text or {}), "verbosity": pass_.verbosity}})
+    return msgspec.json.encode(
+        {**fields, "text": {**(text or {}), "verbosity": grant.needs.verbosity}}
+    )
 
 
 def headers_for_model(request: web.BaseRequest) -> dict[str, str]:
@@ -163,7 +165,7 @@ async def retrying(
 
 
 async def pass_on(
-    answer: aiohttp.ClientResponse, request: web.BaseRequest, pass_: Pass, who: str
+    answer: aiohttp.ClientResponse, request: web.BaseRequest, grant: Grant, who: str
 ) -> web.StreamResponse:
     """Copy a successful answer to the CLI, each piece as it arrives."""
     if answer.content_type == "text/html":
@@ -177,13 +179,13 @@ async def pass_on(
             "A route in ABX_AGENTS_BRIDGE to its /chat/completions can make up for that.",
         )
     first = await answer.content.readany()
-    pass_.failure = None
+    grant.failure = None
     reply = web.StreamResponse(headers=streams.headers_named(answer.headers, _TO_CLI))
     rest: AsyncIterable[bytes] = answer.content.iter_any()
     if request.path.endswith(CHAT) and answer.content_type == streams.EVENT_STREAM:
         rest = _to_its_finish(first, rest)
     if error := await streams.copy(first, rest, request, reply):
-        pass_.failure = failures.of_network(error, who=who).failure
+        grant.failure = failures.of_network(error, who=who).failure
     return reply
 
 

@@ -9,7 +9,7 @@ import msgspec
 from aiohttp import web
 from aiohttp.http_exceptions import LineTooLong
 
-from agent_sandbox.runtime.config import MIB
+from agent_sandbox.runtime.domain.config import MIB
 from agent_sandbox.runtime.gateway.failures import NETWORK_ERRORS
 
 EVENT_STREAM = "text/event-stream"

@@ -5,14 +5,14 @@ from collections.abc import Iterator
 from contextlib import ExitStack
 from pathlib import Path
 
-from agent_sandbox.runtime.config import Config
-from agent_sandbox.runtime.errors import TurnFailed
+from agent_sandbox.runtime.disk.state_directory import StateDirectory
+from agent_sandbox.runtime.domain.config import Config
+from agent_sandbox.runtime.domain.errors import TurnFailed
 from agent_sandbox.runtime.isolation.directories import prepare_directories, replaced
 from agent_sandbox.runtime.isolation.launcher import Isolation, Launch, Launcher, Process
 from agent_sandbox.runtime.isolation.process import Spawner
 from agent_sandbox.runtime.isolation.variables import inherited_variables, variables_for
 from agent_sandbox.runtime.isolation.view import Access, Layout, View
-from agent_sandbox.runtime.state import StateDirectory
 
 _TMP = Path("/tmp")
 _WORKSPACE = Path("/workspace")

@@ -5,14 +5,14 @@ import shutil
 from pathlib import Path
 from tempfile import TemporaryDirectory
 
-from agent_sandbox.runtime.config import Config
-from agent_sandbox.runtime.errors import ConfigError, TurnFailed
+from agent_sandbox.runtime.disk.state_directory import StateDirectory
+from agent_sandbox.runtime.domain.config import Config
+from agent_sandbox.runtime.domain.errors import ConfigError, TurnFailed
 from agent_sandbox.runtime.isolation.bubblewrap import BubblewrapLauncher
-from agent_sandbox.runtime.isolation.fence import can_close_ports, raise_fence
+from agent_sandbox.runtime.isolation.kernel_filters import apply_filters, can_close_ports
 from agent_sandbox.runtime.isolation.launcher import Launch, Launcher
 from agent_sandbox.runtime.isolation.plain import CliSandboxLauncher, PlainLauncher
 from agent_sandbox.runtime.isolation.process import Spawner
-from agent_sandbox.runtime.state import StateDirectory
 
 _PROBE_SECONDS = 20
 
@@ -47,7 +47,9 @@ def _unconfined(config: Config) -> Launcher:
 
 
 async def _bubblewrap(config: Config, state: StateDirectory) -> Launcher:
-    launcher = BubblewrapLauncher(_find("bwrap", config), config, state, await _fenced(config))
+    launcher = BubblewrapLauncher(
+        _find("bwrap", config), config, state, await _filtered_spawner(config)
+    )
     await _probe(launcher, state, "true")
     return launcher
 
@@ -59,7 +61,7 @@ async def _without_bubblewrap(config: Config, state: StateDirectory, problem: st
     launcher: Launcher
     try:
         codex = _find("codex", config)
-        launcher = CliSandboxLauncher(config, state, await _fenced(config))
+        launcher = CliSandboxLauncher(config, state, await _filtered_spawner(config))
         await _probe(launcher, state, codex, "sandbox", "--", "true")
     except _Unusable as reason:
         problem += f" Nor can Codex's own sandbox: {reason}."
@@ -83,10 +85,10 @@ def _find(program: str, config: Config) -> str:
     raise _Unusable(f"`{program}` is not on PATH")
 
 
-async def _fenced(config: Config) -> Spawner:
+async def _filtered_spawner(config: Config) -> Spawner:
     spawner = Spawner(config.max_line_bytes)
     try:
-        await spawner.restrict(lambda: raise_fence(config.open_port))
+        await spawner.restrict(lambda: apply_filters(config.open_port))
     except OSError as error:
         raise _Unusable(f"the kernel refused seccomp or Landlock rules ({error})") from error
     return spawner

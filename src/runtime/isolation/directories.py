@@ -4,7 +4,7 @@ import stat
 from contextlib import suppress
 from pathlib import Path
 
-from agent_sandbox.runtime.errors import TurnFailed
+from agent_sandbox.runtime.domain.errors import TurnFailed
 from agent_sandbox.runtime.isolation.launcher import Launch
 
 # The operator's own configuration is out of sight, and without an identity git makes no commit.

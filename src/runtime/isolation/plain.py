@@ -4,16 +4,16 @@ import os
 import sys
 from pathlib import Path
 
-from agent_sandbox.runtime.config import Config
-from agent_sandbox.runtime.errors import TurnFailed
+from agent_sandbox.runtime.disk.state_directory import StateDirectory
+from agent_sandbox.runtime.domain.config import Config
+from agent_sandbox.runtime.domain.errors import TurnFailed
 from agent_sandbox.runtime.isolation.directories import prepare_directories
 from agent_sandbox.runtime.isolation.launcher import Isolation, Launch, Launcher, Process
 from agent_sandbox.runtime.isolation.process import Spawner
 from agent_sandbox.runtime.isolation.protected import hidden_paths
 from agent_sandbox.runtime.isolation.variables import inherited_variables, variables_for
-from agent_sandbox.runtime.state import StateDirectory
 
-_KEEPER = Path(__file__).with_name("keeper.py")
+_REAPER = Path(__file__).with_name("reaper.py")
 
 
 class PlainLauncher(Launcher):
@@ -26,7 +26,7 @@ class PlainLauncher(Launcher):
     async def spawn(self, launch: Launch) -> Process:
         prepare_directories(launch)
         return await self._spawner.spawn(
-            [sys.executable, "-I", "-S", str(_KEEPER), str(os.getpid()), *launch.argv],
+            [sys.executable, "-I", "-S", str(_REAPER), str(os.getpid()), *launch.argv],
             variables_for(launch, self._inherited, launch.temp),
             launch.cwd or launch.workspace,
         )

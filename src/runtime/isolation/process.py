@@ -1,6 +1,6 @@
 """Spawning and signalling.
 
-The process that is spawned is a supervisor, bubblewrap or the keeper, which exits only when all
+The process that is spawned is a supervisor, bubblewrap or the reaper, which exits only when all
 that it started is gone. So signals go to its descendants, and its exit is the proof.
 """
 
@@ -17,7 +17,7 @@ from pathlib import Path
 
 import psutil
 
-from agent_sandbox.runtime.errors import TurnFailed
+from agent_sandbox.runtime.domain.errors import TurnFailed
 from agent_sandbox.runtime.isolation.launcher import Process
 
 # What to send once stdin is closed, and for how many seconds to wait after it. SIGKILL is repeated

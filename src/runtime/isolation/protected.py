@@ -8,9 +8,9 @@ from contextlib import suppress
 from pathlib import Path
 
 import agent_sandbox
-from agent_sandbox.runtime.config import Config
+from agent_sandbox.runtime.disk.state_directory import StateDirectory
+from agent_sandbox.runtime.domain.config import Config
 from agent_sandbox.runtime.isolation.toolchains import toolchain_paths
-from agent_sandbox.runtime.state import StateDirectory
 
 _CREDENTIALS = (
     ".aws",

@@ -4,8 +4,8 @@ import os
 from collections.abc import Mapping
 from pathlib import Path
 
-from agent_sandbox.runtime.config import Config
-from agent_sandbox.runtime.errors import ConfigError, TurnFailed
+from agent_sandbox.runtime.domain.config import Config
+from agent_sandbox.runtime.domain.errors import ConfigError, TurnFailed
 from agent_sandbox.runtime.isolation.launcher import Launch
 from agent_sandbox.runtime.isolation.toolchains import is_present
 

@@ -5,13 +5,13 @@ from collections.abc import Iterable, Iterator, Mapping
 from enum import Enum, auto
 from pathlib import Path
 
-from agent_sandbox.runtime.config import Config
-from agent_sandbox.runtime.errors import ConfigError, TurnFailed
+from agent_sandbox.runtime.disk.state_directory import StateDirectory
+from agent_sandbox.runtime.domain.config import Config
+from agent_sandbox.runtime.domain.errors import ConfigError, TurnFailed
 from agent_sandbox.runtime.isolation.launcher import Launch
 from agent_sandbox.runtime.isolation.protected import clear_of, hidden_paths, protected_paths
 from agent_sandbox.runtime.isolation.toolchains import is_present, toolchain_paths
 from agent_sandbox.runtime.isolation.variables import CERTIFICATES
-from agent_sandbox.runtime.state import StateDirectory
 
 _SYSTEM = "/bin /lib /lib32 /lib64 /nix/store /sbin /sys/devices/system/cpu /usr"
 

@@ -9,13 +9,13 @@ from weakref import WeakValueDictionary
 
 from msgspec.structs import astuple, replace
 
-from agent_sandbox.runtime.content import Message, Usage
-from agent_sandbox.runtime.engine.ledger import Books
-from agent_sandbox.runtime.events import Event, ItemAdded, SessionChanged, TurnChanged
-from agent_sandbox.runtime.records import Input, Session, Turn
+from agent_sandbox.runtime.domain.content import Message, Usage
+from agent_sandbox.runtime.domain.events import Event, ItemAdded, SessionChanged, TurnChanged
+from agent_sandbox.runtime.domain.records import Input, Session, Turn
+from agent_sandbox.runtime.engine.transaction import SessionStore
 from agent_sandbox.runtime.responses.records import InputItem, Response, ResponseTable
-from agent_sandbox.runtime.retries import STORAGE_RETRY_SECONDS
 from agent_sandbox.runtime.store.database import StorageError
+from agent_sandbox.runtime.store.retries import STORAGE_RETRY_SECONDS
 
 log = logging.getLogger(__name__)
 
@@ -24,7 +24,9 @@ GATHER_SECONDS = 0.02
 
 
 class Boundaries:
-    def __init__(self, books: Books, table: ResponseTable, on_end: Callable[[str], None]) -> None:
+    def __init__(
+        self, books: SessionStore, table: ResponseTable, on_end: Callable[[str], None]
+    ) -> None:
         """`on_end` is given the session's id."""
         self._books = books
         self._table = table

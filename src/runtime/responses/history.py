@@ -4,7 +4,7 @@ import re
 from collections.abc import Iterable, Iterator, Sequence
 from itertools import takewhile
 
-from agent_sandbox.runtime.content import (
+from agent_sandbox.runtime.domain.content import (
     Answer,
     Command,
     Compaction,
@@ -17,7 +17,7 @@ from agent_sandbox.runtime.content import (
     Prompt,
     Text,
 )
-from agent_sandbox.runtime.errors import Invalid
+from agent_sandbox.runtime.domain.errors import Invalid
 
 Entry = Message | FunctionCall | FunctionResult
 

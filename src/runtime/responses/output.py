@@ -6,10 +6,9 @@ from dataclasses import dataclass
 
 from msgspec.structs import replace
 
-from agent_sandbox.runtime.content import Streamed
-from agent_sandbox.runtime.engine.transcript import place_of
-from agent_sandbox.runtime.errors import NotFound
-from agent_sandbox.runtime.events import (
+from agent_sandbox.runtime.domain.content import Streamed
+from agent_sandbox.runtime.domain.errors import NotFound
+from agent_sandbox.runtime.domain.events import (
     Delta,
     Event,
     ItemAdded,
@@ -17,9 +16,10 @@ from agent_sandbox.runtime.events import (
     SessionChanged,
     TurnChanged,
 )
-from agent_sandbox.runtime.journal import Journal
-from agent_sandbox.runtime.records import Item
+from agent_sandbox.runtime.domain.records import Item
+from agent_sandbox.runtime.engine.transcript import place_of
 from agent_sandbox.runtime.responses.records import Response, ResponseTable
+from agent_sandbox.runtime.store.journal import Journal
 
 
 @dataclass(frozen=True, slots=True)

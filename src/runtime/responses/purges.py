@@ -11,14 +11,15 @@ from collections.abc import Callable, Iterable
 from functools import partial
 from typing import ClassVar
 
-from agent_sandbox.runtime.config import Config
+from agent_sandbox.runtime.domain.config import Config
+from agent_sandbox.runtime.domain.record import Record
+from agent_sandbox.runtime.domain.records import Session
 from agent_sandbox.runtime.engine.engine import Cancel, Engine
-from agent_sandbox.runtime.engine.ledger import Books
-from agent_sandbox.runtime.records import Session
+from agent_sandbox.runtime.engine.transaction import SessionStore
 from agent_sandbox.runtime.responses.records import ResponseTable
-from agent_sandbox.runtime.retries import STORAGE_RETRY_SECONDS
 from agent_sandbox.runtime.store.database import StorageError
-from agent_sandbox.runtime.store.table import Record, Table
+from agent_sandbox.runtime.store.retries import STORAGE_RETRY_SECONDS
+from agent_sandbox.runtime.store.table import Table
 
 log = logging.getLogger(__name__)
 
@@ -30,7 +31,9 @@ class Purge(Record, frozen=True, kw_only=True):
 
 
 class Purges:
-    def __init__(self, config: Config, books: Books, engine: Engine, table: ResponseTable) -> None:
+    def __init__(
+        self, config: Config, books: SessionStore, engine: Engine, table: ResponseTable
+    ) -> None:
         self._patience = config.idle_timeout
         self._books = books
         self._engine = engine

@@ -4,10 +4,10 @@ from typing import ClassVar, Literal
 
 from msgspec import Struct, field
 
-from agent_sandbox.runtime.agents import Agent
-from agent_sandbox.runtime.content import Content, FunctionCall, Usage
-from agent_sandbox.runtime.errors import Failure
-from agent_sandbox.runtime.records import Ending, Item, SessionRecord
+from agent_sandbox.runtime.domain.agents import Agent
+from agent_sandbox.runtime.domain.content import Content, FunctionCall, Usage
+from agent_sandbox.runtime.domain.errors import Failure
+from agent_sandbox.runtime.domain.records import Ending, Item, SessionRecord
 from agent_sandbox.runtime.store.table import Table
 
 

@@ -6,20 +6,20 @@ from typing import Self
 
 from msgspec.structs import replace
 
-from agent_sandbox.runtime.config import Config
-from agent_sandbox.runtime.content import Message, Prompt
+from agent_sandbox.runtime.domain.config import Config
+from agent_sandbox.runtime.domain.content import Message, Prompt
+from agent_sandbox.runtime.domain.errors import Invalid, NotFound
+from agent_sandbox.runtime.domain.events import SessionChanged
+from agent_sandbox.runtime.domain.records import Item
 from agent_sandbox.runtime.engine.engine import Cancel, Engine, Steer
-from agent_sandbox.runtime.engine.ledger import Books
-from agent_sandbox.runtime.errors import Invalid, NotFound
-from agent_sandbox.runtime.events import SessionChanged
-from agent_sandbox.runtime.records import Item
-from agent_sandbox.runtime.responses.attendance import Attendance
+from agent_sandbox.runtime.engine.transaction import SessionStore
 from agent_sandbox.runtime.responses.boundaries import Boundaries
+from agent_sandbox.runtime.responses.continuation import PREVIOUS, Continuation
+from agent_sandbox.runtime.responses.disconnects import Disconnects
 from agent_sandbox.runtime.responses.output import Change, Outputs
-from agent_sandbox.runtime.responses.placement import PREVIOUS, Placement
 from agent_sandbox.runtime.responses.purges import Purges
 from agent_sandbox.runtime.responses.records import InputItem, Request, Response, ResponseTable
-from agent_sandbox.runtime.sealing import Sealer
+from agent_sandbox.runtime.secrets.sealing import Sealer
 from agent_sandbox.runtime.workspaces.environments import Environments
 
 
@@ -27,7 +27,7 @@ class Responses:
     def __init__(
         self,
         config: Config,
-        books: Books,
+        books: SessionStore,
         engine: Engine,
         environments: Environments,
         sealer: Sealer,
@@ -38,8 +38,8 @@ class Responses:
         self._outputs = Outputs(books.journal, table)
         self._purges = Purges(config, books, engine, table)
         self._boundaries = Boundaries(books, table, self._note_end)
-        self._attendance = Attendance(books, engine, table, self._boundaries)
-        self._placement = Placement(
+        self._attendance = Disconnects(books, engine, table, self._boundaries)
+        self._placement = Continuation(
             config, books, engine, environments, sealer, table, self._outputs, self._purges
         )
 

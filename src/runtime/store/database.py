@@ -7,7 +7,7 @@ from contextlib import closing, contextmanager
 from pathlib import Path
 from typing import Any
 
-from agent_sandbox.runtime.errors import ConfigError, Unavailable
+from agent_sandbox.runtime.domain.errors import ConfigError, Unavailable
 from agent_sandbox.runtime.store.checkpoints import Checkpoints
 
 log = logging.getLogger(__name__)

@@ -3,18 +3,15 @@
 from collections.abc import Mapping
 from typing import TypeVar
 
-from agent_sandbox.runtime.paging import Page, Window
-from agent_sandbox.runtime.store.table import Column, Record, Table, condition
+from agent_sandbox.runtime.domain.paging import Page, Window
+from agent_sandbox.runtime.domain.records import Session
+from agent_sandbox.runtime.store.table import Column, Table, condition
 
 MANY = 256
 """Counting stops here, so that choosing an index costs less than reading a page."""
 
 
-class Labelled(Record, frozen=True, kw_only=True):
-    metadata: dict[str, str] = {}
-
-
-L = TypeVar("L", bound=Labelled)
+L = TypeVar("L", bound=Session)
 
 
 class LabelledTable(Table[L]):

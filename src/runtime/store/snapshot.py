@@ -4,7 +4,7 @@ import sqlite3
 from contextlib import closing
 from pathlib import Path
 
-from agent_sandbox.runtime.errors import ConfigError
+from agent_sandbox.runtime.domain.errors import ConfigError
 
 
 def snapshot(source: Path, target: Path) -> None:

@@ -1,37 +1,20 @@
 """Typed, owner-scoped records."""
 
-import time
 from collections.abc import Mapping
-from typing import ClassVar, Generic, TypeVar
+from typing import Generic, TypeVar
 
 import msgspec
-from msgspec import Struct, field
 
-from agent_sandbox.runtime.errors import NotFound
-from agent_sandbox.runtime.ids import is_id, new_id
-from agent_sandbox.runtime.paging import Page, Window, bad_cursor
+from agent_sandbox.runtime.domain.errors import NotFound
+from agent_sandbox.runtime.domain.ids import is_id
+from agent_sandbox.runtime.domain.paging import Page, Window, bad_cursor
+from agent_sandbox.runtime.domain.record import Record
 from agent_sandbox.runtime.store.database import Database
 
 Column = str | int | None
 
 PAGE_BYTES = 16 * 1024 * 1024
 """A page of very large records ends early, so that no list can take all memory."""
-
-
-class Record(Struct, frozen=True, kw_only=True):
-    """Something stored. Subclasses are `frozen` and `kw_only` too."""
-
-    TABLE: ClassVar[str]
-    PREFIX: ClassVar[str]
-    NOUN: ClassVar[str]
-
-    id: str
-    owner: str
-    created_at: float = field(default_factory=time.time)
-
-    @classmethod
-    def new_id(cls) -> str:
-        return new_id(cls.PREFIX)
 
 
 R = TypeVar("R", bound=Record)

@@ -9,13 +9,13 @@ from typing import ClassVar
 
 from msgspec.structs import replace
 
-from agent_sandbox.runtime.addresses import check_url
-from agent_sandbox.runtime.config import Config
-from agent_sandbox.runtime.errors import Invalid
-from agent_sandbox.runtime.paging import Page, Window
-from agent_sandbox.runtime.sealing import Sealed
+from agent_sandbox.runtime.domain.config import Config
+from agent_sandbox.runtime.domain.errors import Invalid
+from agent_sandbox.runtime.domain.paging import Page, Window
+from agent_sandbox.runtime.domain.record import Record, Sealed
+from agent_sandbox.runtime.net.addresses import check_url
 from agent_sandbox.runtime.store.database import Database
-from agent_sandbox.runtime.store.table import Record, Table
+from agent_sandbox.runtime.store.table import Table
 
 
 class Endpoint(Record, frozen=True, kw_only=True):

@@ -6,10 +6,10 @@ from typing import Self
 import msgspec
 from msgspec import Struct, field
 
-from agent_sandbox.runtime.config import Config, Feature
-from agent_sandbox.runtime.events import SessionChanged, SessionCreated
-from agent_sandbox.runtime.ids import new_id
-from agent_sandbox.runtime.records import Session
+from agent_sandbox.runtime.domain.config import Config, Feature
+from agent_sandbox.runtime.domain.events import SessionChanged, SessionCreated
+from agent_sandbox.runtime.domain.ids import new_id
+from agent_sandbox.runtime.domain.records import Session
 from agent_sandbox.runtime.workspaces.records import Environment
 
 CREATED = "agent.session.created"

@@ -9,18 +9,19 @@ from typing import ClassVar, Self
 
 from msgspec.structs import replace
 
-from agent_sandbox.runtime.config import Config
-from agent_sandbox.runtime.events import Event, SessionChanged, SessionCreated
-from agent_sandbox.runtime.gateway.outbound import Outbound
-from agent_sandbox.runtime.journal import Journal
-from agent_sandbox.runtime.records import Session
-from agent_sandbox.runtime.retries import log_retry
-from agent_sandbox.runtime.sealing import Sealer
+from agent_sandbox.runtime.domain.config import Config
+from agent_sandbox.runtime.domain.events import Event, SessionChanged, SessionCreated
+from agent_sandbox.runtime.domain.record import Record
+from agent_sandbox.runtime.domain.records import Session
+from agent_sandbox.runtime.net.outbound import Outbound
+from agent_sandbox.runtime.secrets.sealing import Sealer
 from agent_sandbox.runtime.store.database import Database
-from agent_sandbox.runtime.store.table import Record, Table
-from agent_sandbox.runtime.webhooks.courier import Courier, Unreachable
+from agent_sandbox.runtime.store.journal import Journal
+from agent_sandbox.runtime.store.retries import log_retry
+from agent_sandbox.runtime.store.table import Table
 from agent_sandbox.runtime.webhooks.endpoints import Endpoint, Endpoints
 from agent_sandbox.runtime.webhooks.notices import Notice, event_type_of
+from agent_sandbox.runtime.webhooks.sender import Sender, Unreachable
 from agent_sandbox.runtime.workspaces.records import Environment
 
 ATTEMPTS = 16
@@ -59,7 +60,7 @@ class Webhooks:
         self._deliveries = Table(database, Delivery)
         self._environments = Table(database, Environment)
         self._outbound = Outbound(config.environ)
-        self._courier = Courier(config, sealer, self._outbound)
+        self._sender = Sender(config, sealer, self._outbound)
         self._lanes: dict[Lane, deque[str]] = {}
         self._senders: set[asyncio.Task[None]] = set()
         self._running = False
@@ -86,7 +87,7 @@ class Webhooks:
 
     async def test(self, endpoint: Endpoint, event_type: str) -> int:
         """Send a sample once, and return the receiver's status."""
-        return await self._courier.post(endpoint, Notice.sample(event_type))
+        return await self._sender.post(endpoint, Notice.sample(event_type))
 
     def _observe(self, session: Session, event: Event) -> None:
         if not isinstance(event, SessionCreated | SessionChanged) or session.purpose != "agents":
@@ -139,7 +140,7 @@ class Webhooks:
             return
         endpoint = self.endpoints.get(delivery.owner, delivery.endpoint_id)
         try:
-            status = await self._courier.post(endpoint, delivery.notice)
+            status = await self._sender.post(endpoint, delivery.notice)
         except Unreachable as error:
             self._back_off(delivery, error.message)
             return

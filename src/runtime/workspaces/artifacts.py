@@ -10,16 +10,17 @@ from functools import partial
 from pathlib import Path
 from typing import ClassVar
 
-from agent_sandbox.runtime.config import Config, Feature
-from agent_sandbox.runtime.paging import Page, Window
-from agent_sandbox.runtime.state import StateDirectory
+from agent_sandbox.runtime.disk.state_directory import StateDirectory
+from agent_sandbox.runtime.disk.threads import run_to_end
+from agent_sandbox.runtime.disk.tree import read_file, walk
+from agent_sandbox.runtime.domain.config import Config, Feature
+from agent_sandbox.runtime.domain.paging import Page, Window
+from agent_sandbox.runtime.domain.paths import Parts, api_path, parts_of
+from agent_sandbox.runtime.domain.record import Record
+from agent_sandbox.runtime.store.blobs import Blobs
 from agent_sandbox.runtime.store.database import Database
-from agent_sandbox.runtime.store.table import Record, Table
-from agent_sandbox.runtime.workspaces.paths import Parts, api_path, parts_of
+from agent_sandbox.runtime.store.table import Table
 from agent_sandbox.runtime.workspaces.records import Environment
-from agent_sandbox.runtime.workspaces.shelf import Shelf
-from agent_sandbox.runtime.workspaces.threads import run_to_end
-from agent_sandbox.runtime.workspaces.tree import read_file, walk
 
 logger = logging.getLogger(__name__)
 
@@ -51,7 +52,7 @@ class Artifacts:
         self._searches_outputs = Feature.HOSTED_ENVIRONMENTS in config.features
         self._database = database
         self._table = Table(database, Artifact)
-        self._shelf = Shelf(state.artifacts, state, database, self._is_wanted)
+        self._blobs = Blobs(state.artifacts, state, database, self._is_wanted)
 
     async def baseline(self, environment: Environment, as_of: float | None = None) -> Baseline:
         """A turn that was taken up again gives its start, to leave out what it changed before."""
@@ -89,16 +90,16 @@ class Artifacts:
         return self._table.page(window, fields, session_id=session_id)
 
     def path(self, artifact: Artifact) -> Path:
-        return self._shelf.root / artifact.session_id / artifact.id
+        return self._blobs.root / artifact.session_id / artifact.id
 
     def delete(self, artifact: Artifact) -> None:
-        with self._shelf.changing(f"{artifact.session_id}/{artifact.id}"):
+        with self._blobs.changing(f"{artifact.session_id}/{artifact.id}"):
             self._table.delete(artifact)
 
     def drop(self, session_id: str) -> None:
         """Remove the snapshots of a session that is being deleted."""
-        if (self._shelf.root / session_id).exists():
-            with self._shelf.changing(session_id), self._database.transaction():
+        if (self._blobs.root / session_id).exists():
+            with self._blobs.changing(session_id), self._database.transaction():
                 for artifact in self._table.all(session_id=session_id):
                     self._table.discard(artifact)
 
@@ -106,7 +107,7 @@ class Artifacts:
         self, environment: Environment, session_id: str, turn_id: str, parts: Parts
     ) -> bool:
         id = Artifact.new_id()
-        with self._shelf.changing(f"{session_id}/{id}") as target:
+        with self._blobs.changing(f"{session_id}/{id}") as target:
             size = await run_to_end(partial(self._copy, environment.workspace, parts, target))
             if size is None:
                 return False

@@ -11,23 +11,23 @@ from typing import Self
 from msgspec import json
 from msgspec.structs import replace
 
-from agent_sandbox.runtime.config import Config
-from agent_sandbox.runtime.errors import Conflict, SessionFailed, TurnFailed
+from agent_sandbox.runtime.disk.removal import remove_or_warn
+from agent_sandbox.runtime.disk.state_directory import StateDirectory
+from agent_sandbox.runtime.disk.threads import run_to_end
+from agent_sandbox.runtime.disk.tree import is_directory
+from agent_sandbox.runtime.domain.config import Config
+from agent_sandbox.runtime.domain.errors import Conflict, SessionFailed, TurnFailed
+from agent_sandbox.runtime.domain.paging import Page, Window
 from agent_sandbox.runtime.isolation.launcher import Launcher
-from agent_sandbox.runtime.paging import Page, Window
-from agent_sandbox.runtime.sealing import Sealer
-from agent_sandbox.runtime.state import StateDirectory
+from agent_sandbox.runtime.secrets.sealing import Sealer
+from agent_sandbox.runtime.store.blobs import Blobs
 from agent_sandbox.runtime.store.database import Database
 from agent_sandbox.runtime.workspaces import skills
 from agent_sandbox.runtime.workspaces.recipes import Recipe, check_paths
 from agent_sandbox.runtime.workspaces.records import Environment as Environment
-from agent_sandbox.runtime.workspaces.records import EnvironmentTable, Kind, Order, Status
-from agent_sandbox.runtime.workspaces.removal import remove_or_warn
+from agent_sandbox.runtime.workspaces.records import EnvironmentSpec, EnvironmentTable, Kind, Status
 from agent_sandbox.runtime.workspaces.roots import Roots, workspace_refused
 from agent_sandbox.runtime.workspaces.setup import Setup
-from agent_sandbox.runtime.workspaces.shelf import Shelf
-from agent_sandbox.runtime.workspaces.threads import run_to_end
-from agent_sandbox.runtime.workspaces.tree import is_directory
 from agent_sandbox.runtime.workspaces.uploads import Uploads
 from agent_sandbox.runtime.workspaces.writing import Addition
 
@@ -51,9 +51,9 @@ class Environments:
         self._roots = Roots(config, state)
         self._setup = Setup(config, sealer, launcher)
         self._table = table = EnvironmentTable(database, state.workspaces.resolve())
-        self._leases = Shelf(state.workspaces, state, database, lambda n: table.count(lease=n) > 0)
+        self._leases = Blobs(state.workspaces, state, database, lambda n: table.count(lease=n) > 0)
         # An environment's skills and the home of its setup, which are no part of its workspace.
-        self._extras = Shelf(state.environments, state, database, lambda n: table.count(id=n) > 0)
+        self._extras = Blobs(state.environments, state, database, lambda n: table.count(id=n) > 0)
         self._setups: dict[str, asyncio.Task[None]] = {}
         self._creating = asyncio.Lock()
 
@@ -84,9 +84,9 @@ class Environments:
             Environment(id=id, owner=owner, kind="bound", workspace=workspace, default=True)
         )
 
-    def create_for_session(self, order: Order) -> Environment:
+    def create_for_session(self, order: EnvironmentSpec) -> Environment:
         """Call it in the transaction that makes the session."""
-        if order == Order(owner=order.owner, kind="bound"):
+        if order == EnvironmentSpec(owner=order.owner, kind="bound"):
             return self.default(order.owner)
         environment = self._draft(order)
         with self._making(environment, order.recipe) as furnish:
@@ -94,7 +94,7 @@ class Environments:
         return environment
 
     async def create(
-        self, owner: str, key: str | None, request: object, order: Callable[[], Order]
+        self, owner: str, key: str | None, request: object, order: Callable[[], EnvironmentSpec]
     ) -> Environment:
         """Make one that stands on its own, unless this idempotency key has made it already."""
         request_key = request_body = None
@@ -150,7 +150,7 @@ class Environments:
             found += skills.discover(environment.workspace, parts)
         return list(dict.fromkeys(found))
 
-    def _draft(self, order: Order) -> Environment:
+    def _draft(self, order: EnvironmentSpec) -> Environment:
         """The record, with every check that needs no file to be opened."""
         id, owner, recipe = Environment.new_id(), order.owner, order.recipe
         bound = order.kind == "bound"

@@ -5,13 +5,13 @@ import os
 from base64 import urlsafe_b64decode, urlsafe_b64encode
 from itertools import islice
 
-from agent_sandbox.runtime.errors import Invalid, Refusal
-from agent_sandbox.runtime.paging import Page, Window, bad_cursor, first_page
-from agent_sandbox.runtime.workspaces.paths import Parts, is_control_directory
+from agent_sandbox.runtime.disk.threads import run_to_end
+from agent_sandbox.runtime.disk.tree import Entry, walk
+from agent_sandbox.runtime.domain.errors import Invalid, Refusal
+from agent_sandbox.runtime.domain.paging import Page, Window, bad_cursor, first_page
+from agent_sandbox.runtime.domain.paths import Parts, is_control_directory
 from agent_sandbox.runtime.workspaces.recipes import FileInfo, NewFile, check_paths
 from agent_sandbox.runtime.workspaces.records import Environment
-from agent_sandbox.runtime.workspaces.threads import run_to_end
-from agent_sandbox.runtime.workspaces.tree import Entry, walk
 from agent_sandbox.runtime.workspaces.uploads import Uploads
 from agent_sandbox.runtime.workspaces.writing import Addition
 

@@ -4,9 +4,9 @@ from collections.abc import Sequence
 
 from msgspec import Struct
 
-from agent_sandbox.runtime.errors import Invalid
-from agent_sandbox.runtime.sealing import Sealed
-from agent_sandbox.runtime.workspaces.paths import MAX_DEPTH, Parts
+from agent_sandbox.runtime.domain.errors import Invalid
+from agent_sandbox.runtime.domain.paths import MAX_DEPTH, Parts
+from agent_sandbox.runtime.domain.record import Sealed
 
 _MAX_NAME_BYTES = 255
 

@@ -7,12 +7,12 @@ from typing import ClassVar, Literal
 
 from msgspec.structs import replace
 
-from agent_sandbox.runtime.sealing import Sealed
+from agent_sandbox.runtime.disk.tree import is_directory
+from agent_sandbox.runtime.domain.paths import MOUNT, Parts
+from agent_sandbox.runtime.domain.record import Record, Sealed
 from agent_sandbox.runtime.store.database import Database
-from agent_sandbox.runtime.store.table import Record, Table
-from agent_sandbox.runtime.workspaces.paths import MOUNT, Parts
+from agent_sandbox.runtime.store.table import Table
 from agent_sandbox.runtime.workspaces.recipes import FileInfo, Recipe, SkillInfo
-from agent_sandbox.runtime.workspaces.tree import is_directory
 from agent_sandbox.runtime.workspaces.writing import Addition
 
 Kind = Literal["bound", "hosted", "none"]
@@ -22,7 +22,7 @@ Status = Literal["pending", "ready", "failed"]
 
 
 @dataclass(frozen=True, slots=True, kw_only=True)
-class Order:
+class EnvironmentSpec:
     owner: str
     kind: Kind
     converted: bool = False

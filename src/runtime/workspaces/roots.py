@@ -3,11 +3,11 @@
 import os
 from pathlib import Path
 
-from agent_sandbox.runtime.config import Config
-from agent_sandbox.runtime.errors import ConfigError, Invalid
+from agent_sandbox.runtime.disk.state_directory import StateDirectory
+from agent_sandbox.runtime.domain.config import Config
+from agent_sandbox.runtime.domain.errors import ConfigError, Invalid
+from agent_sandbox.runtime.domain.paths import is_control_directory, parts_of
 from agent_sandbox.runtime.isolation.protected import protected_paths
-from agent_sandbox.runtime.state import StateDirectory
-from agent_sandbox.runtime.workspaces.paths import is_control_directory, parts_of
 
 # The spec refuses these by name. Here they are refused as the target of a link.
 _SYSTEM = (

@@ -8,14 +8,14 @@ from collections.abc import Mapping, Sequence
 from contextlib import suppress
 from pathlib import Path
 
-from agent_sandbox.runtime.config import Config
-from agent_sandbox.runtime.errors import TurnFailed
+from agent_sandbox.runtime.disk.tree import is_directory
+from agent_sandbox.runtime.domain.config import Config
+from agent_sandbox.runtime.domain.errors import TurnFailed
 from agent_sandbox.runtime.isolation.launcher import Launch, Launcher
-from agent_sandbox.runtime.redaction import Redactor
-from agent_sandbox.runtime.sealing import Sealer
-from agent_sandbox.runtime.secrecy import secrets_among
+from agent_sandbox.runtime.secrets.detection import secrets_among
+from agent_sandbox.runtime.secrets.redaction import Redactor
+from agent_sandbox.runtime.secrets.sealing import Sealer
 from agent_sandbox.runtime.workspaces.recipes import SetupCommand
-from agent_sandbox.runtime.workspaces.tree import is_directory
 
 _CHUNK_BYTES = 64 * 1024
 _SHOWN_CHARACTERS = 2000

@@ -12,10 +12,10 @@ from zipfile import BadZipFile, ZipFile, ZipInfo
 
 import yaml
 
-from agent_sandbox.runtime.errors import Invalid
-from agent_sandbox.runtime.workspaces.paths import Parts
+from agent_sandbox.runtime.disk.tree import walk
+from agent_sandbox.runtime.domain.errors import Invalid
+from agent_sandbox.runtime.domain.paths import Parts
 from agent_sandbox.runtime.workspaces.recipes import NewFile, Skill, check_paths, refusal
-from agent_sandbox.runtime.workspaces.tree import walk
 
 _MANIFEST = "SKILL.md"
 _MAX_ENTRIES = 1000

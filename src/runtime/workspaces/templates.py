@@ -10,16 +10,17 @@ from typing import Any, ClassVar
 from msgspec import msgpack
 from msgspec.structs import replace
 
-from agent_sandbox.runtime.config import Config
-from agent_sandbox.runtime.paging import Page, Window
-from agent_sandbox.runtime.state import StateDirectory
+from agent_sandbox.runtime.disk.state_directory import StateDirectory
+from agent_sandbox.runtime.disk.threads import run_to_end
+from agent_sandbox.runtime.domain.config import Config
+from agent_sandbox.runtime.domain.paging import Page, Window
+from agent_sandbox.runtime.domain.paths import Parts
+from agent_sandbox.runtime.domain.record import Record
+from agent_sandbox.runtime.store.blobs import Blobs
 from agent_sandbox.runtime.store.database import Database
-from agent_sandbox.runtime.store.table import Record, Table
-from agent_sandbox.runtime.workspaces.paths import Parts
+from agent_sandbox.runtime.store.table import Table
 from agent_sandbox.runtime.workspaces.recipes import FileInfo, Recipe, SkillInfo, check_paths
-from agent_sandbox.runtime.workspaces.shelf import Shelf
 from agent_sandbox.runtime.workspaces.skills import check_skills
-from agent_sandbox.runtime.workspaces.threads import run_to_end
 from agent_sandbox.runtime.workspaces.uploads import Uploads
 
 
@@ -46,7 +47,7 @@ class Templates:
         self._config = config
         self._uploads = uploads
         self._table = Table(database, Template)
-        self._shelf = Shelf(state.templates, state, database, self._is_current)
+        self._blobs = Blobs(state.templates, state, database, self._is_current)
         self._changing: defaultdict[str, asyncio.Lock] = defaultdict(asyncio.Lock)
 
     async def create(self, owner: str, name: str | None, recipe: Recipe) -> Template:
@@ -58,14 +59,14 @@ class Templates:
             template = self.get(owner, id)
             fields = dict(changes)
             renamed = replace(template, name=fields.pop("name", template.name))
-            with self._shelf.changing(template.recipe_file):
+            with self._blobs.changing(template.recipe_file):
                 recipe = replace(await asyncio.to_thread(self._load, template), **fields)
                 return await self._save(renamed, recipe, files_changed="files" in fields)
 
     async def delete(self, owner: str, id: str) -> None:
         async with self._changing[owner]:
             template = self.get(owner, id)
-            with self._shelf.changing(template.recipe_file):
+            with self._blobs.changing(template.recipe_file):
                 self._table.delete(template)
 
     def get(self, owner: str, id: str, param: str | None = None) -> Template:
@@ -84,7 +85,7 @@ class Templates:
         )
 
     def _load(self, template: Template) -> Recipe:
-        return msgpack.decode((self._shelf.root / template.recipe_file).read_bytes(), type=Recipe)
+        return msgpack.decode((self._blobs.root / template.recipe_file).read_bytes(), type=Recipe)
 
     async def _save(
         self, template: Template, recipe: Recipe, *, files_changed: bool = True
@@ -103,7 +104,7 @@ class Templates:
             capability_directories=recipe.capability_directories,
             has_setup=bool(recipe.setup_commands),
         )
-        with self._shelf.changing(saved.recipe_file) as path:
+        with self._blobs.changing(saved.recipe_file) as path:
             await run_to_end(lambda: path.write_bytes(msgpack.encode(recipe)))
             return self._table.put(saved)
 

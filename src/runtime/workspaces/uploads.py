@@ -3,15 +3,16 @@
 from pathlib import Path
 from typing import ClassVar
 
-from agent_sandbox.runtime.config import Config
-from agent_sandbox.runtime.errors import Invalid
-from agent_sandbox.runtime.paging import Page, Window
-from agent_sandbox.runtime.state import StateDirectory
+from agent_sandbox.runtime.disk.state_directory import StateDirectory
+from agent_sandbox.runtime.disk.threads import run_to_end
+from agent_sandbox.runtime.domain.config import Config
+from agent_sandbox.runtime.domain.errors import Invalid
+from agent_sandbox.runtime.domain.paging import Page, Window
+from agent_sandbox.runtime.domain.record import Record
+from agent_sandbox.runtime.store.blobs import Blobs
 from agent_sandbox.runtime.store.database import Database
-from agent_sandbox.runtime.store.table import Record, Table
+from agent_sandbox.runtime.store.table import Table
 from agent_sandbox.runtime.workspaces.recipes import FileInfo, NewFile, refusal
-from agent_sandbox.runtime.workspaces.shelf import Shelf
-from agent_sandbox.runtime.workspaces.threads import run_to_end
 
 _UNKNOWN = ("agents.unknown_file", "No uploaded file has this id. Upload one with POST /v1/files.")
 
@@ -29,12 +30,12 @@ class Uploads:
     def __init__(self, config: Config, state: StateDirectory, database: Database) -> None:
         self._quota = config.max_upload_bytes
         self._table = Table(database, Upload)
-        self._shelf = Shelf(state.uploads, state, database, lambda id: self._table.count(id=id) > 0)
+        self._blobs = Blobs(state.uploads, state, database, lambda id: self._table.count(id=id) > 0)
 
     async def create(self, owner: str, filename: str, data: bytes) -> Upload:
         self._check_quota(owner, len(data))
         id = Upload.new_id()
-        with self._shelf.changing(id) as path:
+        with self._blobs.changing(id) as path:
             await run_to_end(lambda: path.write_bytes(data))
             self._check_quota(owner, len(data))  # another upload may have taken the room
             return self._table.put(
@@ -48,11 +49,11 @@ class Uploads:
         return self._table.page(window, owner=owner)
 
     def delete(self, upload: Upload) -> None:
-        with self._shelf.changing(upload.id):
+        with self._blobs.changing(upload.id):
             self._table.delete(upload)
 
     def path(self, upload: Upload) -> Path:
-        return self._shelf.root / upload.id
+        return self._blobs.root / upload.id
 
     def read(self, owner: str, file_id: str, param: str) -> tuple[str, bytes]:
         """The name and content of an upload that a request refers to."""
@@ -76,7 +77,7 @@ class Uploads:
         if file.file_id is None:
             return file.data
         try:
-            return (self._shelf.root / file.file_id).read_bytes()
+            return (self._blobs.root / file.file_id).read_bytes()
         except FileNotFoundError:
             raise refusal(*_UNKNOWN, file, "file_id") from None
 

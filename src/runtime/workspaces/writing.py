@@ -8,10 +8,10 @@ from contextlib import ExitStack, contextmanager, suppress
 from functools import partial
 from pathlib import Path
 
+from agent_sandbox.runtime.disk.tree import opened, read_file
+from agent_sandbox.runtime.domain.paths import Parts
 from agent_sandbox.runtime.store.database import StorageError
-from agent_sandbox.runtime.workspaces.paths import Parts
 from agent_sandbox.runtime.workspaces.recipes import NewFile, refusal
-from agent_sandbox.runtime.workspaces.tree import opened, read_file
 
 _IN_THE_WAY = (
     "agents.file_exists",

@@ -16,10 +16,12 @@ from agent_sandbox.runtime.adapters.codex.schemas import spelled_out
 from agent_sandbox.runtime.adapters.home import ATTACHMENTS, discard, kept
 from agent_sandbox.runtime.adapters.installation import Installation, Requirement, errand, files_of
 from agent_sandbox.runtime.adapters.login import login_files
-from agent_sandbox.runtime.adapters.priming import Primer, rehearsal
-from agent_sandbox.runtime.config import Config, Feature
+from agent_sandbox.runtime.adapters.priming import Primer, warm_up
+from agent_sandbox.runtime.disk.state_directory import StateDirectory
+from agent_sandbox.runtime.domain.agents import Agent
+from agent_sandbox.runtime.domain.config import Config, Feature
+from agent_sandbox.runtime.gateway.grants import Needs
 from agent_sandbox.runtime.isolation.launcher import Launch, Launcher
-from agent_sandbox.runtime.state import StateDirectory
 
 CODEX = Requirement(
     title="Codex",
@@ -31,7 +33,6 @@ CODEX = Requirement(
 
 class Codex(Adapter):
     id = "codex"
-    aliases = frozenset({"codex"})
     binary = CODEX.binary
     has_sandbox = True
     history = (rollout.DIRECTORY, ATTACHMENTS)
@@ -51,6 +52,13 @@ class Codex(Adapter):
 
     async def installation(self) -> Installation:
         return await self._installations.check(CODEX)
+
+    def needs(self, agent: Agent) -> Needs:
+        return Needs(
+            functions=[replace(f, parameters=spelled_out(f.parameters)) for f in agent.functions],
+            verbosity=None if agent.verbosity == "medium" else agent.verbosity,
+            may_search=agent.web_search is not None and agent.web_search.mode != "disabled",
+        )
 
     async def _open(self, plan: Plan, program: Path) -> Conversation:
         codex_home = await self._codex_home(plan, program)
@@ -72,12 +80,6 @@ class Codex(Adapter):
             writable=list(logins.values()),  # Codex renews its token in place
             confines_itself=True,
         )
-        search, verbosity = plan.agent.web_search, plan.agent.verbosity
-        plan.gateway.may_search = search is not None and search.mode != "disabled"
-        plan.gateway.verbosity = None if verbosity == "medium" else verbosity
-        plan.gateway.functions = [
-            replace(each, parameters=spelled_out(each.parameters)) for each in plan.agent.functions
-        ]
         thread = settings.thread_settings(self._config, plan, self._launcher, launch)
         process = await self._launcher.spawn(launch)
         return await CodexConversation(self._config, plan, process, thread, instructed).connected()
@@ -94,7 +96,7 @@ class Codex(Adapter):
         launch = errand(_argv(program), scratch, [files_of(program)])
         home, databases = kept(launch.home / "codex"), kept(scratch / "databases")
         launch = dataclasses.replace(launch, env=_variables(home))
-        async with rehearsal(self._launcher, launch, CODEX.title) as rpc:
+        async with warm_up(self._launcher, launch, CODEX.title) as rpc:
             await rpc.request("initialize", INITIALIZE)
         for file in (*home.glob("*.sqlite"), *home.glob("*.sqlite-wal")):
             file.rename(databases / file.name)

@@ -6,7 +6,7 @@ from collections.abc import Callable
 from msgspec.structs import replace
 
 from agent_sandbox.runtime.adapters.events import CliEvent, ItemDelta, ItemFinished
-from agent_sandbox.runtime.content import Command
+from agent_sandbox.runtime.domain.content import Command
 
 QUICK_SECONDS = 1
 MAX_LIVE_CHARACTERS = 1024 * 1024  # about as much as Codex keeps for the finished item

@@ -13,9 +13,9 @@ from agent_sandbox.runtime.adapters.connection import Connection
 from agent_sandbox.runtime.adapters.events import ItemFinished
 from agent_sandbox.runtime.adapters.functions import mcp_urls
 from agent_sandbox.runtime.adapters.rpc import Json, RpcError
-from agent_sandbox.runtime.config import Config
-from agent_sandbox.runtime.content import Compaction, Message, Prompt, Text
-from agent_sandbox.runtime.errors import Failure, TurnFailed
+from agent_sandbox.runtime.domain.config import Config
+from agent_sandbox.runtime.domain.content import Compaction, Message, Prompt, Text
+from agent_sandbox.runtime.domain.errors import Failure, TurnFailed
 from agent_sandbox.runtime.isolation.launcher import Process
 
 INITIALIZE = {
@@ -169,4 +169,4 @@ class CodexConversation(Connection):
             connected.set_result(None)
             if status != "ready":
                 failure = Failure("connection_failed", "Codex could not connect to the MCP server.")
-                self._plan.gateway.mcp_failures.setdefault(label, failure)
+                self.mcp_failures[label] = failure

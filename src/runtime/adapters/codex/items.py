@@ -9,7 +9,7 @@ import msgspec
 from agent_sandbox.runtime.adapters.adapter import Plan
 from agent_sandbox.runtime.adapters.attachments import without_files
 from agent_sandbox.runtime.adapters.rpc import Json
-from agent_sandbox.runtime.content import (
+from agent_sandbox.runtime.domain.content import (
     Command,
     Content,
     FunctionCall,
@@ -24,7 +24,7 @@ from agent_sandbox.runtime.content import (
     Usage,
     WebSearch,
 )
-from agent_sandbox.runtime.errors import FailureCode, TurnFailed
+from agent_sandbox.runtime.domain.errors import FailureCode, TurnFailed
 
 # By a `collabAgentToolCall`'s tool, or a `subAgentActivity`'s kind.
 _ACTIONS: dict[str, Literal["create", "send", "resume", "wait", "interrupt", "close"]] = {

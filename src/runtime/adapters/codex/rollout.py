@@ -10,7 +10,7 @@ import msgspec
 from agent_sandbox.runtime.adapters.adapter import Plan
 from agent_sandbox.runtime.adapters.home import Tail, open_file, saved_thread, whole_lines
 from agent_sandbox.runtime.adapters.rpc import decode
-from agent_sandbox.runtime.content import Command
+from agent_sandbox.runtime.domain.content import Command
 
 DIRECTORY = "codex/sessions"
 

@@ -5,7 +5,7 @@ from copy import deepcopy
 
 from referencing.jsonschema import DRAFT202012
 
-from agent_sandbox.runtime.agents import JsonSchema
+from agent_sandbox.runtime.domain.agents import JsonSchema
 
 _PASSED_ON = {
     *("type", "description", "enum", "const", "items", "minItems"),

@@ -5,7 +5,7 @@ from agent_sandbox.runtime.adapters.codex.rollout import framed
 from agent_sandbox.runtime.adapters.functions import FOREVER_MS, functions_label, mcp_urls
 from agent_sandbox.runtime.adapters.home import ATTACHMENTS
 from agent_sandbox.runtime.adapters.rpc import Json
-from agent_sandbox.runtime.config import Config
+from agent_sandbox.runtime.domain.config import Config
 from agent_sandbox.runtime.isolation.launcher import Launch, Launcher
 
 MCP_STARTUP_SECONDS = 60
@@ -47,7 +47,7 @@ def thread_settings(config: Config, plan: Plan, launcher: Launcher, launch: Laun
     agent = plan.agent
     options = {
         "model_providers.server": _provider(config, plan),
-        "model_context_window": plan.gateway.context_window,
+        "model_context_window": plan.grant.context_window,
         "model_reasoning_effort": agent.effort,
         "model_reasoning_summary": agent.summary,
         "model_verbosity": agent.verbosity or "medium",  # the API's default; Codex's is low
@@ -59,7 +59,7 @@ def thread_settings(config: Config, plan: Plan, launcher: Launcher, launch: Laun
         **_confinement(config, plan, launcher, launch),
     }
     return {
-        "model": plan.gateway.model,
+        "model": plan.grant.model,
         "modelProvider": "server",
         "approvalPolicy": "never",
         "developerInstructions": framed(agent.instructions) if agent.instructions else None,
@@ -75,8 +75,8 @@ def _provider(config: Config, plan: Plan) -> Json:
         access |= {"base_url": config.model_url} if elsewhere else {}
     else:
         access = {
-            "base_url": plan.gateway.model_url,
-            "experimental_bearer_token": plan.gateway.token,
+            "base_url": plan.grant.model_url,
+            "experimental_bearer_token": plan.grant.token,
             "request_max_retries": 0,  # the gateway's job
             "stream_idle_timeout_ms": FOREVER_MS,
         }
@@ -94,7 +94,7 @@ def _mcp_servers(plan: Plan) -> Json:
     servers: Json = {
         label: {
             "url": url,
-            "http_headers": {"Authorization": f"Bearer {plan.gateway.token}"},
+            "http_headers": {"Authorization": f"Bearer {plan.grant.token}"},
             "default_tools_approval_mode": "approve",
             "startup_timeout_sec": MCP_STARTUP_SECONDS,
             "tool_timeout_sec": FOREVER_MS // 1000,

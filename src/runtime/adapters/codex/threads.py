@@ -23,7 +23,7 @@ from agent_sandbox.runtime.adapters.events import (
 from agent_sandbox.runtime.adapters.functions import FunctionCalls
 from agent_sandbox.runtime.adapters.narration import Narrators
 from agent_sandbox.runtime.adapters.rpc import Json
-from agent_sandbox.runtime.content import Command, Content, McpCall, SubagentCall
+from agent_sandbox.runtime.domain.content import Command, Content, McpCall, SubagentCall
 
 _ENDINGS: dict[str, Literal["completed", "cancelled"]] = {
     "completed": "completed",

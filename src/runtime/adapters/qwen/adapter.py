@@ -7,12 +7,12 @@ from agent_sandbox.runtime.adapters.adapter import Ability, Adapter, Conversatio
 from agent_sandbox.runtime.adapters.home import ATTACHMENTS, emptied, kept
 from agent_sandbox.runtime.adapters.installation import Installation, Requirement, errand, files_of
 from agent_sandbox.runtime.adapters.login import login_files
-from agent_sandbox.runtime.adapters.priming import Primer, rehearsal
+from agent_sandbox.runtime.adapters.priming import Primer, warm_up
 from agent_sandbox.runtime.adapters.qwen import settings
 from agent_sandbox.runtime.adapters.qwen.conversation import CHATS, QwenConversation
-from agent_sandbox.runtime.config import Config, Feature
+from agent_sandbox.runtime.disk.state_directory import StateDirectory
+from agent_sandbox.runtime.domain.config import Config, Feature
 from agent_sandbox.runtime.isolation.launcher import Launch, Launcher
-from agent_sandbox.runtime.state import StateDirectory
 
 QWEN_CODE = Requirement(
     title="Qwen Code",
@@ -30,7 +30,6 @@ NODE = Requirement(
 
 class QwenCode(Adapter):
     id = "qwen-code"
-    aliases = frozenset({"qwen-code", "qwen", "qwencode"})
     binary = QWEN_CODE.binary
     has_sandbox = False
     history = (CHATS, ATTACHMENTS)
@@ -109,7 +108,7 @@ class QwenCode(Adapter):
         variables = settings.install(directory, launch.workspace, arguments, {})
         variables["NODE_COMPILE_CACHE"] = str(cache)
         launch = replace(launch, env=variables, cwd=directory)
-        async with rehearsal(self._launcher, launch, QWEN_CODE.title) as rpc:
+        async with warm_up(self._launcher, launch, QWEN_CODE.title) as rpc:
             await rpc.request("initialize", {"protocolVersion": 1})
             await rpc.request("session/new", {"cwd": str(launch.workspace), "mcpServers": []})
         return cache

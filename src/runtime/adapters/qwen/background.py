@@ -12,7 +12,7 @@ from agent_sandbox.runtime.adapters.home import Tail
 from agent_sandbox.runtime.adapters.qwen.tools import Outcome, ToolCall
 from agent_sandbox.runtime.adapters.qwen.updates import Updates
 from agent_sandbox.runtime.adapters.rpc import Json
-from agent_sandbox.runtime.content import Usage
+from agent_sandbox.runtime.domain.content import Usage
 
 
 class BackgroundAgents:

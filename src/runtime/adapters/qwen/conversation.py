@@ -15,10 +15,9 @@ from agent_sandbox.runtime.adapters.qwen.background import BackgroundAgents
 from agent_sandbox.runtime.adapters.qwen.prompts import blocks
 from agent_sandbox.runtime.adapters.qwen.updates import Updates
 from agent_sandbox.runtime.adapters.rpc import Json, RpcError
-from agent_sandbox.runtime.config import Config
-from agent_sandbox.runtime.content import Compaction, Message, Prompt
-from agent_sandbox.runtime.errors import FailureCode, TurnFailed
-from agent_sandbox.runtime.isolation.judge import check_answer
+from agent_sandbox.runtime.domain.config import Config
+from agent_sandbox.runtime.domain.content import Compaction, Message, Prompt
+from agent_sandbox.runtime.domain.errors import FailureCode, TurnFailed
 from agent_sandbox.runtime.isolation.launcher import Process
 
 CHATS = "qwen/projects"
@@ -144,11 +143,10 @@ class QwenConversation(Connection):
 
     async def _misfit(self, answer: str) -> str | None:
         """Nothing holds the model to the schema, so it gets one chance to mend its answer."""
-        if (schema := self._plan.agent.output_schema) is not None:
-            try:
-                await asyncio.to_thread(check_answer, answer, schema)
-            except TurnFailed as error:
-                return f"<format_error>{error} Answer again, with only the JSON.</format_error>"
+        try:
+            await self._plan.check_answer(answer)
+        except TurnFailed as error:
+            return f"<format_error>{error} Answer again, with only the JSON.</format_error>"
         return None
 
     async def _interrupt(self) -> None:

@@ -7,7 +7,7 @@ from typing import assert_never
 from agent_sandbox.runtime.adapters.adapter import Plan
 from agent_sandbox.runtime.adapters.attachments import without_files
 from agent_sandbox.runtime.adapters.rpc import Json
-from agent_sandbox.runtime.content import (
+from agent_sandbox.runtime.domain.content import (
     FunctionCall,
     FunctionResult,
     Image,

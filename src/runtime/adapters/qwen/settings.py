@@ -14,7 +14,7 @@ import msgspec
 from agent_sandbox.runtime.adapters.adapter import Plan
 from agent_sandbox.runtime.adapters.functions import FOREVER_MS, mcp_urls
 from agent_sandbox.runtime.adapters.rpc import Json
-from agent_sandbox.runtime.config import Config, Feature
+from agent_sandbox.runtime.domain.config import Config, Feature
 
 QUIET_VARIABLES = {
     "QWEN_CODE_DISABLE_PRECONNECT": "1",
@@ -92,14 +92,14 @@ def configure(config: Config, plan: Plan, directory: Path) -> dict[str, str]:
         variables[f"ABX_COMMAND_{number}"] = f"{name}={value}"
     if not config.cli_login:
         variables |= {
-            "OPENAI_API_KEY": plan.gateway.token,
-            "OPENAI_BASE_URL": plan.gateway.model_url,
+            "OPENAI_API_KEY": plan.grant.token,
+            "OPENAI_BASE_URL": plan.grant.model_url,
         }
     return variables
 
 
 def _arguments(config: Config, plan: Plan) -> list[str]:
-    headers = {"Authorization": f"Bearer {plan.gateway.token}"}
+    headers = {"Authorization": f"Bearer {plan.grant.token}"}
     servers = {
         label: {"httpUrl": url, "headers": headers, "timeout": FOREVER_MS}
         for label, url in mcp_urls(plan).items()
@@ -111,7 +111,7 @@ def _arguments(config: Config, plan: Plan) -> list[str]:
     ]
     options = {
         "auth-type": None if config.cli_login else "openai",
-        "model": plan.gateway.model,
+        "model": plan.grant.model,
         "append-system-prompt": _instructions(plan) or None,
         "exclude-tools": ",".join(excluded),
         "mcp-config": _json({"mcpServers": servers}),
@@ -133,8 +133,8 @@ def _instructions(plan: Plan) -> str:
 
 def _model(config: Config, plan: Plan) -> Json:
     model: Json = {"maxRetries": 0, "timeout": FOREVER_MS}  # the gateway's job, and the deadline's
-    if plan.gateway.context_window:
-        model["contextWindowSize"] = plan.gateway.context_window
+    if plan.grant.context_window:
+        model["contextWindowSize"] = plan.grant.context_window
     if plan.agent.effort:
         model["extra_body"] = {"reasoning_effort": plan.agent.effort}
     if Feature.ATTACHMENTS in config.features:

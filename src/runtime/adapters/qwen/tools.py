@@ -7,7 +7,7 @@ from dataclasses import dataclass, field
 from pathlib import Path
 
 from agent_sandbox.runtime.adapters.rpc import Json, decode
-from agent_sandbox.runtime.content import Command, Content, McpCall, NativeCall, SubagentCall
+from agent_sandbox.runtime.domain.content import Command, Content, McpCall, NativeCall, SubagentCall
 
 _WRITERS = ("write_file", "edit", "replace", "notebook_edit")
 _SHELL_REPORT = re.compile(r"^Output: (.*)\nError: .*\nExit Code: (\d+)$", re.DOTALL | re.MULTILINE)

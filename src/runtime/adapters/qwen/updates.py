@@ -15,7 +15,7 @@ from agent_sandbox.runtime.adapters.functions import FunctionCalls, mcp_urls
 from agent_sandbox.runtime.adapters.narration import Narrators
 from agent_sandbox.runtime.adapters.qwen.tools import Outcome, ToolCall, content_of, mcp_label
 from agent_sandbox.runtime.adapters.rpc import Json
-from agent_sandbox.runtime.content import Command, McpCall, SubagentCall, Usage
+from agent_sandbox.runtime.domain.content import Command, McpCall, SubagentCall, Usage
 
 _UNMARKED_NOTICE = re.compile(
     r"IMPORTANT: This conversation .* A compressed context will be sent|\[notification error\] "

@@ -8,8 +8,8 @@ import aiohttp
 import msgspec
 from aiohttp import web
 
-from agent_sandbox.runtime.config import Config
-from agent_sandbox.runtime.errors import ConfigError, TurnFailed
+from agent_sandbox.runtime.domain.config import Config
+from agent_sandbox.runtime.domain.errors import ConfigError, TurnFailed
 from agent_sandbox.runtime.gateway import models, streams
 from agent_sandbox.runtime.gateway.bridge import checks, requests, routes
 from agent_sandbox.runtime.gateway.bridge.chat import Json
@@ -18,8 +18,8 @@ from agent_sandbox.runtime.gateway.bridge.exchange import Exchange, explain, log
 from agent_sandbox.runtime.gateway.bridge.routes import Route
 from agent_sandbox.runtime.gateway.bridge.toolbox import Toolbox
 from agent_sandbox.runtime.gateway.bridge.writers import ChatWriter, ResponsesWriter
-from agent_sandbox.runtime.gateway.outbound import Outbound
-from agent_sandbox.runtime.gateway.passes import Pass
+from agent_sandbox.runtime.gateway.grants import Grant
+from agent_sandbox.runtime.net.outbound import Outbound
 
 
 class Bridge:
@@ -56,13 +56,13 @@ class Bridge:
         return route.name, route.config.context_window
 
     async def call(
-        self, request: web.BaseRequest, pass_: Pass, protocol: str
+        self, request: web.BaseRequest, grant: Grant, protocol: str
     ) -> web.StreamResponse:
         try:
-            asked = msgspec.json.decode(await models.body_for_model(request, pass_), type=Json)
+            asked = msgspec.json.decode(await models.body_for_model(request, grant), type=Json)
             # Codex picks models of its own for some sub-agents. Those stay on the session's route.
-            route = self._routes.get(asked["model"]) or self._routes[pass_.model or ""]
-            call = _Call(route, request, pass_, protocol, asked, self._outbound)
+            route = self._routes.get(asked["model"]) or self._routes[grant.model or ""]
+            call = _Call(route, request, grant, protocol, asked, self._outbound)
         except (ValueError, LookupError, TypeError, AttributeError):
             raise TurnFailed("invalid_request", "The model call is malformed.") from None
         retries = route.config.max_retries
@@ -74,7 +74,7 @@ class Bridge:
                 route.retry_delay,
             )
         except (Mistake, streams.Oversized) as error:
-            raise explain(error, route, pass_.redactor) from None
+            raise explain(error, route, grant.redactor) from None
 
 
 class _Call:
@@ -84,12 +84,12 @@ class _Call:
         self,
         route: Route,
         request: web.BaseRequest,
-        pass_: Pass,
+        grant: Grant,
         protocol: str,
         asked: Json,
         outbound: Outbound,
     ) -> None:
-        self._route, self._request, self._pass = route, request, pass_
+        self._route, self._request, self._pass = route, request, grant
         self._outbound = outbound
         self._streams = bool(asked.get("stream"))
         self._url = route.url
@@ -112,7 +112,7 @@ class _Call:
         if route.speaks_responses and protocol != models.RESPONSES:
             beside = route.url.path.removesuffix(models.RESPONSES) + protocol
             self._url = route.url.with_path(beside, keep_query=True)
-        route.extras.restore(pass_.token, asked)
+        route.extras.restore(grant.token, asked)
         self._fields = asked | {"model": route.model}
         if route.config.max_tokens and protocol != models.SEARCH:
             self._fields[limit] = route.config.max_tokens

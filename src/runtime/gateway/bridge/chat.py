@@ -5,7 +5,7 @@ from typing import Any, Literal, Protocol
 import msgspec
 from msgspec import Struct
 
-from agent_sandbox.runtime.errors import Failure
+from agent_sandbox.runtime.domain.errors import Failure
 
 Json = dict[str, Any]
 Voice = Literal["text", "reasoning"]

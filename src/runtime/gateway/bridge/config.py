@@ -8,9 +8,9 @@ from typing import Annotated, Literal
 import msgspec
 from msgspec import Meta, Struct, field
 
-from agent_sandbox.runtime.config import Count, Seconds
-from agent_sandbox.runtime.errors import ConfigError
-from agent_sandbox.runtime.gateway.outbound import CONNECT_SECONDS
+from agent_sandbox.runtime.domain.config import Count, Seconds
+from agent_sandbox.runtime.domain.errors import ConfigError
+from agent_sandbox.runtime.net.outbound import CONNECT_SECONDS
 
 Name = Annotated[str, Meta(min_length=1)]
 

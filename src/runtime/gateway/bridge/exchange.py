@@ -10,16 +10,16 @@ import aiohttp
 import msgspec
 from aiohttp import web
 
-from agent_sandbox.runtime.config import MIB
-from agent_sandbox.runtime.errors import TurnFailed
+from agent_sandbox.runtime.domain.config import MIB
+from agent_sandbox.runtime.domain.errors import TurnFailed
 from agent_sandbox.runtime.gateway import failures, streams
 from agent_sandbox.runtime.gateway.bridge import documents, paths
 from agent_sandbox.runtime.gateway.bridge.chat import Reply, Writer
 from agent_sandbox.runtime.gateway.bridge.config import Mistake, ResponseMapping, Transform
 from agent_sandbox.runtime.gateway.bridge.replies import Reader
 from agent_sandbox.runtime.gateway.bridge.routes import Route
-from agent_sandbox.runtime.gateway.passes import Pass
-from agent_sandbox.runtime.redaction import Redactor
+from agent_sandbox.runtime.gateway.grants import Grant
+from agent_sandbox.runtime.secrets.redaction import Redactor
 
 log = logging.getLogger(__package__)
 
@@ -27,10 +27,10 @@ _GROWING = ("content", "reasoning_content", "reasoning", "refusal", "arguments")
 
 
 class Exchange:
-    def __init__(self, route: Route, answer: aiohttp.ClientResponse, pass_: Pass) -> None:
+    def __init__(self, route: Route, answer: aiohttp.ClientResponse, grant: Grant) -> None:
         self._route = route
         self._answer = answer
-        self._pass = pass_
+        self._pass = grant
         self._done = False
         self._heard: Any = None  # the chunks joined, if a filter or the log needs that
 

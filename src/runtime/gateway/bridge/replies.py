@@ -5,7 +5,7 @@ from typing import Any, TypeVar
 import msgspec
 from msgspec import Struct
 
-from agent_sandbox.runtime.errors import TurnFailed
+from agent_sandbox.runtime.domain.errors import TurnFailed
 from agent_sandbox.runtime.gateway import failures
 from agent_sandbox.runtime.gateway.bridge import paths
 from agent_sandbox.runtime.gateway.bridge.calls import Calls, Fragment, Function

@@ -1,6 +1,6 @@
 """A CLI's model call as a Chat Completions request that relays and local servers accept."""
 
-from agent_sandbox.runtime.errors import TurnFailed
+from agent_sandbox.runtime.domain.errors import TurnFailed
 from agent_sandbox.runtime.gateway.bridge.chat import Json
 from agent_sandbox.runtime.gateway.bridge.toolbox import Toolbox
 

@@ -10,13 +10,13 @@ from typing import Any, NamedTuple
 from aiohttp import ClientTimeout
 from yarl import URL
 
-from agent_sandbox.runtime.adapters.catalog import names_an_adapter
-from agent_sandbox.runtime.addresses import origin
+from agent_sandbox.runtime.domain.adapter_names import names_an_adapter
 from agent_sandbox.runtime.gateway import models
 from agent_sandbox.runtime.gateway.bridge import config, paths
 from agent_sandbox.runtime.gateway.bridge.config import Mistake, Remove, Rename, Transform
 from agent_sandbox.runtime.gateway.bridge.extras import Extras
 from agent_sandbox.runtime.gateway.bridge.jinja import Expression, Template
+from agent_sandbox.runtime.net.addresses import origin
 
 # The fields of a Chat Completions request, of which a template sees those that the call has.
 TEMPLATE_VARIABLES = (

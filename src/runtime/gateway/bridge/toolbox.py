@@ -6,7 +6,7 @@ from typing import NamedTuple
 
 import msgspec
 
-from agent_sandbox.runtime.errors import TurnFailed
+from agent_sandbox.runtime.domain.errors import TurnFailed
 from agent_sandbox.runtime.gateway.bridge.chat import Json, ToolCall, parse_arguments
 
 _LONGEST_NAME = 64

@@ -5,11 +5,11 @@ from typing import Any
 
 import msgspec
 
-from agent_sandbox.runtime.errors import Failure, TurnFailed
+from agent_sandbox.runtime.domain.errors import Failure, TurnFailed
+from agent_sandbox.runtime.domain.ids import new_id
 from agent_sandbox.runtime.gateway import failures, streams
 from agent_sandbox.runtime.gateway.bridge.chat import Json, Reply, Usage, Voice
 from agent_sandbox.runtime.gateway.bridge.toolbox import Toolbox
-from agent_sandbox.runtime.ids import new_id
 
 
 class ResponsesWriter:

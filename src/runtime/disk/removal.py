@@ -6,7 +6,7 @@ import secrets
 import stat
 from pathlib import Path
 
-from agent_sandbox.runtime.workspaces.tree import listable, opened
+from agent_sandbox.runtime.disk.tree import listable, opened
 
 logger = logging.getLogger(__name__)
 

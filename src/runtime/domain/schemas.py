@@ -6,8 +6,8 @@ from referencing._core import Resolver
 from referencing.exceptions import Unresolvable
 from referencing.jsonschema import DRAFT202012, Schema
 
-from agent_sandbox.runtime.agents import JsonSchema
-from agent_sandbox.runtime.errors import Invalid
+from agent_sandbox.runtime.domain.agents import JsonSchema
+from agent_sandbox.runtime.domain.errors import Invalid
 
 
 def check_schema(schema: JsonSchema, param: str) -> None:

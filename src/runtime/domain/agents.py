@@ -1,12 +1,12 @@
 """What an agent is made of, whether it is a saved definition or given inline."""
 
+from collections.abc import Callable
 from typing import Any, ClassVar, Literal
 
 from msgspec import Struct
 from msgspec.structs import replace
 
-from agent_sandbox.runtime.sealing import Sealed, Sealer
-from agent_sandbox.runtime.store.table import Record
+from agent_sandbox.runtime.domain.record import Record, Sealed
 
 JsonSchema = dict[str, Any]
 
@@ -64,13 +64,13 @@ class Agent(Struct, frozen=True, kw_only=True):
     def web_search(self) -> WebSearchTool | None:
         return next((tool for tool in self.tools if isinstance(tool, WebSearchTool)), None)
 
-    def equals(self, other: "Agent", sealer: Sealer) -> bool:
+    def equals(self, other: "Agent", unseal: Callable[[Sealed], str]) -> bool:
         """`==` would not do: a header is sealed differently each time that it is sent."""
 
         def unsealed(tool: Tool) -> Tool:
             if not isinstance(tool, McpTool):
                 return tool
-            return replace(tool, headers={n: sealer.unseal(v) for n, v in tool.headers.items()})
+            return replace(tool, headers={n: unseal(v) for n, v in tool.headers.items()})
 
         one, another = (replace(a, tools=tuple(map(unsealed, a.tools))) for a in (self, other))
         return one == another

@@ -9,8 +9,8 @@ from typing import NamedTuple
 from aiohttp import AddrInfoType
 from yarl import URL
 
-from agent_sandbox.runtime.config import Config
-from agent_sandbox.runtime.errors import Invalid
+from agent_sandbox.runtime.domain.config import Config
+from agent_sandbox.runtime.domain.errors import Invalid
 
 _PRIVATE_DOMAINS = (".localhost", ".local", ".localdomain", ".internal", ".home.arpa")
 _GLOBAL_UNICAST = ip_network("2000::/3")

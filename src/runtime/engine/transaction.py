@@ -13,26 +13,32 @@ from dataclasses import dataclass
 
 from msgspec.structs import replace
 
-from agent_sandbox.runtime.content import Compact, FunctionCall, FunctionResult, Prompt, Usage
-from agent_sandbox.runtime.engine.secrets import Secrets, redacted
-from agent_sandbox.runtime.engine.transcript import Transcript
-from agent_sandbox.runtime.errors import Failure, Invalid, NotFound
-from agent_sandbox.runtime.events import SessionChanged, TurnChanged, TurnErrored
-from agent_sandbox.runtime.journal import Journal
-from agent_sandbox.runtime.records import (
+from agent_sandbox.runtime.domain.content import (
+    Compact,
+    FunctionCall,
+    FunctionResult,
+    Prompt,
+    Usage,
+)
+from agent_sandbox.runtime.domain.errors import Failure, Invalid, NotFound
+from agent_sandbox.runtime.domain.events import SessionChanged, TurnChanged, TurnErrored
+from agent_sandbox.runtime.domain.records import (
     Ending,
     Input,
-    Records,
     RequiredCall,
     Session,
     SessionStatus,
     Turn,
 )
+from agent_sandbox.runtime.engine.secrets import Secrets, redacted
+from agent_sandbox.runtime.engine.transcript import Transcript
 from agent_sandbox.runtime.store.database import Database
+from agent_sandbox.runtime.store.journal import Journal
+from agent_sandbox.runtime.store.records import Records
 
 
 @dataclass(frozen=True, slots=True)
-class Books:
+class SessionStore:
     """All that the engine writes to."""
 
     database: Database
@@ -42,16 +48,16 @@ class Books:
     secrets: Secrets
 
     @contextmanager
-    def ledger(self, session_id: str) -> Iterator["Ledger"]:
+    def ledger(self, session_id: str) -> Iterator["SessionTransaction"]:
         with self.database.transaction():
             session = self.records.sessions.find(id=session_id)
             if session is None:
                 raise NotFound.resource(Session.NOUN)
-            yield Ledger(self, session)
+            yield SessionTransaction(self, session)
 
 
-class Ledger:
-    def __init__(self, books: Books, session: Session) -> None:
+class SessionTransaction:
+    def __init__(self, books: SessionStore, session: Session) -> None:
         self._books = books
         self._records = books.records
         self.session = session

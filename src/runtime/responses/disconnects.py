@@ -8,9 +8,9 @@ from contextlib import suppress
 
 from msgspec.structs import replace
 
+from agent_sandbox.runtime.domain.errors import NotFound
 from agent_sandbox.runtime.engine.engine import Cancel, Engine
-from agent_sandbox.runtime.engine.ledger import Books
-from agent_sandbox.runtime.errors import NotFound
+from agent_sandbox.runtime.engine.transaction import SessionStore
 from agent_sandbox.runtime.responses.boundaries import Boundaries
 from agent_sandbox.runtime.responses.records import Response, ResponseTable
 from agent_sandbox.runtime.store.database import StorageError
@@ -24,9 +24,9 @@ DEPARTURE_STEPS = 10
 """A closed connection takes some turns of the loop to reach its handler. A retry can be quicker."""
 
 
-class Attendance:
+class Disconnects:
     def __init__(
-        self, books: Books, engine: Engine, table: ResponseTable, boundaries: Boundaries
+        self, books: SessionStore, engine: Engine, table: ResponseTable, boundaries: Boundaries
     ) -> None:
         self._books = books
         self._engine = engine

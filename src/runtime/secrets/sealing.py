@@ -4,14 +4,12 @@ import hmac
 import secrets
 from base64 import urlsafe_b64encode
 from pathlib import Path
-from typing import NewType
 
 from cryptography.fernet import Fernet
 
-from agent_sandbox.runtime.errors import ConfigError
+from agent_sandbox.runtime.domain.errors import ConfigError
+from agent_sandbox.runtime.domain.record import Sealed
 from agent_sandbox.runtime.store.database import Database
-
-Sealed = NewType("Sealed", str)
 
 
 class Sealer:

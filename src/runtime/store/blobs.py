@@ -8,12 +8,12 @@ from functools import partial
 from pathlib import Path
 from urllib.parse import quote, unquote
 
-from agent_sandbox.runtime.state import StateDirectory
+from agent_sandbox.runtime.disk.removal import remove_at_once, remove_or_warn
+from agent_sandbox.runtime.disk.state_directory import StateDirectory
 from agent_sandbox.runtime.store.database import Database, StorageError
-from agent_sandbox.runtime.workspaces.removal import remove_at_once, remove_or_warn
 
 
-class Shelf:
+class Blobs:
     """One part of the state directory, whose entries are kept while `is_wanted` says so.
 
     The disk and the database cannot change as one, so a marker stands while an entry's fate is

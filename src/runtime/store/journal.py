@@ -12,8 +12,8 @@ from weakref import WeakValueDictionary
 
 import msgspec
 
-from agent_sandbox.runtime.events import Delta, Event, SessionChanged, TurnChanged
-from agent_sandbox.runtime.records import Session
+from agent_sandbox.runtime.domain.events import Delta, Event, SessionChanged, TurnChanged
+from agent_sandbox.runtime.domain.records import Session
 from agent_sandbox.runtime.store.database import Database
 from agent_sandbox.runtime.store.event_log import EventLog
 

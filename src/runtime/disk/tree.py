@@ -13,7 +13,7 @@ from dataclasses import dataclass
 from pathlib import Path
 from typing import BinaryIO
 
-from agent_sandbox.runtime.workspaces.paths import MAX_DEPTH, Parts, is_control_directory
+from agent_sandbox.runtime.domain.paths import MAX_DEPTH, Parts, is_control_directory
 
 # With O_PATH, passing through a directory takes no right to list it.
 _PASS = getattr(os, "O_PATH", os.O_RDONLY) | os.O_DIRECTORY | os.O_NOFOLLOW

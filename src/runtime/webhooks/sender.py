@@ -6,11 +6,11 @@ import aiohttp
 from standardwebhooks import Webhook
 from yarl import URL
 
-from agent_sandbox.runtime.addresses import PrivateAddress
-from agent_sandbox.runtime.config import Config
-from agent_sandbox.runtime.errors import Invalid
-from agent_sandbox.runtime.gateway.outbound import Outbound
-from agent_sandbox.runtime.sealing import Sealer
+from agent_sandbox.runtime.domain.config import Config
+from agent_sandbox.runtime.domain.errors import Invalid
+from agent_sandbox.runtime.net.addresses import PrivateAddress
+from agent_sandbox.runtime.net.outbound import Outbound
+from agent_sandbox.runtime.secrets.sealing import Sealer
 from agent_sandbox.runtime.webhooks.endpoints import Endpoint
 from agent_sandbox.runtime.webhooks.notices import Notice
 
@@ -20,7 +20,7 @@ class Unreachable(Invalid):
         super().__init__("agents.webhook_unreachable", f"The endpoint was not reached: {cause}.")
 
 
-class Courier:
+class Sender:
     def __init__(self, config: Config, sealer: Sealer, outbound: Outbound) -> None:
         self._config = config
         self._sealer = sealer

@@ -10,7 +10,7 @@ from urllib.request import proxy_bypass_environment  # type: ignore[attr-defined
 import aiohttp
 from yarl import URL
 
-from agent_sandbox.runtime.addresses import public_socket
+from agent_sandbox.runtime.net.addresses import public_socket
 
 CONNECT_SECONDS = 10.0
 

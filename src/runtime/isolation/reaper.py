@@ -1,6 +1,6 @@
 """A program that runs an unconfined command, and exits only once nothing of the command is left.
 
-    keeper.py SERVER_PID COMMAND...
+    reaper.py SERVER_PID COMMAND...
 
 Orphans become its children, so neither `setsid` nor a double fork gets away. It kills them when
 the command ends or the server dies. Every launch waits for it to start: keep its imports few.

@@ -4,8 +4,8 @@ from collections.abc import Sequence
 
 from msgspec.structs import replace
 
-from agent_sandbox.runtime.config import Config, Feature
-from agent_sandbox.runtime.content import (
+from agent_sandbox.runtime.domain.config import Config, Feature
+from agent_sandbox.runtime.domain.content import (
     Compact,
     Compaction,
     Content,
@@ -13,29 +13,29 @@ from agent_sandbox.runtime.content import (
     Message,
     Text,
 )
-from agent_sandbox.runtime.engine.engine import Cancel, Engine, Order, Resolve
-from agent_sandbox.runtime.engine.ledger import Books
+from agent_sandbox.runtime.domain.errors import Invalid
+from agent_sandbox.runtime.domain.records import Session
+from agent_sandbox.runtime.engine.engine import Cancel, Engine, Resolve, SessionCommand
 from agent_sandbox.runtime.engine.secrets import redacted
-from agent_sandbox.runtime.errors import Invalid
-from agent_sandbox.runtime.records import Session
-from agent_sandbox.runtime.redaction import Redactor
+from agent_sandbox.runtime.engine.transaction import SessionStore
 from agent_sandbox.runtime.responses import history
 from agent_sandbox.runtime.responses.output import Outputs
 from agent_sandbox.runtime.responses.purges import Purges
 from agent_sandbox.runtime.responses.records import InputItem, Request, Response, ResponseTable
-from agent_sandbox.runtime.sealing import Sealer
+from agent_sandbox.runtime.secrets.redaction import Redactor
+from agent_sandbox.runtime.secrets.sealing import Sealer
 from agent_sandbox.runtime.workspaces.environments import Environments
 
 PREVIOUS = "previous_response_id"
 
 
-class Placement:
+class Continuation:
     """Nothing here waits, so of two requests that race, the second sees all that the first did."""
 
     def __init__(
         self,
         config: Config,
-        books: Books,
+        books: SessionStore,
         engine: Engine,
         environments: Environments,
         sealer: Sealer,
@@ -121,7 +121,7 @@ class Placement:
             or session.status != "requires_action"
             or len(results) != len(inputs)
             or {each.call_id for each in results} != {each.call_id for each in paused.calls}
-            or not session.agent.equals(request.settings.agent, self._sealer)
+            or not session.agent.equals(request.settings.agent, self._sealer.unseal)
             or self._books.records.inputs.count(session_id=session.id, turn_id=None)  # steering
         ):
             self._end_wait(paused)
@@ -143,7 +143,7 @@ class Placement:
         session, agent = self._session_at(request, previous), request.settings.agent
         if session is None:
             return None
-        if not session.agent.equals(agent, self._sealer):
+        if not session.agent.equals(agent, self._sealer.unseal):
             session = self._engine.reconfigure(session, agent, ())
         return self._table.put(self._submit(request, session, [history.prompt_of([], inputs)]))
 
@@ -160,7 +160,9 @@ class Placement:
         response = self._submit(request, session, [prompt])
         return self._table.put(replace(response, rebuilt=bool(prompt.history)))
 
-    def _submit(self, request: Request, session: Session, orders: Sequence[Order]) -> Response:
+    def _submit(
+        self, request: Request, session: Session, orders: Sequence[SessionCommand]
+    ) -> Response:
         id, previous = Response.new_id(), request.previous
         after = self._books.journal.last_sequence(session.id)
         return Response(

@@ -7,7 +7,7 @@ from contextlib import contextmanager
 from dataclasses import dataclass
 from pathlib import Path
 
-from agent_sandbox.runtime.errors import ConfigError
+from agent_sandbox.runtime.domain.errors import ConfigError
 
 
 @dataclass(frozen=True, slots=True)

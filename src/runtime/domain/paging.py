@@ -4,7 +4,7 @@ from collections.abc import Callable, Sequence
 from dataclasses import dataclass
 from typing import Generic, Literal, TypeVar
 
-from agent_sandbox.runtime.errors import Invalid
+from agent_sandbox.runtime.domain.errors import Invalid
 
 T = TypeVar("T")
 

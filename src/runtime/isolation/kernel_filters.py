@@ -47,7 +47,7 @@ def can_close_ports() -> bool:
     return _landlock_version() >= CONNECT_TCP_SINCE
 
 
-def raise_fence(closed_port: int | None) -> None:
+def apply_filters(closed_port: int | None) -> None:
     """Apply as much as this kernel offers; `can_close_ports` says if that includes the port."""
     if _ARCHITECTURE is None:
         return

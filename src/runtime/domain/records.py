@@ -4,8 +4,8 @@ from typing import ClassVar, Literal
 
 from msgspec import Struct
 
-from agent_sandbox.runtime.agents import Agent
-from agent_sandbox.runtime.content import (
+from agent_sandbox.runtime.domain.agents import Agent
+from agent_sandbox.runtime.domain.content import (
     Compact,
     Content,
     FunctionCall,
@@ -14,10 +14,8 @@ from agent_sandbox.runtime.content import (
     Prompt,
     Usage,
 )
-from agent_sandbox.runtime.errors import Failure
-from agent_sandbox.runtime.store.database import Database
-from agent_sandbox.runtime.store.labels import Labelled, LabelledTable
-from agent_sandbox.runtime.store.table import Record, Table
+from agent_sandbox.runtime.domain.errors import Failure
+from agent_sandbox.runtime.domain.record import Record
 
 Purpose = Literal["agents", "responses", "deleted"]
 """Which API shows a session. A deleted one is in neither while its files are being removed."""
@@ -42,11 +40,12 @@ class SessionState(Struct, frozen=True, kw_only=True):
     error: str | None = None
 
 
-class Session(Labelled, frozen=True, kw_only=True):
+class Session(Record, frozen=True, kw_only=True):
     TABLE: ClassVar = "sessions"
     PREFIX: ClassVar = "sess_"
     NOUN: ClassVar = "session"
 
+    metadata: dict[str, str] = {}
     purpose: Purpose
     agent_id: str
     agent: Agent
@@ -122,16 +121,3 @@ class Subagent(SessionRecord, frozen=True, kw_only=True):
     prompt: str | None = None
     closed_at: float | None = None
     usage: Usage | None = None
-
-
-class Records:
-    def __init__(self, database: Database) -> None:
-        self.sessions = LabelledTable(database, Session)
-        self.turns = Table(database, Turn)
-        self.inputs = Table(database, Input)
-        self.items = Table(database, Item)
-        self.subagents = Table(database, Subagent)
-
-    def head_turn(self, session_id: str) -> Turn | None:
-        """The turn that is running or waiting, or else is next."""
-        return self.turns.find(session_id=session_id, ended=False, subagent_id=None)

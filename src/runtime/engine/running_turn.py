@@ -7,12 +7,12 @@ from itertools import groupby
 from typing import Any
 
 from agent_sandbox.runtime.adapters.events import CliEvent, ItemDelta
-from agent_sandbox.runtime.content import FunctionCall, FunctionResult
+from agent_sandbox.runtime.domain.content import FunctionCall, FunctionResult
+from agent_sandbox.runtime.domain.errors import TurnFailed
 from agent_sandbox.runtime.engine.recorder import Recorder
-from agent_sandbox.runtime.errors import TurnFailed
 
 
-class Activity:
+class RunningTurn:
     def __init__(
         self, recorder: Recorder, work: Coroutine[None, None, None], on_failure: Callable[[], None]
     ) -> None:

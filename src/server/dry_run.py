@@ -13,14 +13,14 @@ from tempfile import TemporaryDirectory
 from msgspec.structs import replace
 
 from agent_sandbox.runtime.assembly import Runtime, open_runtime
-from agent_sandbox.runtime.errors import ConfigError
-from agent_sandbox.runtime.state import StateDirectory
+from agent_sandbox.runtime.disk.state_directory import StateDirectory
+from agent_sandbox.runtime.domain.errors import ConfigError
 from agent_sandbox.runtime.workspaces.roots import Roots, nearest_existing
 from agent_sandbox.server.settings import Settings
 
 
 @asynccontextmanager
-async def rehearsal(settings: Settings) -> AsyncIterator[Runtime]:
+async def dry_run(settings: Settings) -> AsyncIterator[Runtime]:
     """Raises the `ConfigError` that `serve` would. Makes no state directory and no workspace."""
     config, state = settings.config, StateDirectory(settings.config.state_dir)
     Roots(config, state).check_defaults()
@@ -47,6 +47,6 @@ async def rehearsal(settings: Settings) -> AsyncIterator[Runtime]:
 def scratch_near(state: StateDirectory) -> TemporaryDirectory[str]:
     """A path that is opened to agents may hold /tmp, but never the state directory."""
     try:
-        return TemporaryDirectory(dir=nearest_existing(state.cache), prefix=".rehearsal-")
+        return TemporaryDirectory(dir=nearest_existing(state.cache), prefix=".dry-run-")
     except OSError:  # a fault that is reported by itself, and should not hide the others
         return TemporaryDirectory()

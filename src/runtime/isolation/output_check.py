@@ -17,8 +17,8 @@ from jsonschema.exceptions import best_match
 from referencing import Registry
 from referencing.exceptions import Unresolvable
 
-from agent_sandbox.runtime.errors import TurnFailed
-from agent_sandbox.runtime.redaction import MASK
+from agent_sandbox.runtime.domain.errors import TurnFailed
+from agent_sandbox.runtime.secrets.redaction import MASK
 
 CPU_SECONDS = 3
 
@@ -26,16 +26,16 @@ CPU_SECONDS = 3
 def check_answer(answer: str, schema: dict[str, Any]) -> None:
     """Blocks, and raises `TurnFailed` unless the answer fits."""
     command, case = [sys.executable, "-P", "-m", __name__], json.dumps([answer, schema])
-    judge = subprocess.run(command, input=case, capture_output=True, text=True, check=False)
-    if judge.returncode == -signal.SIGKILL:
+    checker = subprocess.run(command, input=case, capture_output=True, text=True, check=False)
+    if checker.returncode == -signal.SIGKILL:
         raise TurnFailed(
             "invalid_request",
             f"Checking the answer took over {CPU_SECONDS} s. Simplify the schema in text.format: "
             "a `pattern` with nested repetition is the usual cause.",
         )
-    judge.check_returncode()
-    if judge.stdout:
-        code, message = json.loads(judge.stdout)
+    checker.check_returncode()
+    if checker.stdout:
+        code, message = json.loads(checker.stdout)
         if MASK in answer:
             message += " A secret was masked in it, which may be why."
         raise TurnFailed(code, message)

@@ -2,17 +2,28 @@
 
 import time
 from collections.abc import Mapping, Sequence
+from dataclasses import dataclass, field
 from datetime import datetime
 from typing import ClassVar, Literal
 
-from agent_sandbox.runtime.addresses import check_url, origin
-from agent_sandbox.runtime.agents import McpTool
-from agent_sandbox.runtime.config import Config, Feature
-from agent_sandbox.runtime.errors import Invalid
-from agent_sandbox.runtime.gateway.passes import McpUpstream
-from agent_sandbox.runtime.sealing import Sealed, Sealer
+from agent_sandbox.runtime.domain.agents import McpTool
+from agent_sandbox.runtime.domain.config import Config, Feature
+from agent_sandbox.runtime.domain.errors import Invalid
+from agent_sandbox.runtime.domain.record import Record, Sealed
+from agent_sandbox.runtime.net.addresses import check_url, origin
+from agent_sandbox.runtime.secrets.sealing import Sealer
 from agent_sandbox.runtime.store.database import Database
-from agent_sandbox.runtime.store.table import Record, Table
+from agent_sandbox.runtime.store.table import Table
+
+
+@dataclass(frozen=True, slots=True, kw_only=True)
+class McpUpstream:
+    """How the gateway calls one MCP server."""
+
+    url: str
+    headers: Mapping[str, str] = field(repr=False)
+    allowed_tools: Sequence[str] | None = None
+    public_only: bool = False  # it carries a vault's credential, so its address is checked
 
 
 class Vault(Record, frozen=True, kw_only=True):

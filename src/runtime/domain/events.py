@@ -4,9 +4,9 @@ from typing import Literal
 
 from msgspec import Struct
 
-from agent_sandbox.runtime.content import Tagged
-from agent_sandbox.runtime.errors import Failure
-from agent_sandbox.runtime.records import Item, SessionState, Subagent, Turn
+from agent_sandbox.runtime.domain.content import Tagged
+from agent_sandbox.runtime.domain.errors import Failure
+from agent_sandbox.runtime.domain.records import Item, SessionState, Subagent, Turn
 
 TextKind = Literal["answer", "reasoning", "command"]
 

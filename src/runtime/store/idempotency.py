@@ -5,9 +5,8 @@ from typing import ClassVar
 
 import orjson
 
-from agent_sandbox.runtime.errors import Conflict
-from agent_sandbox.runtime.records import SessionRecord
-from agent_sandbox.runtime.sealing import Sealer
+from agent_sandbox.runtime.domain.errors import Conflict
+from agent_sandbox.runtime.domain.records import SessionRecord
 from agent_sandbox.runtime.store.database import Database
 from agent_sandbox.runtime.store.table import Table
 
@@ -22,9 +21,9 @@ class Receipt(SessionRecord, frozen=True, kw_only=True):
 
 
 class Idempotency:
-    def __init__(self, database: Database, sealer: Sealer) -> None:
+    def __init__(self, database: Database, fingerprint: Callable[[bytes], str]) -> None:
         self._database = database
-        self._sealer = sealer
+        self._fingerprint = fingerprint
         self._receipts = Table(database, Receipt)
 
     def once(
@@ -57,4 +56,4 @@ class Idempotency:
             return result_id
 
     def _digest(self, value: object) -> str:
-        return self._sealer.fingerprint(orjson.dumps(value, option=orjson.OPT_SORT_KEYS))
+        return self._fingerprint(orjson.dumps(value, option=orjson.OPT_SORT_KEYS))

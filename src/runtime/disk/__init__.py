@@ -1,0 +1,1 @@
+"""The state directory, and safe work on trees that an agent can change."""

@@ -1,0 +1,1 @@
+"""Records, events, errors, ids and settings: the values that every other package shares."""

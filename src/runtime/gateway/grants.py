@@ -1,0 +1,57 @@
+"""What one CLI process may reach through the gateway."""
+
+from collections.abc import Awaitable, Callable, Mapping, Sequence
+from dataclasses import dataclass, field
+from typing import Any
+from urllib.parse import quote
+
+from agent_sandbox.runtime.domain.agents import FunctionTool
+from agent_sandbox.runtime.domain.content import FunctionResult
+from agent_sandbox.runtime.domain.errors import Failure
+from agent_sandbox.runtime.secrets.redaction import Redactor
+from agent_sandbox.runtime.secrets.vaults import McpUpstream
+
+
+@dataclass(frozen=True, slots=True, kw_only=True)
+class Needs:
+    """What an adapter asks the gateway to do for its CLI."""
+
+    functions: Sequence[FunctionTool]
+
+    verbosity: str | None = None
+    """Put in each Responses call: Codex 0.177 sends it only to the models of its catalogue."""
+
+    may_search: bool = False
+    """Opens the web search that Codex's newest models call beside the model."""
+
+
+@dataclass(slots=True, kw_only=True)
+class Grant:
+    """The CLI sends `token` as a bearer to each URL here. Only the gateway changes a grant."""
+
+    token: str = field(repr=False)
+    origin: str
+    model: str | None  # what the CLI asks for; None is its own default
+    context_window: int | None
+    needs: Needs
+    call_function: Callable[[str, Any], Awaitable[FunctionResult]]
+    redactor: Redactor  # for what the gateway logs or quotes
+    mcp: Mapping[str, McpUpstream]  # by label
+
+    failure: Failure | None = None
+    """Why the latest model call failed, which the CLI's own report tends to blur."""
+
+    mcp_failures: dict[str, Failure] = field(default_factory=dict)
+    """By label, the servers that could not be reached."""
+
+    @property
+    def model_url(self) -> str:
+        return f"{self.origin}/v1"
+
+    @property
+    def functions_url(self) -> str:
+        """An MCP server that offers `functions`."""
+        return f"{self.origin}/functions"
+
+    def mcp_url(self, label: str) -> str:
+        return f"{self.origin}/mcp/{quote(label, safe='')}"

@@ -1,0 +1,1 @@
+"""Outbound HTTP, and which addresses it may reach."""

@@ -1,0 +1,1 @@
+"""Secrets: sealed at rest, kept in vaults, and masked in text."""
