@@ -3041,7 +3041,8 @@ components:
       type: object
       additionalProperties: false
       required:
-        [id, object, aliases, binary, installed, version, default, problem, abilities, features, x_agent_sandbox]
+        [id, object, aliases, binary, installed, version, tested_version, tested, default, problem, abilities,
+         features, x_agent_sandbox]
       properties:
         id: {type: string, examples: [codex, qwen-code]}
         object: {type: string, const: agent.runtime}
@@ -3049,6 +3050,8 @@ components:
         binary: {type: string, examples: [codex, qwen]}
         installed: {type: boolean, description: Whether the binary is on the server's `PATH`.}
         version: {type: [string, 'null']}
+        tested_version: {type: string, description: The version that this release of the server was tested with.}
+        tested: {type: boolean, description: 'Whether that is the installed version. A later one is still run, and may fail.'}
         default: {type: boolean, description: Whether it runs when a request names no adapter.}
         problem: {type: [string, 'null'], description: 'Why it cannot run, and what to do.'}
         abilities:

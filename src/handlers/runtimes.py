@@ -26,6 +26,8 @@ async def _runtime_object(runtime: Runtime, adapter: Adapter) -> Json:
         "binary": adapter.binary,
         "installed": adapter.installed,
         "version": installation.version,
+        "tested_version": adapter.tested_version,
+        "tested": installation.version == adapter.tested_version,
         "problem": installation.problem,
         "default": adapter is runtime.catalog.default,
         "abilities": sorted(adapter.abilities),

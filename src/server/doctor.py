@@ -59,7 +59,7 @@ async def examine(settings: Settings) -> list[Finding]:
         async with dry_run(settings) as runtime:
             findings = [
                 *_of_start(settings, runtime),
-                *await of_clis(runtime.catalog),
+                *await of_clis(runtime.catalog, shake_hands=True),
                 *([] if config.bridge else [await _of_endpoint(config)]),
                 _of_directory("Workspace", config.workspace, "ABX_AGENTS_WORKSPACE"),
             ]

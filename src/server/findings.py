@@ -6,6 +6,7 @@ from typing import NamedTuple
 
 from yarl import URL
 
+from agent_sandbox.runtime.adapters.adapter import Adapter
 from agent_sandbox.runtime.adapters.catalog import Catalog
 from agent_sandbox.runtime.assembly import Runtime
 from agent_sandbox.runtime.domain.config import Config
@@ -40,16 +41,30 @@ async def at_start(settings: Settings, runtime: Runtime) -> list[Finding]:
     ]
 
 
-async def of_clis(catalog: Catalog) -> list[Finding]:
+async def of_clis(catalog: Catalog, *, shake_hands: bool = False) -> list[Finding]:
     """One CLI that works is enough."""
-    installations = await asyncio.gather(*(adapter.installation() for adapter in catalog))
-    lacking = Level.FATAL if all(found.problem for found in installations) else Level.WARNING
-    return [
-        Finding(adapter.id, found.problem, lacking)
-        if found.problem
-        else Finding(adapter.id, f"{found.version} at {found.path}")
-        for adapter, found in zip(catalog, installations, strict=True)
-    ]
+    findings = await asyncio.gather(*(_of_cli(catalog, each, shake_hands) for each in catalog))
+    if all(finding.level is Level.FATAL for finding in findings):
+        return findings
+    return [f._replace(level=Level.WARNING) if f.level is Level.FATAL else f for f in findings]
+
+
+async def _of_cli(catalog: Catalog, adapter: Adapter, shake_hands: bool) -> Finding:
+    found = await adapter.installation()
+    if found.problem:
+        return Finding(adapter.id, found.problem, Level.FATAL)
+    text, level, advice = f"{found.version} at {found.path}", Level.OK, ""
+    if found.version != adapter.tested_version:
+        level = Level.WARNING
+        advice = f" This version is untested: if turns fail, install {adapter.tested_version}."
+    if shake_hands:
+        try:
+            await catalog.shake_hands(adapter)
+        except TurnFailed as error:
+            reason = " ".join(str(error).split())
+            return Finding(adapter.id, f"{text} fails its handshake. {reason}{advice}", Level.FATAL)
+        text += " answers its handshake"
+    return Finding(adapter.id, f"{text}.{advice}" if advice else text, level)
 
 
 def of_model(config: Config) -> Finding:

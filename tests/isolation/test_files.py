@@ -100,7 +100,13 @@ def test_the_system_is_read_only_even_for_root(agent):
     assert agent.run(script) == "0000000000000000\n"
 
 
-def test_the_workspace_is_at_its_host_path_and_at_slash_workspace(agent):
+def test_a_workspace_in_the_state_is_at_slash_workspace_and_at_its_host_path(agent):
+    assert agent.run(f"pwd -P; echo aliased > {agent.workspace}/alias.txt") == "/workspace\n"
+    assert (agent.workspace / "alias.txt").read_text() == "aliased\n"
+
+
+def test_a_bound_workspace_is_at_its_host_path_and_at_slash_workspace(full_server, model):
+    agent = Agent(full_server, model)
     assert agent.run("pwd -P; echo aliased > /workspace/alias.txt") == f"{agent.workspace}\n"
     assert (agent.workspace / "alias.txt").read_text() == "aliased\n"
 

@@ -2,7 +2,7 @@
 
 from abc import ABC, abstractmethod
 from collections.abc import Awaitable, Callable, Mapping, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, field, replace
 from enum import StrEnum
 from pathlib import Path
 from typing import Any, ClassVar
@@ -15,7 +15,7 @@ from agent_sandbox.runtime.domain.config import Config, Feature
 from agent_sandbox.runtime.domain.content import FunctionResult, Message, Prompt
 from agent_sandbox.runtime.domain.errors import Failure, TurnFailed
 from agent_sandbox.runtime.gateway.grants import Grant, Needs
-from agent_sandbox.runtime.isolation.launcher import Launcher
+from agent_sandbox.runtime.isolation.launcher import Launch, Launcher, PathMap
 
 
 class Ability(StrEnum):
@@ -36,7 +36,7 @@ class HistoryMissing(Exception):
 
 @dataclass(frozen=True, slots=True, kw_only=True)
 class Plan:
-    """How to run one CLI process. All but the directories can change when a thread is resumed."""
+    """How to run one CLI process. Any of it can change when a thread is resumed."""
 
     agent: Agent
     model: str | None  # what to ask the gateway for; None is the CLI's default
@@ -50,6 +50,12 @@ class Plan:
     emit: Callable[[CliEvent], None]
     call_function: Callable[[str, Any], Awaitable[FunctionResult]]
     check_answer: Callable[[str], Awaitable[None]]  # raises `TurnFailed` unless it fits the schema
+    paths: PathMap = field(default_factory=PathMap)  # set by the adapter, for its conversation
+
+    @property
+    def cwd(self) -> str:
+        """The workspace as the CLI sees it. The other paths here are the host's."""
+        return str(self.paths.inside(self.workspace))
 
 
 class Conversation(ABC):
@@ -92,6 +98,7 @@ class Conversation(ABC):
 class Adapter(ABC):
     id: ClassVar[str]
     binary: ClassVar[str]
+    tested_version: ClassVar[str]  # the one pinned in package.json, which the test suite runs
     has_sandbox: ClassVar[bool]  # whether the CLI can confine its commands by itself
     history: ClassVar[tuple[str, ...]]  # the directories in a home that a thread is resumed from
     capable_of: ClassVar[Mapping[Ability, Feature | None]]  # each with the feature that it needs
@@ -131,3 +138,6 @@ class Adapter(ABC):
 
     @abstractmethod
     async def _open(self, plan: Plan, program: Path) -> Conversation: ...
+
+    def _placed(self, plan: Plan, launch: Launch) -> Plan:
+        return replace(plan, paths=self._launcher.paths(launch))

@@ -16,7 +16,8 @@ def without_files(parts: Iterable[Part], plan: Plan) -> list[Text | Image]:
 def _describe(file: File, plan: Plan) -> Text:
     opening = f"<attachment name={json.dumps(file.name, ensure_ascii=False)}>"
     if plan.workspace_tools:
-        return Text(f"{opening}This file is saved at {attach(plan.home, file)}</attachment>")
+        path = plan.paths.inside(attach(plan.home, file))
+        return Text(f"{opening}This file is saved at {path}</attachment>")
     try:
         return Text(f"{opening}\n{file.data.decode('utf-8-sig')}\n</attachment>")
     except UnicodeDecodeError:

@@ -4,6 +4,7 @@ from collections.abc import Iterator
 
 from agent_sandbox.runtime.adapters.adapter import Adapter
 from agent_sandbox.runtime.adapters.codex.adapter import Codex
+from agent_sandbox.runtime.adapters.handshake import shake_hands
 from agent_sandbox.runtime.adapters.qwen.adapter import QwenCode
 from agent_sandbox.runtime.disk.state_directory import StateDirectory
 from agent_sandbox.runtime.domain.adapter_names import adapter_named, names_an_adapter
@@ -18,6 +19,7 @@ _KINDS: tuple[type[Adapter], ...] = (Codex, QwenCode)  # in product order
 class Catalog:
     def __init__(self, config: Config, state: StateDirectory, launcher: Launcher) -> None:
         self._model = config.model
+        self._scratch = state.cache
         self._adapters = {kind.id: kind(config, state, launcher) for kind in _KINDS}
         default = self.named(config.default) if config.default else next(iter(self))
         if default is None:
@@ -50,6 +52,10 @@ class Catalog:
 
     def model_for(self, agent: Agent) -> str | None:
         return self._model if self.named(agent.model) else agent.model
+
+    async def shake_hands(self, adapter: Adapter) -> None:
+        """Raises `TurnFailed` if a turn could not start this CLI."""
+        await shake_hands(adapter, self._model, self._scratch)
 
     @property
     def _choices(self) -> str:

@@ -9,13 +9,14 @@ from agent_sandbox.runtime.disk.state_directory import StateDirectory
 from agent_sandbox.runtime.domain.config import Config
 from agent_sandbox.runtime.domain.errors import TurnFailed
 from agent_sandbox.runtime.isolation.directories import prepare_directories, replaced
-from agent_sandbox.runtime.isolation.launcher import Isolation, Launch, Launcher, Process
+from agent_sandbox.runtime.isolation.launcher import Isolation, Launch, Launcher, PathMap, Process
 from agent_sandbox.runtime.isolation.process import Spawner
 from agent_sandbox.runtime.isolation.variables import inherited_variables, variables_for
 from agent_sandbox.runtime.isolation.view import Access, Layout, View
 
 _TMP = Path("/tmp")
 _WORKSPACE = Path("/workspace")
+_AGENT = Path("/agent")
 
 _CONFINEMENT = (
     *("--unshare-user", "--unshare-pid", "--unshare-ipc", "--unshare-uts", "--unshare-cgroup-try"),
@@ -35,17 +36,37 @@ class BubblewrapLauncher(Launcher):
         self._inherited = inherited_variables(config)
         self._view = View(config, state, self._inherited)
         self._spawner = spawner
+        self._workspaces = state.workspaces.resolve()
+
+    def paths(self, launch: Launch) -> PathMap:
+        return self._paths(launch, self._view.layout(launch))
+
+    def _paths(self, launch: Launch, layout: Layout) -> PathMap:
+        """What lies in the state directory gets a fixed path, which holds when that is moved.
+
+        It stays at its host path as well, which an older conversation or script may name.
+        """
+        places = {}
+        if launch.workspace.is_relative_to(self._workspaces) and _is_vacant(_WORKSPACE, layout):
+            places[launch.workspace] = _WORKSPACE
+        if _is_vacant(_AGENT, layout):
+            places[launch.home] = _AGENT / "home"
+            for skill in launch.skills:
+                if not skill.is_relative_to(launch.workspace):
+                    places[skill] = _AGENT / "skills" / skill.name
+        return PathMap(places)
 
     async def spawn(self, launch: Launch) -> Process:
         prepare_directories(launch)
         layout = self._view.layout(launch)
+        paths = self._paths(launch, layout)
         # Mount points must not be made in a directory that the agent controls, so /tmp is the
         # launch's own directory only if nothing else lies beneath it.
-        temp = _TMP if _is_vacant(_TMP, layout) else launch.temp
-        variables = variables_for(launch, self._inherited, temp)
+        temp = _TMP if _is_vacant(_TMP, layout) else paths.inside(launch.temp)
+        variables = variables_for(launch, self._inherited, paths.inside(launch.user_home), temp)
         with _Descriptors() as descriptors:
             try:
-                options = [*_CONFINEMENT, *_mounts(launch, layout, descriptors)]
+                options = [*_CONFINEMENT, *_mounts(launch, layout, paths, descriptors)]
                 # Not in bubblewrap's own environment, where LD_PRELOAD would act outside the
                 # sandbox, and not on its command line, which every user can read.
                 for name, value in variables.items():
@@ -62,14 +83,20 @@ def _is_vacant(directory: Path, layout: Layout) -> bool:
     return not any(path.parts[:2] == directory.parts for path in layout)
 
 
-def _mounts(launch: Launch, layout: Layout, descriptors: "_Descriptors") -> Iterator[str]:
-    yield from ("--proc", "/proc", "--dev", "/dev", "--chdir", str(launch.cwd or launch.workspace))
+def _mounts(
+    launch: Launch, layout: Layout, paths: PathMap, descriptors: "_Descriptors"
+) -> Iterator[str]:
+    yield from ("--proc", "/proc", "--dev", "/dev")
+    yield from ("--chdir", str(paths.inside(launch.cwd or launch.workspace)))
     if _is_vacant(_TMP, layout):
         yield from ("--bind-fd", descriptors.pin(launch.temp), str(_TMP))
     else:
         yield from ("--tmpfs", str(_TMP))
-    if _is_vacant(_WORKSPACE, layout):
-        yield from ("--bind-fd", descriptors.pin(launch.workspace), str(_WORKSPACE))
+    # A bound workspace is worked in at its host path, and /workspace is a second way to it.
+    alias = {launch.workspace: _WORKSPACE} if _is_vacant(_WORKSPACE, layout) else {}
+    for path, place in {**alias, **paths.places}.items():
+        option = "--bind-fd" if path in (launch.workspace, launch.home) else "--ro-bind-fd"
+        yield from (option, descriptors.pin(path), str(place))
     # Root needs no capability to change the kernel's settings through /proc.
     sealed = ["/", "/proc"] if os.geteuid() == 0 else ["/"]
     for path, entry in layout.items():

@@ -3,7 +3,7 @@
 import asyncio
 from abc import ABC, abstractmethod
 from collections.abc import Mapping, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from pathlib import Path
 from typing import Literal
 
@@ -12,15 +12,21 @@ Isolation = Literal["bubblewrap", "cli_sandbox", "none"]
 
 @dataclass(frozen=True, slots=True, kw_only=True)
 class Launch:
-    """Paths are resolved ones: a symbolic link in any of them may be an agent's, and is refused."""
+    """Paths are the host's, and resolved: a symbolic link in one may be an agent's, and is refused.
 
-    argv: Sequence[str]
-    env: Mapping[str, str]  # added to the allow-listed variables, HOME and TMPDIR
+    `argv` and `env` are passed on as they are, so write paths in them with `Launcher.paths`.
+    """
+
+    argv: Sequence[str] = ()
+    env: Mapping[str, str] = field(
+        default_factory=dict
+    )  # added to the allow-listed variables, HOME and TMPDIR
     workspace: Path
     home: Path
     cwd: Path | None = None  # the workspace, unless given
     readable: Sequence[Path] = ()  # what the program needs beyond the system's directories
     writable: Sequence[Path] = ()
+    skills: Sequence[Path] = ()  # a readable directory for each
     confines_itself: bool = False  # under `cli_sandbox`, it runs nothing outside its own sandbox
 
     @property
@@ -31,6 +37,25 @@ class Launch:
     @property
     def temp(self) -> Path:
         return self.home / "tmp"
+
+
+@dataclass(frozen=True, slots=True)
+class PathMap:
+    """Where a launched program sees the host's directories. Any other path is the same for both."""
+
+    places: Mapping[Path, Path] = field(default_factory=dict)  # by host path
+
+    def inside(self, host: Path) -> Path:
+        return _rebased(host, self.places)
+
+    def on_host(self, inside: Path) -> Path:
+        """For a path that the program reports. It may lead anywhere, so check the result."""
+        return _rebased(inside, {place: host for host, place in self.places.items()})
+
+
+def _rebased(path: Path, roots: Mapping[Path, Path]) -> Path:
+    root = next((each for each in (path, *path.parents) if each in roots), None)
+    return roots[root] / path.relative_to(root) if root else path
 
 
 class Process(ABC):
@@ -64,6 +89,10 @@ class Launcher(ABC):
     def assurance(self) -> Isolation:
         """What callers may be told: a sandbox with a way out counts as none."""
         return "none" if self.api_in_reach else self.isolation
+
+    def paths(self, launch: Launch) -> PathMap:
+        """It depends only on the launch's directories, so ask before `argv` and `env` are known."""
+        return PathMap()
 
     @abstractmethod
     async def spawn(self, launch: Launch) -> Process:

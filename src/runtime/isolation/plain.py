@@ -27,7 +27,7 @@ class PlainLauncher(Launcher):
         prepare_directories(launch)
         return await self._spawner.spawn(
             [sys.executable, "-I", "-S", str(_REAPER), str(os.getpid()), *launch.argv],
-            variables_for(launch, self._inherited, launch.temp),
+            variables_for(launch, self._inherited, launch.user_home, launch.temp),
             launch.cwd or launch.workspace,
         )
 

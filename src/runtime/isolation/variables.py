@@ -56,8 +56,10 @@ def inherited_variables(config: Config) -> dict[str, str]:
     return inherited
 
 
-def variables_for(launch: Launch, inherited: Mapping[str, str], temp: Path) -> dict[str, str]:
-    variables = {**inherited, "HOME": str(launch.user_home), "TMPDIR": str(temp), **launch.env}
+def variables_for(
+    launch: Launch, inherited: Mapping[str, str], home: Path, temp: Path
+) -> dict[str, str]:
+    variables = {**inherited, "HOME": str(home), "TMPDIR": str(temp), **launch.env}
     variables["NO_PROXY"] = variables["no_proxy"] = _with_loopback(variables)
     for name, value in variables.items():
         if not name or "=" in name or "\0" in name + value:

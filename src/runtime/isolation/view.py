@@ -61,7 +61,7 @@ class View:
             )
         wanted = {
             **self._shared,
-            **dict.fromkeys(launch.readable, Access.READ),
+            **dict.fromkeys((*launch.readable, *launch.skills), Access.READ),
             **dict.fromkeys((*launch.writable, launch.home, launch.workspace), Access.WRITE),
         }
         layout: Layout = {}

@@ -12,6 +12,7 @@ from msgspec.structs import replace
 from agent_sandbox.runtime.adapters.adapter import Ability, Adapter, Conversation, Plan
 from agent_sandbox.runtime.adapters.codex import rollout, settings
 from agent_sandbox.runtime.adapters.codex.conversation import INITIALIZE, CodexConversation
+from agent_sandbox.runtime.adapters.codex.databases import drop_stale_databases
 from agent_sandbox.runtime.adapters.codex.schemas import spelled_out
 from agent_sandbox.runtime.adapters.home import ATTACHMENTS, discard, kept
 from agent_sandbox.runtime.adapters.installation import Installation, Requirement, errand, files_of
@@ -34,6 +35,7 @@ CODEX = Requirement(
 class Codex(Adapter):
     id = "codex"
     binary = CODEX.binary
+    tested_version = "0.177.4"
     has_sandbox = True
     history = (rollout.DIRECTORY, ATTACHMENTS)
     capable_of = {
@@ -73,13 +75,17 @@ class Codex(Adapter):
         )
         launch = Launch(
             argv=_argv(program),
-            env=_variables(codex_home),
             workspace=plan.workspace,
             home=plan.home,
-            readable=[files_of(program), *plan.skill_directories],
+            readable=[files_of(program)],
+            skills=plan.skill_directories,
             writable=list(logins.values()),  # Codex renews its token in place
             confines_itself=True,
         )
+        plan = self._placed(plan, launch)
+        seen_at = plan.paths.inside(codex_home)
+        await drop_stale_databases(codex_home, seen_at, resuming=plan.thread_id is not None)
+        launch = dataclasses.replace(launch, env=_variables(seen_at))
         thread = settings.thread_settings(self._config, plan, self._launcher, launch)
         process = await self._launcher.spawn(launch)
         return await CodexConversation(self._config, plan, process, thread, instructed).connected()
@@ -95,7 +101,9 @@ class Codex(Adapter):
     async def _make_databases(self, program: Path, scratch: Path) -> Path:
         launch = errand(_argv(program), scratch, [files_of(program)])
         home, databases = kept(launch.home / "codex"), kept(scratch / "databases")
-        launch = dataclasses.replace(launch, env=_variables(home))
+        launch = dataclasses.replace(
+            launch, env=_variables(self._launcher.paths(launch).inside(home))
+        )
         async with warm_up(self._launcher, launch, CODEX.title) as rpc:
             await rpc.request("initialize", INITIALIZE)
         for file in (*home.glob("*.sqlite"), *home.glob("*.sqlite-wal")):

@@ -61,11 +61,11 @@ class CodexConversation(Connection):
         await self._rpc.request("initialize", INITIALIZE)
         self._rpc.notify("initialized", {})
         if plan.skill_directories:
-            roots = [str(directory) for directory in plan.skill_directories]
+            roots = [str(plan.paths.inside(directory)) for directory in plan.skill_directories]
             await self._rpc.request("skills/extraRoots/set", {"extraRoots": roots})
         thread = (await self._load_thread())["thread"]
         self.thread_id = self._threads.root = thread["id"]
-        self._rollout_path = Path(thread.get("path") or "")
+        self._rollout_path = plan.paths.on_host(Path(thread.get("path") or ""))
         if not self._instructed:
             text = Text(self._settings["developerInstructions"])
             await self._inject(Prompt((), (Message((text,), "developer"),)), 0)
@@ -75,7 +75,8 @@ class CodexConversation(Connection):
     async def _load_thread(self) -> Json:
         if self._plan.thread_id is None:
             return await self._rpc.request("thread/start", self._settings | self._environments)
-        resume = {"threadId": self._plan.thread_id, "excludeTurns": True}
+        # Without a `cwd` it goes back to the recorded one. On a resume, naming it grants no trust.
+        resume = {"threadId": self._plan.thread_id, "cwd": self._plan.cwd, "excludeTurns": True}
         try:
             return await self._rpc.request("thread/resume", self._settings | resume)
         except RpcError as error:

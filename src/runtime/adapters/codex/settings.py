@@ -55,7 +55,10 @@ def thread_settings(config: Config, plan: Plan, launcher: Launcher, launch: Laun
         "agents.enabled": agent.multi_agent,
         "agents.max_concurrent_threads_per_session": agent.max_subagents,
         "mcp_servers": _mcp_servers(plan),
-        "shell_environment_policy.set": {**plan.env, "HOME": str(launch.user_home)},
+        "shell_environment_policy.set": {
+            **plan.env,
+            "HOME": str(plan.paths.inside(launch.user_home)),
+        },
         **_confinement(config, plan, launcher, launch),
     }
     return {
@@ -120,7 +123,7 @@ def _confinement(config: Config, plan: Plan, launcher: Launcher, launch: Launch)
         }
     if launcher.isolation != "cli_sandbox":
         return {"sandbox_mode": "danger-full-access"}
-    readable = [*launch.readable, *config.readable_paths, plan.home / ATTACHMENTS]
+    readable = [*launch.readable, *launch.skills, *config.readable_paths, plan.home / ATTACHMENTS]
     writable = [plan.workspace, launch.user_home, launch.temp, *config.writable_paths]
     filesystem = {
         ":root": "read",

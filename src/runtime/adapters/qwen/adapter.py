@@ -9,8 +9,10 @@ from agent_sandbox.runtime.adapters.installation import Installation, Requiremen
 from agent_sandbox.runtime.adapters.login import login_files
 from agent_sandbox.runtime.adapters.priming import Primer, warm_up
 from agent_sandbox.runtime.adapters.qwen import settings
-from agent_sandbox.runtime.adapters.qwen.conversation import CHATS, QwenConversation
+from agent_sandbox.runtime.adapters.qwen.chats import CHATS, refile_chat
+from agent_sandbox.runtime.adapters.qwen.conversation import QwenConversation
 from agent_sandbox.runtime.disk.state_directory import StateDirectory
+from agent_sandbox.runtime.disk.threads import run_to_end
 from agent_sandbox.runtime.domain.config import Config, Feature
 from agent_sandbox.runtime.isolation.launcher import Launch, Launcher
 
@@ -31,6 +33,7 @@ NODE = Requirement(
 class QwenCode(Adapter):
     id = "qwen-code"
     binary = QWEN_CODE.binary
+    tested_version = "0.24.4"
     has_sandbox = False
     history = (CHATS, ATTACHMENTS)
     capable_of = {
@@ -45,7 +48,7 @@ class QwenCode(Adapter):
 
     async def installation(self) -> Installation:
         found = await self._installations.check(QWEN_CODE)
-        if found.path and _bundle(found.path.resolve()):
+        if found.path and _is_npm_launcher(found.path.resolve()):
             node = await self._installations.check(NODE)
             found = replace(found, problem=node.problem or found.problem)
         if self._launcher.isolation == "cli_sandbox" and self._config.several_owners:
@@ -60,27 +63,29 @@ class QwenCode(Adapter):
         kept(plan.home / "qwen")
         kept(plan.home / ATTACHMENTS)
         directory = await emptied(plan.home / "qwen-start")
-        variables = settings.configure(self._config, plan, directory)
-        readable = [*self._files(program), *plan.skill_directories]
-        if cache := await self._primer.files_for(program):
-            variables["NODE_COMPILE_CACHE"] = str(cache)
-            readable.append(cache)  # never writable: Node would run what a session put there
-        logins = self._logins()
+        cache, logins = await self._primer.files_for(program), self._logins()
         for name, path in logins.items():
             (directory / name).symlink_to(path)
         launch = Launch(
             argv=self._argv(program),
-            env=variables,
             workspace=plan.workspace,
             home=plan.home,
             cwd=directory,
-            readable=[*readable, *logins.values()],
+            # The cache is never writable: Node would run what a session put there.
+            readable=[*self._files(program), *logins.values(), *([cache] if cache else [])],
+            skills=plan.skill_directories,
         )
-        process = await self._launcher.spawn(launch)
+        plan = self._placed(plan, launch)
+        variables = settings.configure(self._config, plan, directory)
+        if cache:
+            variables["NODE_COMPILE_CACHE"] = str(plan.paths.inside(cache))
+        if plan.thread_id:
+            await run_to_end(lambda: refile_chat(plan, self._config.max_line_bytes))
+        process = await self._launcher.spawn(replace(launch, env=variables))
         return await QwenConversation(self._config, plan, process).connected()
 
     def _argv(self, program: Path) -> list[str]:
-        """npm's launcher would start a second Node."""
+        """npm's launcher would start a second Node, so it is only the fallback."""
         node, bundle = self._installations.find(NODE.binary), _bundle(program)
         return (
             [str(node.resolve()), "--expose-gc", str(bundle)] if node and bundle else [str(program)]
@@ -105,14 +110,22 @@ class QwenCode(Adapter):
         launch = errand(self._argv(program), scratch, self._files(program))
         directory, cache = kept(launch.home / "start"), kept(launch.home / "cache")
         arguments = ["--auth-type=openai", "--model=none", "--openai-api-key=none"]
-        variables = settings.install(directory, launch.workspace, arguments, {})
-        variables["NODE_COMPILE_CACHE"] = str(cache)
+        paths = self._launcher.paths(launch)
+        variables = settings.install(directory, launch.workspace, paths, arguments, {})
+        variables["NODE_COMPILE_CACHE"] = str(paths.inside(cache))
         launch = replace(launch, env=variables, cwd=directory)
         async with warm_up(self._launcher, launch, QWEN_CODE.title) as rpc:
             await rpc.request("initialize", {"protocolVersion": 1})
-            await rpc.request("session/new", {"cwd": str(launch.workspace), "mcpServers": []})
+            cwd = str(paths.inside(launch.workspace))
+            await rpc.request("session/new", {"cwd": cwd, "mcpServers": []})
         return cache
 
 
+def _is_npm_launcher(program: Path) -> bool:
+    return program.suffix in (".js", ".mjs", ".cjs")
+
+
 def _bundle(program: Path) -> Path | None:
-    return program.with_name("cli.js") if program.name == "cli-entry.js" else None
+    """The program behind npm's launcher, if it is where Qwen Code 0.24 has it."""
+    bundle = program.with_name("cli.js")
+    return bundle if program.name == "cli-entry.js" and bundle.is_file() else None

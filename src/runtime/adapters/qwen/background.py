@@ -32,7 +32,7 @@ class BackgroundAgents:
         for task in tasks:
             if task["kind"] == "agent" and task.get("isBackgrounded"):
                 subagent = task.get("toolUseId") or task["id"]
-                self._read(subagent, Path(task.get("outputFile", "")))
+                self._read(subagent, self._plan.paths.on_host(Path(task.get("outputFile", ""))))
                 if task["status"] == "running":
                     running = True
                 elif subagent in self._active:

@@ -12,6 +12,7 @@ from agent_sandbox.runtime.adapters.connection import Connection
 from agent_sandbox.runtime.adapters.events import ItemFinished, SteerTaken
 from agent_sandbox.runtime.adapters.home import Tail, saved_thread
 from agent_sandbox.runtime.adapters.qwen.background import BackgroundAgents
+from agent_sandbox.runtime.adapters.qwen.chats import CHATS
 from agent_sandbox.runtime.adapters.qwen.prompts import blocks
 from agent_sandbox.runtime.adapters.qwen.updates import Updates
 from agent_sandbox.runtime.adapters.rpc import Json, RpcError
@@ -20,7 +21,6 @@ from agent_sandbox.runtime.domain.content import Compaction, Message, Prompt
 from agent_sandbox.runtime.domain.errors import FailureCode, TurnFailed
 from agent_sandbox.runtime.isolation.launcher import Process
 
-CHATS = "qwen/projects"
 NO_SUCH_SESSION = -32002
 STEERS_AT_ONCE = 10  # Qwen Code drops the rest
 POLL_SECONDS = 0.1
@@ -91,7 +91,7 @@ class QwenConversation(Connection):
 
     async def _handshake(self) -> None:
         await self._rpc.request("initialize", {"protocolVersion": 1})
-        place = {"cwd": str(self._plan.workspace), "mcpServers": []}
+        place = {"cwd": self._plan.cwd, "mcpServers": []}
         if self._plan.thread_id is None:
             self.thread_id = (await self._rpc.request("session/new", place))["sessionId"]
             return

@@ -3,6 +3,7 @@ const childProcess = require("node:child_process");
 const fs = require("node:fs");
 const path = require("node:path");
 const { StringDecoder } = require("node:string_decoder");
+const { isMainThread } = require("node:worker_threads");
 
 const MAX_LIVE_BYTES = 1024 * 1024;
 const write = process.stdout.write.bind(process.stdout);
@@ -22,9 +23,27 @@ function report(child, script) {
   }
 }
 
-if (path.basename(process.argv[1] ?? "") === "cli.js") {
-  delete process.env.NODE_OPTIONS;
+// Nothing tells a launcher from Qwen Code until it passes our arguments on. Its child then gets
+// this script in their place, so no file's name matters.
+function followLauncher(ours, nodeOptions) {
+  for (const name of ["spawn", "spawnSync", "execFileSync", "fork"]) {
+    const original = childProcess[name];
+    childProcess[name] = (...given) => {
+      const [file, args, options] = given;
+      if (!Array.isArray(args) || !ours.every((each) => args.includes(each))) {
+        return original(...given);
+      }
+      const env = { ...(options?.env ?? process.env), NODE_OPTIONS: nodeOptions };
+      const theirs = args.filter((each) => !ours.includes(each));
+      return original(file, theirs, { ...options, env });
+    };
+  }
+}
+
+if (isMainThread) {
   const start = JSON.parse(fs.readFileSync(path.join(__dirname, "start.json"), "utf8"));
+  followLauncher(start.arguments, process.env.NODE_OPTIONS);
+  delete process.env.NODE_OPTIONS;
 
   // On a real command line they would be cut at 128 KiB, and other users could read them.
   process.argv.push(...start.arguments);

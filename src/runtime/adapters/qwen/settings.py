@@ -15,6 +15,7 @@ from agent_sandbox.runtime.adapters.adapter import Plan
 from agent_sandbox.runtime.adapters.functions import FOREVER_MS, mcp_urls
 from agent_sandbox.runtime.adapters.rpc import Json
 from agent_sandbox.runtime.domain.config import Config, Feature
+from agent_sandbox.runtime.isolation.launcher import PathMap
 
 QUIET_VARIABLES = {
     "QWEN_CODE_DISABLE_PRECONNECT": "1",
@@ -59,35 +60,38 @@ _SUBAGENT_TOOLS = ("agent", "list_agents", "send_message")
 
 
 def install(
-    directory: Path, workspace: Path, arguments: Sequence[str], model: Json
+    directory: Path, workspace: Path, paths: PathMap, arguments: Sequence[str], model: Json
 ) -> dict[str, str]:
     """Fill the empty directory in which Qwen Code is to start, and return its variables."""
     for script in ("preload.cjs", "commands.bash"):
         shutil.copyfile(Path(__file__).with_name(script), directory / script)
+    seen, cwd = paths.inside(directory), paths.inside(workspace)
     start = {
         "arguments": ["--acp", "--approval-mode=yolo", *arguments],
-        "workspaceSettings": str(workspace / ".qwen/settings.json"),
+        "workspaceSettings": str(cwd / ".qwen/settings.json"),
     }
-    trust = {str(directory): "TRUST_FOLDER", str(workspace): "DO_NOT_TRUST"}
+    trust = {str(seen): "TRUST_FOLDER", str(cwd): "DO_NOT_TRUST"}
     _write(directory / "start.json", start)
     _write(directory / "trustedFolders.json", trust)
     _write(directory / "system.json", QUIET_SETTINGS | {"model": {"generationConfig": model}})
     return QUIET_VARIABLES | {
-        "QWEN_HOME": str(directory),
-        "QWEN_CODE_SYSTEM_SETTINGS_PATH": str(directory / "system.json"),
+        "QWEN_HOME": str(seen),
+        "QWEN_CODE_SYSTEM_SETTINGS_PATH": str(seen / "system.json"),
         "NODE_OPTIONS": "--require ./preload.cjs",
-        "BASH_ENV": str(directory / "commands.bash"),
+        "BASH_ENV": str(seen / "commands.bash"),
     }
 
 
 def configure(config: Config, plan: Plan, directory: Path) -> dict[str, str]:
     """`install` for an agent."""
-    variables = install(directory, plan.workspace, _arguments(config, plan), _model(config, plan))
+    variables = install(
+        directory, plan.workspace, plan.paths, _arguments(config, plan), _model(config, plan)
+    )
     skills = directory / "skills"
     skills.mkdir()
     for number, skill in enumerate(plan.skill_directories):
-        (skills / f"{number}-{skill.name}").symlink_to(skill)
-    variables["QWEN_RUNTIME_DIR"] = str(plan.home / "qwen")
+        (skills / f"{number}-{skill.name}").symlink_to(plan.paths.inside(skill))
+    variables["QWEN_RUNTIME_DIR"] = str(plan.paths.inside(plan.home / "qwen"))
     for number, (name, value) in enumerate(plan.env.items()):
         variables[f"ABX_COMMAND_{number}"] = f"{name}={value}"
     if not config.cli_login:

@@ -4,7 +4,6 @@ import re
 import time
 from collections.abc import Collection
 from dataclasses import dataclass, field
-from pathlib import Path
 
 from agent_sandbox.runtime.adapters.rpc import Json, decode
 from agent_sandbox.runtime.domain.content import Command, Content, McpCall, NativeCall, SubagentCall
@@ -39,7 +38,7 @@ def mcp_label(name: str, labels: Collection[str]) -> str | None:
 
 
 def content_of(
-    call: ToolCall, outcome: Outcome | None, labels: Collection[str], workspace: Path
+    call: ToolCall, outcome: Outcome | None, labels: Collection[str], workspace: str
 ) -> Content:
     arguments = call.arguments
     if label := mcp_label(call.name, labels):
@@ -56,7 +55,7 @@ def content_of(
     return NativeCall(call.name, arguments, outcome.text if outcome else None, written)
 
 
-def _command(call: ToolCall, outcome: Outcome | None, workspace: Path) -> Command:
+def _command(call: ToolCall, outcome: Outcome | None, workspace: str) -> Command:
     command = str(call.arguments.get("command", ""))
     cwd = str(call.arguments.get("directory") or workspace)
     if outcome is None:

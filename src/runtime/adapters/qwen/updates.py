@@ -69,7 +69,7 @@ class Updates:
         self._calls[call.key] = call
         self.narrators[call.subagent].move_on()
         self.delegated |= call.name in ("agent", "send_message")
-        content = content_of(call, None, self._labels, self._plan.workspace)
+        content = content_of(call, None, self._labels, self._plan.cwd)
         if self._is_function(call):
             self._functions.announce(call.key)
             return
@@ -88,7 +88,7 @@ class Updates:
         details = outcome.details if isinstance(outcome.details, dict) else {}
         if call.name == "agent" and details.get("executionMode") != "background":
             self.end_subagent(key, outcome.failed or details.get("status") == "failed")
-        content = content_of(call, outcome, self._labels, self._plan.workspace)
+        content = content_of(call, outcome, self._labels, self._plan.cwd)
         failed = outcome.failed or (isinstance(content, Command) and bool(content.exit_code))
         self._emit(ItemFinished(key, content, "failed" if failed else "completed", call.subagent))
 
