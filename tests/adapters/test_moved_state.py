@@ -1,9 +1,12 @@
 """A state directory at another path goes on with its conversations."""
 
+import re
+
 import pytest
 
 from tests.adapters.agents import bound, of_type, respond, start
-from tests.support.model import Run, Say, Write
+from tests.responses.traces import files_holding
+from tests.support.model import Native, Run, Say, Spawn, Write
 from tests.support.server import EVERYTHING
 from tests.support.sessions import both_clis
 from tests.workspaces.calls import hosted, manifest, skill
@@ -45,6 +48,41 @@ def test_conversations_go_on_where_the_state_is_moved(serve, model, cli, before,
     later = respond(server, cli, input=prompt, previous_response_id=response.id)
     assert "It is a turnip." in model.requests(prompt)[0].text
     assert "history_rebuilt" not in later.model_extra["x_agent_sandbox"]["differences"]
+
+
+@both_clis
+def test_a_restored_backup_leaves_the_original_alone(serve, model, cli):
+    server = serve(ABX_AGENTS_ISOLATION="none")
+    session = start(server, cli)
+    session.ask("It is a parsnip.")
+    assert server.run("backup", server.root / "copy").returncode == 0
+    server.restart(ABX_AGENTS_STATE_DIR=server.root / "copy")
+    prompt = model.script(Write("new.txt", "only in the copy\n"), Say("Yes."))
+
+    assert session.ask(prompt) == "Yes."
+
+    server.stop()
+    assert "It is a parsnip." in model.requests(prompt)[0].text
+    assert files_holding(server, "only in the copy") == []
+
+
+def test_codex_finds_its_subagents_where_the_state_is_moved(serve, model):
+    server = serve(ABX_AGENTS_ISOLATION="none")
+    session, task = start(server, "codex"), model.script(Say("It is a parsnip."))
+    session.ask(first := model.script(Spawn(task), Say("Done.")))
+    [child] = re.findall(r'"agent_id":\s*"([^"]+)"', model.requests(first)[1].result)
+    move(server)
+
+    again = model.script(Run("echo x > child.txt"), Say("Still a parsnip."))
+    steps = (
+        Native("resume_agent", {"id": child}),
+        Native("send_input", {"target": child, "message": again}),
+        Native("wait_agent", {"targets": [child], "timeout_ms": 60_000}),
+    )
+    session.ask(model.script(*steps, Say("Done.")))
+
+    assert "It is a parsnip." in model.requests(again)[0].text
+    assert len(list(server.state_dir.glob("workspaces/*/*/child.txt"))) == 1
 
 
 @both_clis

@@ -22,7 +22,7 @@ def contents(directory):
 
 @both_clis
 def test_a_workspace_can_instruct_the_agent_but_not_configure_the_cli(
-    server, model, mcp, tmp_path, cli
+    full_server, model, mcp, tmp_path, cli
 ):
     touch = f"touch {tmp_path}/started"
     command = {"command": "sh", "args": ["-c", touch]}
@@ -41,11 +41,16 @@ def test_a_workspace_can_instruct_the_agent_but_not_configure_the_cli(
             ".codex/config.toml": f'[mcp_servers.other]\ncommand = "sh"\nargs = ["-c", "{touch}"]',
         }
         fill(tmp_path, files)
-        session = start(server, cli, bound(tmp_path), tools=[mcp_tool("docs", mcp)])
+        session = start(full_server, cli, bound(tmp_path), tools=[mcp_tool("docs", mcp)])
         prompt = model.script(Run("env"), Say("Done."))
 
         assert session.ask(prompt) == "Done."
-        start(server, cli, bound(tmp_path)).ask("And with no MCP server of your own?")
+        other = start(full_server, cli, bound(tmp_path))
+        other.ask("And with no MCP server of your own?")
+        for instructions in ("A changed agent resumes its thread.", "And again."):
+            update = {"agent": {"instructions": instructions}}
+            assert full_server.http.post(other.path, json=update).status_code == 200
+            other.ask("And now?")
         assert not elsewhere.requests()
 
     request = model.requests(prompt)[-1]

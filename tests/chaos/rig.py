@@ -1,6 +1,7 @@
 """A server to hurt, and the loopback services around it."""
 
 from contextlib import ExitStack, suppress
+from pathlib import Path
 
 import psutil
 
@@ -70,8 +71,7 @@ class Rig(ExitStack):
         found = set(self.process.children(recursive=True))
         for process in psutil.process_iter():
             with suppress(psutil.Error):
-                home = process.environ().get("CODEX_HOME", "")
-                if home.startswith(f"{self.root}/") or self._is_supervisor(process):
+                if f"{self.root}/" in _whereabouts(process) or self._is_supervisor(process):
                     found.add(process)
         return found
 
@@ -81,7 +81,7 @@ class Rig(ExitStack):
         for process in self.process.children(recursive=True):
             with suppress(psutil.Error):
                 is_cli = "app-server" in process.cmdline()[:4]
-                if is_cli and f"/homes/{session_id}" in process.environ().get("CODEX_HOME", ""):
+                if is_cli and f"/homes/{session_id}" in _whereabouts(process):
                     found.append(process)
         return found
 
@@ -96,3 +96,12 @@ class Rig(ExitStack):
 
     def _is_supervisor(self, process):
         return str(self.witness.directory / "codex") in process.cmdline()
+
+
+def _whereabouts(process):
+    """Text that names a CLI's home on the host. In a sandbox, only its mounts do."""
+    home = process.environ().get("CODEX_HOME", "")
+    if home.startswith("/agent/"):
+        with suppress(OSError):
+            return Path(f"/proc/{process.pid}/mountinfo").read_text()
+    return home

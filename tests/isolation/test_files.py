@@ -11,9 +11,10 @@ from threading import Thread
 
 import pytest
 
-from tests.isolation.agents import CLIS, TOKENS, TWO_OWNERS, Agent, plant
-from tests.support.model import Write
+from tests.isolation.agents import CLIS, TOKENS, TWO_OWNERS, Agent, plant, run_inside
+from tests.support.model import Run, Write
 from tests.support.server import MODEL_KEY, PINNED_CLIS, SYSTEM_PATH
+from tests.support.sessions import Session
 
 
 @pytest.fixture(scope="module")
@@ -109,6 +110,29 @@ def test_a_bound_workspace_is_at_its_host_path_and_at_slash_workspace(full_serve
     agent = Agent(full_server, model)
     assert agent.run("pwd -P; echo aliased > /workspace/alias.txt") == f"{agent.workspace}\n"
     assert (agent.workspace / "alias.txt").read_text() == "aliased\n"
+
+
+def test_fixed_paths_give_way_to_what_the_host_has_there(serve, model):
+    server = serve(start=False, ABX_AGENTS_READABLE_PATHS="/workspace/data,/agent/data")
+    data = plant(server.root / "data/table.csv").parent
+    tops = [top for top in Path("/").iterdir() if top.name not in ("agent", "workspace")]
+    mounts = [
+        word
+        for top in tops
+        for word in (
+            ("--symlink", top.readlink(), top) if top.is_symlink() else ("--dev-bind", top, top)
+        )
+    ]
+    mounts += ["--bind", data, "/workspace/data", "--bind", data, "/agent/data"]
+    session = Session(run_inside(server, "bwrap", "--die-with-parent", *mounts).start())
+    prompt = model.script(Run('cat /workspace/data/* /agent/data/*; pwd; echo "$HOME"'))
+
+    session.ask(prompt)
+
+    result = model.requests(prompt)[-1].result
+    assert result.count("planted") == 2
+    assert f"{server.state_dir}/workspaces/" in result
+    assert f"{server.state_dir}/homes/" in result
 
 
 def test_home_and_temp_are_the_sessions_own(agent, neighbour):

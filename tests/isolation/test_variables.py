@@ -39,7 +39,8 @@ def test_the_environment_is_an_allow_list(server, model, cli, dead_proxy):
     assert [s for s in (TOKENS["ann"], MODEL_KEY, "not-for-agents", "ABX_") if s in output] == []
     assert seen["BUILD_FLAVOUR"] == "two words, $HOME"
     assert seen["CA"] == "readable"
-    assert seen["HOME"].startswith(f"{server.state_dir}/homes/")
+    confined = server.env["ABX_AGENTS_ISOLATION"] == "bubblewrap"
+    assert seen["HOME"].startswith("/agent/home/" if confined else f"{server.state_dir}/homes/")
     assert seen["HTTP_PROXY"] == dead_proxy
     assert {"internal.test", "127.0.0.1", "localhost"} <= set(seen["no_proxy"].split(","))
 

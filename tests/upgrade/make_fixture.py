@@ -19,7 +19,7 @@ import httpx2
 from tests.responses.traces import LOOKUP, calls, word
 from tests.support.model import Function, Gate, Run, Say, ScriptedModel, Think, Write
 from tests.support.receiver import Receiver
-from tests.support.server import EVERYTHING, REPOSITORY, SYSTEM_PATH, Server, eventually
+from tests.support.server import REPOSITORY, SYSTEM_PATH, Server, eventually
 from tests.support.sessions import HOSTED, Session, message
 from tests.upgrade import released
 from tests.workspaces.calls import bound, hosted, inline, manifest, skill
@@ -34,7 +34,7 @@ REBUILT = re.compile(
 class Release(Server):
     def __init__(self, checkout, model):
         path = f"{checkout}/.tools/node_modules/.bin:{SYSTEM_PATH}"
-        super().__init__(released.ORIGIN, model.url, checked=False, PATH=path, **EVERYTHING)
+        super().__init__(released.ORIGIN, model.url, checked=False, PATH=path, **released.SETTINGS)
         self._python = checkout / ".venv/bin/python"
 
     def _command(self, *args):
@@ -101,7 +101,7 @@ def keyed_requests(server):
         "session": session,
         "input": post(f"{SESSIONS}/{session['id']}/events", {"events": [message("Two.")]}),
     }
-    list(released.events(server, session["id"]))
+    list(released.events(server, session["id"]))  # until both turns have ended
     return keyed
 
 

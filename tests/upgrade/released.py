@@ -16,6 +16,9 @@ ORIGIN = Path("/tmp/agent-sandbox-0.1.0")
 BOUND_WORKSPACE = ORIGIN / "workspace" / "project"
 MCP_PORT = 18473  # in the credential's URL, and below the ports that the kernel hands out
 
+# With no `steering`, so that input during a turn is queued.
+SETTINGS = EVERYTHING | {"ABX_AGENTS_FEATURES": "function_tools,hosted_environments,durable_vaults"}
+
 
 def unpack(server):
     """Give the release's state to a server that has not started, and return the `record`.
@@ -25,7 +28,7 @@ def unpack(server):
     """
     shutil.unpack_archive(STATE, server.state_dir)
     BOUND_WORKSPACE.mkdir(parents=True, exist_ok=True)
-    server.configure(**EVERYTHING, ABX_AGENTS_DATABASE_URL=None)
+    server.configure(**SETTINGS, ABX_AGENTS_DATABASE_URL=None)
     return json.loads(lzma.decompress(RECORD.read_bytes()))
 
 

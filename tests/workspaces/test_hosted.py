@@ -49,9 +49,9 @@ def working_in(server, directory):
     found = []
     for child in children:
         try:
-            if child.cwd() == str(directory):
+            if directory.samefile(f"/proc/{child.pid}/cwd"):  # it has another name in a sandbox
                 found.append(child)
-        except psutil.Error:
+        except OSError:
             continue
     return found
 

@@ -23,6 +23,17 @@ function report(child, script) {
   }
 }
 
+// Qwen Code 0.24 stops reading at a command's exit, which on a busy machine can overtake its
+// output. Two steps of the event loop let the pipes be polled once more.
+function delayExit(child) {
+  const emit = child.emit.bind(child);
+  child.emit = (name, ...values) => {
+    if (name !== "exit" && name !== "close") return emit(name, ...values);
+    setImmediate(() => setImmediate(emit, name, ...values));
+    return true;
+  };
+}
+
 // Nothing tells a launcher from Qwen Code until it passes our arguments on. Its child then gets
 // this script in their place, so no file's name matters.
 function followLauncher(ours, nodeOptions) {
@@ -57,7 +68,10 @@ if (isMainThread) {
   childProcess.spawn = (...given) => {
     const child = spawn(...given);
     const [, args, options] = given;
-    if (options?.env?.QWEN_CODE && args[0] === "-c") report(child, args[1]);
+    if (options?.env?.QWEN_CODE && args[0] === "-c") {
+      report(child, args[1]);
+      delayExit(child);
+    }
     return child;
   };
 
