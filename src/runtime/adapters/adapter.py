@@ -140,4 +140,5 @@ class Adapter(ABC):
     async def _open(self, plan: Plan, program: Path) -> Conversation: ...
 
     def _placed(self, plan: Plan, launch: Launch) -> Plan:
+        """The plan, with the paths at which this launch will see its directories."""
         return replace(plan, paths=self._launcher.paths(launch))
