@@ -11,7 +11,19 @@ LOCK := $(BIN)/uv pip compile --quiet --universal --python-version 3.11 --no-hea
 MISSING := $(shell for cli in codex qwen; do command -v $$cli >/dev/null || echo $$cli; done)
 RUN_PATH := $(if $(filter qwen,$(MISSING)),$(CURDIR)/.tools/node:)$$PATH:$(CURDIR)/$(TOOLS)
 
-.PHONY: help run doctor test test-all lint demo spec spec-diff viewer clients fuzz contract chaos bench lock dev tools system
+PYTEST := $(BIN)/python -m pytest --numprocesses 3 --dist loadfile
+# Qwen Code takes ten times as long as Codex to start.
+CODEX_ONLY := -k 'not qwen'
+# What `make test` runs a second time, on PostgreSQL.
+STORE_TESTS := $(addprefix tests/,sessions responses webhooks vaults workspaces limits server \
+	contract/test_ownership.py contract/test_cursors.py chaos/test_chaos.py)
+QUICK_TESTS := $(addprefix tests/,sessions responses/test_create.py responses/test_streams.py \
+	contract/test_document.py contract/test_ownership.py contract/test_cursors.py \
+	server/test_requests.py server/test_schemas.py server/test_settings.py \
+	adapters/test_parsing.py gateway/test_grants.py vaults/test_redaction.py \
+	webhooks/test_endpoints.py workspaces/test_files.py)
+
+.PHONY: help run doctor test quick lint demo spec spec-diff viewer clients fuzz contract chaos bench lock dev tools system
 
 help: ## List the targets
 	@awk -F ':.*## ' '/^[a-z-]+:.*## / { printf "  make %-10s %s\n", $$1, $$2 }' $(MAKEFILE_LIST)
@@ -22,11 +34,14 @@ run doctor: .venv/.run $(if $(MISSING),tools)
 	@PATH="$(RUN_PATH)" ABX_SERVER_ENABLED_GROUPS="$${ABX_SERVER_ENABLED_GROUPS-agents}" \
 		exec $(BIN)/python -m agent_sandbox.server $(COMMAND) $(ARGS)
 
-test: CASES := -m 'not thorough' ## Run the checks that CI runs; ARGS goes to pytest
-test-all: CASES := ## The same, with the slow cases and every Qwen Code one
-test test-all:
+test: ## Run every check, as CI does; ARGS goes to pytest
 	@$(MAKE) --no-print-directory --jobs 4 lint tools clients system
-	$(BIN)/python -m pytest --numprocesses 3 --dist loadfile $(CASES) $(ARGS)
+	$(PYTEST) $(ARGS)
+	$(PYTEST) --database=postgresql $(CODEX_ONLY) $(STORE_TESTS) $(ARGS)
+
+quick: ## Run lint and a broad, fast part of the tests, for the edit loop
+	@$(MAKE) --no-print-directory --jobs 3 lint tools system
+	$(PYTEST) $(CODEX_ONLY) $(QUICK_TESTS) $(ARGS)
 
 lint: dev ## Run ruff, mypy and import-linter
 	$(BIN)/ruff format --check .

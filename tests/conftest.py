@@ -5,20 +5,41 @@ from contextlib import ExitStack
 import pytest
 
 from tests.support.model import ScriptedModel
+from tests.support.postgres import Postgres
 from tests.support.server import EVERYTHING, Server
 
-CLI_SPECIFIC = {"adapters", "isolation"}
+
+def pytest_addoption(parser):
+    parser.addoption(
+        "--database",
+        choices=["sqlite", "postgresql"],
+        default="sqlite",
+        help="where the tests' servers keep their state",
+    )
 
 
-@pytest.hookimpl(tryfirst=True)
-def pytest_collection_modifyitems(items):
-    """Qwen Code takes ten times as long as Codex to start, so where the CLI is not the subject of
-    a test, its Qwen Code case is left to the thorough run."""
-    for item in items:
-        on_qwen = "qwen" in item.name.partition("[")[2]
-        needed = item.path.parent.name in CLI_SPECIFIC or item.get_closest_marker("each_cli")
-        if on_qwen and not needed:
-            item.add_marker(pytest.mark.thorough)
+def pytest_collection_modifyitems(config, items):
+    if config.getoption("database") == "postgresql":
+        left_out = [item for item in items if item.get_closest_marker("sqlite_only")]
+        config.hook.pytest_deselected(items=left_out)
+        items[:] = [item for item in items if item not in left_out]
+
+
+@pytest.fixture(scope="session")
+def postgres():
+    """One cluster for all. A test that stops PostgreSQL makes a `Postgres` of its own."""
+    with Postgres() as postgres:
+        yield postgres
+
+
+@pytest.fixture(scope="session", autouse=True)
+def database(request):
+    """The value of `--database`, which every `Server` of the run follows."""
+    name = request.config.getoption("database")
+    with pytest.MonkeyPatch.context() as patch:
+        if name == "postgresql":
+            patch.setattr(Server, "postgres", request.getfixturevalue("postgres"))
+        yield name
 
 
 @pytest.fixture(scope="session")

@@ -4,12 +4,9 @@ import re
 import subprocess
 import sys
 
-import pytest
-
 from tests.support.server import REPOSITORY
 
 
-@pytest.mark.thorough
 def test_rows_can_be_run_singly_and_each_gives_a_ratio():
     command = [sys.executable, "-m", "benchmarks", "--quick", "read", "long-session"]
 

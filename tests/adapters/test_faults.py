@@ -16,7 +16,6 @@ def faulty(serve_module, tmp_path_factory):
 
 
 @both_clis
-@pytest.mark.thorough
 def test_a_model_failure_is_named_and_the_cli_does_not_retry_it(server, model, cli):
     session = start(server, cli)
     for failure, code in [

@@ -1,12 +1,9 @@
-import pytest
-
 from tests.adapters.agents import every_agent, function, mcp_tool, of_type, respond, start
 from tests.support.model import Function, Mcp, Say, Together
 from tests.support.sessions import both_clis
 
 
 @every_agent
-@pytest.mark.thorough
 def test_a_long_result_reaches_the_model_whole(full_server, model, cli):
     rows = "\n".join(f"row {number}" for number in range(12_000))
     session = start(full_server, cli, {"type": "none"}, tools=[function("query")])
@@ -27,7 +24,6 @@ def test_codex_announces_parallel_calls_together_and_after_its_narration(full_se
 
 
 @both_clis
-@pytest.mark.thorough
 def test_an_mcp_server_may_be_called_functions(full_server, model, mcp, cli):
     session = start(full_server, cli, tools=[mcp_tool("functions", mcp), function("look-up")])
     prompt = model.script(Mcp("functions", "echo"), Function("look-up"), Say("Done."))

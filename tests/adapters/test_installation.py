@@ -48,7 +48,6 @@ def logging_in(serve_module):
     return serve_module(ABX_AGENTS_CLI_LOGIN=1, OPENAI_API_KEY=None)
 
 
-@pytest.mark.thorough
 @both_clis
 def test_the_operators_own_login_can_stand_in_for_a_key(logging_in, model, cli):
     session = start(logging_in, cli)

@@ -62,7 +62,6 @@ def test_a_long_command_streams_as_it_runs(server, model, tmp_path, cli):
 
 
 @both_clis
-@pytest.mark.thorough
 def test_usage_adds_up_a_turns_model_calls(server, model, cli):
     session = start(server, cli)
     first, second = Tokens(1000, 50, cached=400, reasoning=20), Tokens(1100, 7)
@@ -76,7 +75,6 @@ def test_usage_adds_up_a_turns_model_calls(server, model, cli):
 
 
 @both_clis
-@pytest.mark.thorough
 def test_an_mcp_server_that_refuses_is_reported(server, mcp, cli):
     with McpServer(status=401) as refusing:
         session = start(server, cli, tools=[mcp_tool("good", mcp), mcp_tool("bad", refusing)])
@@ -104,7 +102,6 @@ def sandboxed(serve_module, tmp_path_factory):
     return serve_module(PATH=path_without_bubblewrap(tmp_path_factory.mktemp("path") / "programs"))
 
 
-@pytest.mark.thorough
 @pytest.mark.parametrize("command", ["touch ../outside", "rm -rf kept"])
 def test_a_command_that_codex_or_its_sandbox_stops_is_still_an_item(sandboxed, model, command):
     session = start(sandboxed, "codex")

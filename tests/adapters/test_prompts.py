@@ -1,8 +1,6 @@
 import base64
 import re
 
-import pytest
-
 from tests.adapters.agents import answers, bound, every_agent, respond, start
 from tests.support.model import End, Run, Say, Write
 from tests.support.sessions import both_clis
@@ -95,7 +93,6 @@ def test_with_no_environment_there_is_no_shell_and_text_files_are_inlined(full_s
     assert session.turns()[-1].error.code == "invalid_request"
 
 
-@pytest.mark.thorough
 def test_qwen_code_gets_one_chance_to_mend_an_answer_that_breaks_the_schema(full_server, model):
     schema = {"type": "object", "required": ["verdict"]}
     session = start(

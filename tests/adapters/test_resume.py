@@ -9,7 +9,6 @@ def effort(request):
     return request.body.get("reasoning_effort") or request.body["reasoning"]["effort"]
 
 
-@pytest.mark.thorough
 @every_agent
 def test_a_changed_agent_takes_effect_in_the_same_conversation(full_server, model, mcp, cli):
     old = {"instructions": "Old rules.", "reasoning": {"effort": "low"}, "tools": [function("old")]}
@@ -49,7 +48,6 @@ def test_codex_keeps_only_the_latest_instructions_of_a_chain(server, model):
 
 
 @both_clis
-@pytest.mark.thorough
 def test_the_model_remembers_the_input_of_failed_and_cancelled_turns(server, model, cli):
     session, gate = start(server, cli), Gate()
     cancelled, failed = model.script(gate, Say("Never.")), model.script(Fail(400, times=1))
@@ -96,7 +94,6 @@ def test_codex_passes_on_the_summary_and_the_verbosity(full_server, model, cli):
 
 
 @pytest.mark.parametrize(("cli", "nearly_full"), [("codex", 250_000), ("qwen-code", 172_000)])
-@pytest.mark.thorough
 def test_a_cli_that_compacts_by_itself_adds_nothing_to_the_answer(server, model, cli, nearly_full):
     session = start(server, cli)
     session.ask(model.script(Tokens(nearly_full), Say("a-long-answer " * 2000)))

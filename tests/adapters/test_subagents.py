@@ -21,7 +21,6 @@ def statuses(session, subagent):
 
 
 @every_agent
-@pytest.mark.thorough
 def test_a_turn_waits_for_a_subagent_that_its_agent_left_running(server, model, cli):
     session, gate = start(server, cli), Gate()
     task = model.script(Run("printf early"), gate, Write("late.txt", "x"), Say("Child done."))
@@ -42,7 +41,6 @@ def test_a_turn_waits_for_a_subagent_that_its_agent_left_running(server, model, 
     assert session.items()[-1].phase == "final_answer"
 
 
-@pytest.mark.thorough
 @both_clis
 def test_parallel_subagents_keep_their_own_items_and_endings(full_server, model, cli):
     session = start(full_server, cli, tools=[function("lookup")])
@@ -59,7 +57,6 @@ def test_parallel_subagents_keep_their_own_items_and_endings(full_server, model,
 
 
 @every_agent
-@pytest.mark.thorough
 def test_multi_agent_false_removes_the_tools(server, model, cli):
     prompt = model.script(Say("Alone."))
     start(server, cli, multi_agent={"enabled": False}).ask(prompt)

@@ -59,7 +59,6 @@ def test_a_workspace_can_instruct_the_agent_but_not_configure_the_cli(
     assert contents(tmp_path) == files
 
 
-@pytest.mark.thorough
 @both_clis
 def test_commands_get_the_environments_variables_and_skills(full_server, model, tmp_path, cli):
     skill = "---\nname: tide-tables\ndescription: Reads tide tables.\n---\nLook at the moon.\n"
@@ -84,7 +83,6 @@ def test_commands_get_the_environments_variables_and_skills(full_server, model, 
 
 
 @pytest.mark.parametrize(("cli", "names"), [("codex", ["codex"]), ("qwen-code", ["qwen-start"])])
-@pytest.mark.thorough
 def test_a_link_that_the_agent_left_in_its_home_is_not_followed(
     full_server, model, tmp_path, cli, names
 ):

@@ -14,6 +14,8 @@ from tests.support.sessions import Session
 
 NAME = "a-name-to-be-forgotten"
 
+pytestmark = pytest.mark.sqlite_only
+
 
 @pytest.fixture(scope="module")
 def server(serve_module):
@@ -66,7 +68,6 @@ def test_a_running_turn_fails_and_queued_input_waits_for_room(server, model):
     assert session.dialogue()[1::2] == ["kept ", "next"]
 
 
-@pytest.mark.thorough
 def test_an_agent_is_stopped_if_its_work_cannot_be_recorded_while_a_call_waits(server, model):
     tool = {"type": "function", "name": "lookup", "description": "Find it.", "parameters": {}}
     command = "until [ -e go ]; do sleep 0.05; done; echo unrecorded; sleep 300"

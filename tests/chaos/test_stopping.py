@@ -1,7 +1,6 @@
 import time
 
 import psutil
-import pytest
 
 from tests.chaos.faults import STOP_SECONDS
 from tests.limits.capped import open_streams
@@ -9,7 +8,6 @@ from tests.support.model import Run
 from tests.support.sessions import Session
 
 
-@pytest.mark.thorough
 def test_sigterm_is_held_up_by_no_frozen_cli_and_no_stalled_reader(serve_standin):
     server = serve_standin()
     flooded, busy = Session(server, input="size=100000 " * 30), Session(server)
@@ -35,7 +33,6 @@ def test_sigterm_is_held_up_by_no_frozen_cli_and_no_stalled_reader(serve_standin
     assert [turn.status for turn in busy.turns()] == ["failed", "completed"]
 
 
-@pytest.mark.thorough
 def test_no_queued_turn_begins_while_the_server_stops(serve_standin):
     server = serve_standin()
     flooded, busy = Session(server, input="size=100000 " * 30), Session(server)
@@ -57,7 +54,6 @@ def test_no_queued_turn_begins_while_the_server_stops(serve_standin):
     assert [turn.status for turn in busy.api.turns.list(busy.id)] == ["in_progress", "failed"]
 
 
-@pytest.mark.thorough
 def test_a_history_too_large_to_pack_stays_as_it_is(serve, model):
     server = serve()
     prompt = model.script(Run('truncate -s 1T "$CODEX_HOME/sessions/sparse"'))

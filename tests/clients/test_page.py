@@ -48,7 +48,6 @@ def test_generated_types_take_a_sound_client_and_refuse_mistakes(shell, tmp_path
     assert output_of(TOOLS / "tsc", *options, "typed.ts", cwd=tmp_path) == ""
 
 
-@pytest.mark.thorough
 def test_the_published_document_is_what_a_server_with_those_switches_gives(shell, tmp_path, serve):
     built = tmp_path / "build" / "spec"
     for command, features in zip(PUBLISH.splitlines(), (None, "all"), strict=True):
@@ -59,7 +58,6 @@ def test_the_published_document_is_what_a_server_with_those_switches_gives(shell
     assert {file.name for file in built.iterdir()} == {"openapi.json", "openapi.yaml", "index.html"}
 
 
-@pytest.mark.thorough
 def test_a_removed_operation_is_reported_as_shown(shell, tmp_path):
     text = (REPOSITORY / PAGE).read_text()
     [compare] = set(re.findall(r"`(make spec-diff .*?)`", text))

@@ -31,7 +31,6 @@ def diff(tmp_path):
     return diff
 
 
-@pytest.mark.thorough
 def test_additions_break_nothing(diff, spec):
     schemas = spec["components"]["schemas"]
     spec["paths"]["/ready"] = spec["paths"]["/health"]
@@ -45,7 +44,6 @@ def test_additions_break_nothing(diff, spec):
     assert (result.returncode, result.stdout) == (0, "Breaking changes since HEAD: none.\n")
 
 
-@pytest.mark.thorough
 def test_each_planted_break_is_reported_with_its_operation(diff, spec):
     schemas = spec["components"]["schemas"]
     del spec["paths"]["/v1/models"]

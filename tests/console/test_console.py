@@ -2,7 +2,6 @@
 
 import re
 
-import pytest
 from playwright.sync_api import expect
 
 from tests.console.browser import give_token, send, start_session
@@ -44,7 +43,6 @@ def test_a_turn_is_watched_live_and_its_artifact_downloaded(page, server, model,
     assert download.value.path().read_text() == "héllo\n"
 
 
-@pytest.mark.thorough
 def test_a_running_command_is_cancelled_and_a_follow_up_runs(page, server, model):
     ticking = Run("while true; do echo tick; sleep 0.2; done")
     start_session(page, server, model.script(ticking))
@@ -60,7 +58,6 @@ def test_a_running_command_is_cancelled_and_a_follow_up_runs(page, server, model
     expect(page.get_by_label("Message")).to_be_empty()
 
 
-@pytest.mark.thorough
 def test_the_chosen_model_reaches_the_cli_and_its_failure_is_shown(page, server, model):
     prompt = model.script(Fail(400, "That model is retired."))
     page.goto(f"{server.url}/console")
@@ -92,7 +89,6 @@ def test_markup_from_the_user_and_the_agent_stays_text(page, server, model):
     expect(page.locator("main :is(img, b), #sessions :is(img, b)")).to_have_count(0)
 
 
-@pytest.mark.thorough
 def test_a_stream_cut_in_mid_event_resumes_with_no_gap_or_repeat(page, server, model):
     session = Session(server)
     gate = Gate()
@@ -114,7 +110,6 @@ def test_a_stream_cut_in_mid_event_resumes_with_no_gap_or_repeat(page, server, m
     expect(outcomes(page)).to_have_count(1)
 
 
-@pytest.mark.thorough
 def test_a_message_whose_answer_was_lost_is_sent_once(page, server):
     session = Session(server)
     page.goto(f"{server.url}/console#{session.id}")
@@ -128,7 +123,6 @@ def test_a_message_whose_answer_was_lost_is_sent_once(page, server):
     assert session.events() and session.dialogue() == ["Only once", DEFAULT_ANSWER]
 
 
-@pytest.mark.thorough
 def test_the_token_is_asked_for_and_the_page_outlives_a_restart(page, serve, model):
     server = serve(ABX_SERVER_TOKEN=TOKEN)
     urls = []
@@ -164,7 +158,6 @@ def test_a_session_that_is_deleted_says_so(page, server):
     expect(page.get_by_role("alert")).to_have_text("No such session.")
 
 
-@pytest.mark.thorough
 def test_an_older_session_is_found_and_read_in_a_narrow_dark_window(page, server, model):
     oldest = Session(server)
     oldest.ask(model.script(Run(f"echo {'wide' * 99}"), Say("long" * 99), text="The oldest"))

@@ -41,7 +41,6 @@ def check_an_operation(page):
     expect(page.locator(".errors-wrapper")).to_have_count(0)
 
 
-@pytest.mark.thorough
 def test_the_docs_ask_for_the_token_show_rules_and_try_a_request(page, serve):
     server = serve(ABX_SERVER_TOKEN=TOKEN)
     page.goto(f"{server.url}/docs")
@@ -70,7 +69,6 @@ def test_each_rule_stands_with_its_operation(page, server):
     assert shown["health"] == []
 
 
-@pytest.mark.thorough
 def test_the_published_files_are_the_servers_document_and_a_page_that_needs_no_other(
     page, full_server, tmp_path
 ):

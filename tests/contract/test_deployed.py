@@ -4,8 +4,6 @@ import re
 import subprocess
 import sys
 
-import pytest
-
 from tests.contract.stage import token_of
 from tests.support.server import REPOSITORY
 
@@ -20,7 +18,6 @@ def check(url, token):
     )
 
 
-@pytest.mark.thorough
 def test_it_passes_with_only_reads_and_refusals(no_features):
     server = no_features["first"].server
 

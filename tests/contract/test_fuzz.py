@@ -10,7 +10,6 @@ from tests.contract.fuzz import FEATURES, RESOURCES, faults_logged, fuzz, target
 from tests.contract.rules import operations_of
 
 SHORT = "--phases", "examples,fuzzing,stateful", "--max-examples", 8, "--seed", 1
-MOST_CHANGED_BY_FEATURES = "sessions", "responses"
 
 
 @pytest.fixture(scope="module")
@@ -19,19 +18,16 @@ def throwaway(request, tmp_path_factory):
         yield server
 
 
-def cases():
-    for features, resource in product(FEATURES, RESOURCES):
-        needed = features == "none" or resource in MOST_CHANGED_BY_FEATURES
-        yield pytest.param(features, resource, marks=() if needed else pytest.mark.thorough)
-
-
 def test_each_operation_is_fuzzed_with_exactly_one_resource():
     for id in operations_of(source_document()):
         assert sum(bool(re.match(pattern, id)) for pattern in RESOURCES.values()) == 1, id
 
 
 @pytest.mark.parametrize(
-    ("throwaway", "resource"), list(cases()), indirect=["throwaway"], scope="module"
+    ("throwaway", "resource"),
+    list(product(FEATURES, RESOURCES)),
+    indirect=["throwaway"],
+    scope="module",
 )
 def test_schemathesis_finds_nothing(throwaway, resource):
     earlier = len(faults_logged(throwaway))

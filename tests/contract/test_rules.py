@@ -34,7 +34,6 @@ def test_private_and_plain_urls_are_refused_by_default(model, tmp_path):
     assert not found, "\n".join(found)
 
 
-@pytest.mark.thorough
 def test_a_switch_lifts_each_rule_that_names_it(all_features):
     stage = all_features["second"]
     lifted = [rule for rule in rules_of(source_document()) if rule.lifted_by]

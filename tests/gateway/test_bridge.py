@@ -70,7 +70,6 @@ def test_routes_are_listed_as_models(server):
 
 
 @both_clis
-@pytest.mark.each_cli
 def test_an_agent_runs_patches_and_calls_mcp_through_a_chat_only_relay(on, server, chat, desk, cli):
     session = on("main", cli, tools=[mcp_tool(desk.url)], instructions="Mind the tide.")
     prompt = chat.script(

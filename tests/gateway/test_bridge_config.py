@@ -81,7 +81,6 @@ def test_a_mistake_is_named_and_no_key_is_shown(saved, named):
     assert "sk-unquoted-secret" not in str(raised.value)
 
 
-@pytest.mark.thorough
 def test_check_config_fails_on_a_mistake_and_warns_of_dropped_tools(serve, saved):
     server = serve(start=False, ABX_AGENTS_BRIDGE=saved(ROUTE + "timeuot = 3"))
     for command in (["check-config"], ["serve", "--port", "0"]):

@@ -85,7 +85,6 @@ def test_the_key_reaches_the_model_and_nothing_of_the_clis(session, server, mode
     assert files_holding(server, MODEL_KEY) == []
 
 
-@pytest.mark.thorough
 def test_qwen_code_compacts_and_goes_on_when_the_input_is_too_long(relayed, relay):
     relay.will(
         stream(chunk("stop", content="Long ago. " * 5000)),
@@ -108,13 +107,11 @@ def test_codex_fails_when_the_input_is_too_long_and_compacts_before_the_next(ser
     assert model.requests()[before].compacting
 
 
-@pytest.mark.thorough
 def test_a_chat_stream_that_ends_early_does_not_repeat_its_text(server, model):
     prompt = model.script(Say("First half, ", Cut(cleanly=True)), Say("second half."))
     assert Session(server, "qwen-code").ask(prompt).count("First half") == 1
 
 
-@pytest.mark.thorough
 def test_an_endpoint_that_is_down_fails_the_turn(serve, dead_url):
     server = serve(OPENAI_BASE_URL=f"{dead_url}/v1", ABX_AGENTS_MODEL_RETRIES=0)
     for cli in ("codex", "qwen-code"):
@@ -138,7 +135,6 @@ def test_a_remote_endpoint_is_reached_through_the_proxy(serve, relay):
     assert relay.received[0].target == "http://model.invalid/v1/responses"
 
 
-@pytest.mark.thorough
 def test_calls_share_a_connection_and_carry_no_token_of_the_clis(relayed, relay):
     relay.will(*[stream(chunk(content="Hi."), chunk("stop"))] * 2)
     session = Session(relayed, "qwen-code")

@@ -22,7 +22,6 @@ def hardened(serve_module):
     return run_inside(serve_module(start=False), *HARDENED.split()).start()
 
 
-@pytest.mark.thorough
 @both_clis
 def test_one_owner_in_a_hardened_container_runs_marked(hardened, model, cli):
     agent = Agent(hardened, model, cli)
@@ -43,7 +42,6 @@ def test_several_owners_in_a_hardened_container_must_ask_for_none(serve, model):
     assert "not_isolated" in Agent(server.start(), model, owner="ann").differences
 
 
-@pytest.mark.thorough
 def test_bubblewrap_asked_for_by_name_never_falls_back(serve):
     server = run_inside(serve(start=False, ABX_AGENTS_ISOLATION="bubblewrap"), *HARDENED.split())
 
@@ -99,7 +97,6 @@ def test_without_bubblewrap_setup_commands_do_not_serve_several_owners(codex_onl
     assert not trace.exists()
 
 
-@pytest.mark.thorough
 def test_without_bubblewrap_qwen_code_serves_one_owner_marked(serve, model, path):
     agent = Agent(serve(PATH=path), model, "qwen-code")
 

@@ -200,7 +200,6 @@ def test_a_workspace_swapped_for_a_link_is_not_entered(serve, model):
     assert list(secret.parent.iterdir()) == [secret]
 
 
-@pytest.mark.thorough
 def test_slash_tmp_outlasts_the_cli_and_a_link_in_its_place_is_dropped(serve, model, request):
     # Nothing may lie under /tmp, as in a real installation: not even this checkout's CLIs.
     root = Path(tempfile.mkdtemp(dir="/var/tmp")).resolve()
@@ -222,7 +221,6 @@ def test_slash_tmp_outlasts_the_cli_and_a_link_in_its_place_is_dropped(serve, mo
     server.stop()
 
 
-@pytest.mark.thorough
 @pytest.mark.parametrize(
     ("variable", "path", "problem"),
     [

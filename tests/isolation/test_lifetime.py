@@ -49,9 +49,7 @@ def children():
             child.kill()
 
 
-@pytest.fixture(
-    scope="module", params=["bubblewrap", pytest.param("none", marks=pytest.mark.thorough)]
-)
+@pytest.fixture(scope="module", params=["bubblewrap", "none"])
 def shared(request, serve_module):
     return serve_module(ABX_AGENTS_ISOLATION=request.param, start=False)
 
@@ -71,7 +69,6 @@ def test_cancel(server, model, children):
     assert children.alive() == []
 
 
-@pytest.mark.thorough
 def test_delete(server, model, children):
     for agent in children.start(server, model):
         agent.api.delete(agent.id)
@@ -79,7 +76,6 @@ def test_delete(server, model, children):
     assert children.alive() == []
 
 
-@pytest.mark.thorough
 def test_shutdown(server, model, children):
     children.start(server, model)
 
@@ -98,7 +94,6 @@ def test_the_server_is_killed(server, model, children):
     eventually(lambda: not any(map(is_running, family)), "the server's descendants to end")
 
 
-@pytest.mark.thorough
 def test_deadline(shared, serve, model, children):
     isolation = shared.env["ABX_AGENTS_ISOLATION"]
     server = serve(ABX_AGENTS_ISOLATION=isolation, ABX_AGENTS_TURN_TIMEOUT=6)

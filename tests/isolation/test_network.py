@@ -97,7 +97,6 @@ def test_without_landlock_no_session_is_called_isolated(old_kernel, model):
     assert agent.readable(old_kernel.state_dir / "secret.key") == []
 
 
-@pytest.mark.thorough
 def test_without_landlock_asking_for_bubblewrap_takes_a_token(old_kernel, model):
     old_kernel.configure(ABX_AGENTS_ISOLATION="bubblewrap")
     refused = old_kernel.run("serve", "--port", 0)

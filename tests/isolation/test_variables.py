@@ -45,7 +45,6 @@ def test_the_environment_is_an_allow_list(server, model, cli, dead_proxy):
     assert {"internal.test", "127.0.0.1", "localhost"} <= set(seen["no_proxy"].split(","))
 
 
-@pytest.mark.thorough
 @pytest.mark.parametrize("name", ["ANN_TOKEN", "OPENAI_API_KEY"])
 def test_a_secret_cannot_be_passed_through(serve, name):
     server = serve(

@@ -65,7 +65,6 @@ def test_a_running_response_cannot_be_continued(responses, model):
     assert following.status == "completed"
 
 
-@pytest.mark.thorough
 def test_a_chain_can_move_to_the_other_cli(responses, model):
     said, prompt = word(), model.script(Say("ok"))
     first = responses.create(model="codex", input=said)
@@ -110,7 +109,6 @@ def test_history_takes_back_our_own_output(full_server, full_responses, model, c
     assert [item.type for item in listed] == ["message", "command_execution", "message", "message"]
 
 
-@pytest.mark.each_cli
 def test_compaction_leaves_a_summary_and_the_chain_goes_on(server, full_server, model, cli):
     responses = (server if cli == "qwen-code" else full_server).client.responses
     long_answer, prompt = f"{word()} " * 2000, model.script(Say("ok"))
@@ -195,7 +193,6 @@ def test_chains_outlive_a_crash_and_unstored_responses_do_not(serve, model):
         gate.open()
 
 
-@pytest.mark.thorough
 def test_one_off_responses_leave_only_a_few_clis_and_still_continue(serve, model):
     server, said, prompt = serve(), word(), model.script(Say("ok"))
     responses = server.client.responses

@@ -93,7 +93,6 @@ def test_a_definition_as_the_model_adds_its_settings(server, responses, model):
         responses.create(model=agent.id, input="Hi.")
 
 
-@pytest.mark.each_cli
 def test_output_is_what_the_cli_did(server, responses, model, cli):
     name = f"{word()}.txt"
     prompt = model.script(

@@ -133,7 +133,6 @@ def test_an_unstored_loop_runs_in_one_cli_and_leaves_nothing(full_server, ask, m
     await_gone(full_server, private)
 
 
-@pytest.mark.thorough
 def test_a_result_is_welcome_after_the_cli_has_gone(serve, model):
     server = serve(ABX_AGENTS_FEATURES="function_tools", ABX_AGENTS_IDLE_TIMEOUT=0.5)
     responses, private, found = server.client.responses, word(), word()

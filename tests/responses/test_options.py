@@ -1,7 +1,6 @@
 from base64 import b64encode
 
 import pydantic
-import pytest
 
 from tests.responses.traces import marker, refused, word
 from tests.support.model import SEARCH_RESULT, Native, Say, Search
@@ -38,7 +37,6 @@ def test_an_answer_that_breaks_the_schema_fails(full_responses, model):
     assert sent["description"] == "Outer.\n\nInner."
 
 
-@pytest.mark.thorough
 def test_a_pattern_that_backtracks_without_end_fails_only_its_response(full_responses, model):
     format = {"type": "json_schema", "name": "words", "schema": {"pattern": r"^(\w+ ?)+$"}}
     prompt = model.script(Say(f'"{"a" * 64}!"'))

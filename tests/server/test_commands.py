@@ -77,7 +77,6 @@ def test_check_config_knows_the_adapters(idle):
     assert "ABX_AGENTS_DEFAULT" in complaint(idle.run("check-config"))
 
 
-@pytest.mark.thorough
 def test_check_config_tries_a_policy_and_a_bridge(idle, model):
     policy, bridge = idle.root / "policy.json", idle.root / "config.toml"
     policy.write_text('{"endpoints": {"agents_session_*": {"enabled": false}}}')
@@ -95,7 +94,6 @@ def test_check_config_tries_a_policy_and_a_bridge(idle, model):
     assert not idle.state_dir.exists()
 
 
-@pytest.mark.thorough
 @pytest.mark.parametrize(
     ("setting", "value"),
     [
@@ -120,7 +118,6 @@ def test_the_checks_refuse_what_the_start_refuses_in_its_words(idle, model, sett
     assert refusal in complaint(idle.run("doctor"))
 
 
-@pytest.mark.thorough
 def test_a_default_model_that_is_no_route_is_named(idle, model):
     with_bridge(idle, model)
     idle.configure(OPENAI_MODEL="unlisted")

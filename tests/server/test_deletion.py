@@ -13,6 +13,8 @@ from agent_sandbox.runtime.store import checkpoints
 from agent_sandbox.runtime.store.database import Database
 from agent_sandbox.runtime.store.table import Table
 
+pytestmark = pytest.mark.sqlite_only
+
 
 class Note(Record, frozen=True, kw_only=True):
     TABLE = "definitions"

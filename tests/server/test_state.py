@@ -48,7 +48,7 @@ def refusal_to_start(server):
     return result.stderr
 
 
-@pytest.mark.thorough
+@pytest.mark.sqlite_only
 def test_a_backup_of_a_running_server_restores_the_conversation_and_its_files(serve, model):
     server = serve(OPENAI_MODEL="scripted")
     upload = server.client.files.create(file=("a.txt", b"uploaded"), purpose="user_data")
@@ -76,7 +76,7 @@ def test_a_backup_of_a_running_server_restores_the_conversation_and_its_files(se
     assert server.http.get(f"/v1/agents/{later.id}").status_code == 404
 
 
-@pytest.mark.thorough
+@pytest.mark.sqlite_only
 @pytest.mark.parametrize("then", ["packed", "unpacked"])
 def test_a_backup_keeps_a_conversation_whose_home_changes_form_meanwhile(serve, model, then):
     server = serve()
@@ -99,6 +99,7 @@ def test_a_backup_keeps_a_conversation_whose_home_changes_form_meanwhile(serve, 
     assert "the first answer" in model.requests(prompt)[0].text
 
 
+@pytest.mark.sqlite_only
 @pytest.mark.parametrize(
     "setting", ["WORKSPACE", "RESPONSES_WORKSPACE", "READABLE_PATHS", "WRITABLE_PATHS"]
 )
@@ -113,6 +114,7 @@ def test_a_backup_is_not_put_where_agents_can_read_it(serve, server, tmp_path, s
     assert not list(tmp_path.iterdir())
 
 
+@pytest.mark.sqlite_only
 def test_a_backup_of_nothing_is_an_error(serve):
     server = serve(start=False)
     result = server.run("backup", server.root / "copy")
@@ -125,6 +127,7 @@ def test_a_second_server_on_one_state_directory_is_turned_away(server):
     assert server.http.post("/v1/agents", json={"model": "codex"}).status_code == 200
 
 
+@pytest.mark.sqlite_only
 def test_state_from_a_newer_version_is_left_as_it_is(serve):
     server = serve(start=False)
     server.state_dir.mkdir()

@@ -27,7 +27,6 @@ def wait_for_no_streams(server):
     eventually(lambda: "abx_streams_open 0.0" in server.http.get("/metrics").text, "no streams")
 
 
-@pytest.mark.thorough
 def test_keep_alives_between_events_leave_no_blank_line(narrow, model):
     wait_for_no_streams(narrow)
     gate = Gate()

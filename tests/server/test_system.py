@@ -88,7 +88,6 @@ def test_the_test_clients_fail_an_answer_that_breaks_the_spec(server):
         server.conformance.check("An agent", schema, agent | {"surprise": 1})
 
 
-@pytest.mark.thorough
 def test_the_demo_runs_and_says_that_its_model_is_scripted():
     command = [sys.executable, "-m", "examples.demo"]
     shown = subprocess.run(command, cwd=REPOSITORY, stdout=subprocess.PIPE, text=True, check=True)

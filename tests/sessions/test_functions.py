@@ -34,7 +34,6 @@ def waiting(server, model, cli="codex"):
 
 
 @both_clis
-@pytest.mark.each_cli
 def test_the_sdk_answers_parallel_calls_within_one_turn(full_server, model, cli):
     calls = Together(Function("lookup", {"id": 1}), Function("lookup", {"id": 2}))
     session, prompt = Session(full_server, cli, agent=AGENT), model.script(calls, Say("both"))
@@ -74,7 +73,6 @@ def test_a_waiting_turn_can_be_cancelled(full_server, model):
     assert [turn.status for turn in session.turns()] == ["cancelled", "completed"]
 
 
-@pytest.mark.thorough
 def test_waiting_holds_no_slot_or_process_and_outlasts_the_deadline(serve, model):
     limits = {"ABX_AGENTS_MAX_PROCESSES": 1, "ABX_AGENTS_TURN_TIMEOUT": 5}
     server = serve(**EVERYTHING, **limits)

@@ -1,7 +1,6 @@
 import shutil
 
 import psutil
-import pytest
 
 from tests.support.model import Gate, Say
 from tests.support.server import eventually
@@ -31,7 +30,6 @@ def test_a_kill_fails_the_running_turn_and_loses_nothing_else(serve, model, cli)
     gate.open()
 
 
-@pytest.mark.thorough
 def test_sigterm_keeps_queued_input(serve_standin):
     server = serve_standin()
     session = Session(server)
@@ -43,7 +41,6 @@ def test_sigterm_keeps_queued_input(serve_standin):
     assert [turn.status for turn in session.turns()] == ["failed", "completed"]
 
 
-@pytest.mark.thorough
 def test_a_cli_that_is_crowded_out_or_idle_resumes_unseen(serve, model):
     server = serve(ABX_AGENTS_MAX_PROCESSES=1, ABX_AGENTS_IDLE_TIMEOUT=1)
     one, other = Session(server), Session(server)
@@ -66,7 +63,6 @@ def test_a_cli_that_dies_before_saving_its_thread_costs_one_turn(serve_standin):
     assert [turn.status for turn in session.turns()] == ["failed", "completed"]
 
 
-@pytest.mark.thorough
 def test_lost_history_is_an_error_and_never_a_fresh_start(serve, model):
     server = serve()
     session, prompt = Session(server), model.script(Say("never"))

@@ -1,11 +1,8 @@
-import pytest
-
 from tests.support.model import Gate, Run, Say
 from tests.support.sessions import CANCEL, Session, both_clis
 
 
 @both_clis
-@pytest.mark.each_cli
 def test_input_during_a_turn_joins_it(full_server, model, cli):
     gate = Gate()
     session = Session(full_server, cli, input=model.script(gate, Run("true"), Say("wrong")))

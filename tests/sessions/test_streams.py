@@ -54,7 +54,6 @@ def test_a_cursor_past_the_end_is_refused(past):
     assert (error["code"], error["param"]) == ("agents.invalid_cursor", "after")
 
 
-@pytest.mark.thorough
 def test_a_stalled_reader_holds_nobody_up_and_misses_nothing(serve_standin):
     server = serve_standin(checked=False)
     session = Session(server)

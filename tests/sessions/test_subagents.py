@@ -1,11 +1,8 @@
-import pytest
-
 from tests.support.model import Run, Say, Spawn
 from tests.support.sessions import Session, both_clis
 
 
 @both_clis
-@pytest.mark.each_cli
 def test_a_spawned_subagent_is_readable_on_every_route(server, model, cli):
     task = model.script(Run("echo from-child"), Say("child done"))
     session = Session(server, cli)

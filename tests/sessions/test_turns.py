@@ -9,7 +9,6 @@ from tests.support.sessions import CANCEL, HOSTED, Session, both_clis, message, 
 
 
 @both_clis
-@pytest.mark.each_cli
 def test_a_streamed_turn_runs_a_command_and_writes_a_file(server, model, cli):
     prompt = model.script(Think("hm"), Run("env"), Write("a.txt", "hi\n"), Say("do", "ne"))
     sessions = server.client.beta.agents.sessions
@@ -117,7 +116,6 @@ def test_an_idempotency_key_runs_its_input_once(server, model):
 
 
 @both_clis
-@pytest.mark.each_cli
 def test_cancel_keeps_what_was_said_and_the_session_goes_on(server, model, cli):
     gate = Gate()
     first, second = model.script(Say("so far", gate, "never")), model.script(Say("next"))

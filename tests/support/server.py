@@ -41,6 +41,9 @@ def eventually(probe, what="the condition", timeout=PATIENCE):
 class Server:
     """`env` adds to a clean environment, where `None` removes a variable. `policy` is a dict."""
 
+    postgres = None
+    """If set, the cluster in which each server gets a database, unless `env` names the setting."""
+
     def __init__(self, root, model_url, *, args=(), policy=None, checked=True, **env):
         for name in ("codex", "qwen"):
             assert (PINNED_CLIS / name).exists(), f"{name} is not installed: run `make tools`."
@@ -63,6 +66,8 @@ class Server:
             "OPENAI_API_KEY": MODEL_KEY,
         }
         self.configure(ABX_SERVER_POLICY=policy and json.dumps(policy))
+        if self.postgres and "ABX_AGENTS_DATABASE_URL" not in env:
+            self.configure(ABX_AGENTS_DATABASE_URL=self.postgres.new_database())
         self.configure(**env)
         self.port = 0
         self.process = None

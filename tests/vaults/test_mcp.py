@@ -172,7 +172,6 @@ def test_a_restart_forgets_vaults_and_fails_the_turns_that_need_them(serve, desk
         session.send("hello")
 
 
-@pytest.mark.thorough
 def test_a_durable_credential_outlives_a_kill_and_its_address_is_checked_anew(serve, desk_on):
     server = serve(**EVERYTHING)
     desk = desk_on(server)

@@ -42,7 +42,6 @@ def command_lines_and_variables(server):
 
 
 @both_clis
-@pytest.mark.each_cli
 def test_the_cli_never_holds_a_secret_even_if_the_mcp_server_echoes_it(
     own_server, desk, model, cli
 ):

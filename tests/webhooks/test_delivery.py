@@ -70,7 +70,6 @@ def test_an_endpoint_hears_only_its_events_of_its_owners_sessions(serve, subscri
     assert len(twos.posts) == 1
 
 
-@pytest.mark.thorough
 def test_a_session_that_cannot_go_on_is_announced_as_failed(serve, subscribe):
     server = serve(**EVERYTHING)
     session = Session(server)
@@ -200,7 +199,6 @@ def test_deliveries_survive_a_kill(serve, subscribe):
     assert unwrap(posts[-1], endpoint).type == IDLE
 
 
-@pytest.mark.thorough
 def test_a_delivery_that_never_succeeds_is_given_up(serve, subscribe):
     server = serve(
         **EVERYTHING, ABX_AGENTS_WEBHOOK_RETRY_DELAY=0.00001, ABX_AGENTS_WEBHOOK_TIMEOUT=0.05

@@ -149,7 +149,6 @@ def test_setup_gets_none_of_the_servers_keys(full_server, client):
     assert MODEL_KEY not in seen
 
 
-@pytest.mark.thorough
 def test_setup_is_stopped_at_its_deadline(small_server, ann):
     made = create(ann, hosted(setup_commands=commands("trap '' TERM; sleep 600 & sleep 600")))
     directory = fresh_directory(small_server, made.id)

@@ -62,7 +62,7 @@ def test_a_crash_keeps_what_was_acknowledged_and_sweeps_the_rest(serve, model):
     assert failed_turn(client, attached, "hello").code == "sandbox_error"
 
 
-@pytest.mark.thorough
+@pytest.mark.sqlite_only
 def test_a_copied_state_directory_leaves_the_original_alone(serve):
     server = serve()
     session = start(server.client, hosted())
