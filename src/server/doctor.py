@@ -1,6 +1,5 @@
 """`doctor` and `check-config`. Neither changes the state, so both can run beside a server."""
 
-import os
 from collections.abc import Sequence
 from contextlib import closing
 from pathlib import Path
@@ -9,6 +8,7 @@ import aiohttp
 from yarl import URL
 
 from agent_sandbox.runtime.assembly import Runtime
+from agent_sandbox.runtime.disk.directories import why_unusable
 from agent_sandbox.runtime.disk.state_directory import StateDirectory
 from agent_sandbox.runtime.domain.config import Config
 from agent_sandbox.runtime.domain.errors import ConfigError
@@ -19,7 +19,6 @@ from agent_sandbox.runtime.net.outbound import Outbound
 from agent_sandbox.runtime.secrets.sealing import open_sealer
 from agent_sandbox.runtime.store.database import Database
 from agent_sandbox.runtime.store.snapshot import snapshot
-from agent_sandbox.runtime.workspaces.roots import nearest_existing
 from agent_sandbox.server.dry_run import dry_run, scratch_near
 from agent_sandbox.server.findings import (
     Finding,
@@ -158,8 +157,7 @@ def _of_state(config: Config) -> Finding:
 
 
 def _of_directory(subject: str, path: Path, variable: str) -> Finding:
-    nearest = nearest_existing(path)
-    if nearest.is_dir() and os.access(nearest, os.W_OK | os.X_OK):
-        return Finding(subject, str(path))
-    advice = f"{path} cannot be written. Set {variable} to a directory that this user can write."
-    return Finding(subject, advice, Level.FATAL)
+    if reason := why_unusable(path):
+        advice = f"Set {variable} to a directory that this user can write."
+        return Finding(subject, f"{path} cannot be used: {reason}. {advice}", Level.FATAL)
+    return Finding(subject, str(path))

@@ -13,9 +13,10 @@ from tempfile import TemporaryDirectory
 from msgspec.structs import replace
 
 from agent_sandbox.runtime.assembly import Runtime, open_runtime
+from agent_sandbox.runtime.disk.directories import nearest_existing
 from agent_sandbox.runtime.disk.state_directory import StateDirectory
 from agent_sandbox.runtime.domain.errors import ConfigError
-from agent_sandbox.runtime.workspaces.roots import Roots, nearest_existing
+from agent_sandbox.runtime.workspaces.roots import Roots
 from agent_sandbox.server.settings import Settings
 
 

@@ -375,6 +375,34 @@ def test_calls_that_share_an_index_and_an_id_stay_apart(on, relay, route):
         assert len({call["id"] for call in asked["tool_calls"]}) == 3
 
 
+@pytest.mark.parametrize("route", ["plain", "joined"])
+@pytest.mark.parametrize(
+    "labels",
+    [
+        [{}, {}, {}],
+        [{"index": None, "id": None}] * 3,
+        [{"index": 0}, {"index": 0, "id": "late"}, {"index": 0, "id": "late"}],
+    ],
+    ids=["none", "null", "late id"],
+)
+def test_a_repeated_name_does_not_split_a_call_that_has_no_id(on, relay, route, labels):
+    halves = "", '{"cmd": "echo ', 'one"}'
+    pieces = [piece(half, "exec_command", **at) for half, at in zip(halves, labels, strict=True)]
+    relay.will(stream(*pieces, chunk("tool_calls")), completion("Done."))
+    on(route).ask("Count.")
+    *_, asked, result = relay.received[1].body["messages"]
+    assert (len(asked["tool_calls"]), result["content"].split()[-1]) == (1, "one")
+
+
+@pytest.mark.parametrize("route", ["plain", "joined"])
+def test_whole_calls_with_no_id_and_no_index_all_run_even_if_equal(on, relay, route):
+    call = piece('{"cmd": "echo again"}', "exec_command")
+    relay.will(stream(call, call, chunk("tool_calls")), completion("Done."))
+    on(route).ask("Twice.")
+    results = [m["content"] for m in relay.received[1].body["messages"] if m["role"] == "tool"]
+    assert [result.split()[-1] for result in results] == ["again", "again"]
+
+
 def test_a_legacy_function_call_runs_once(on, relay):
     call = {"name": "exec_command", "arguments": '{"cmd": "echo two"}'}
     relay.will(

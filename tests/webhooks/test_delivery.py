@@ -178,7 +178,7 @@ def test_a_test_delivery_says_why_it_got_no_answer(hasty, subscribe):
     with socket.socket() as deaf:
         deaf.bind(("127.0.0.1", 0))
         hasty.client.webhooks.update(endpoint.id, url=f"http://127.0.0.1:{deaf.getsockname()[1]}/")
-        with refusal("agents.webhook_unreachable", says="the connection failed"):
+        with refusal("agents.webhook_unreachable", says="connection refused"):
             hasty.client.webhooks.test(endpoint.id, event_type=IDLE)
 
 

@@ -1,8 +1,6 @@
 """Finds the true cause of a failed call, and tells the CLI in a form that it does not retry."""
 
-import os
 import re
-import socket
 from typing import Any
 
 import aiohttp
@@ -10,7 +8,7 @@ import msgspec
 from aiohttp import web
 
 from agent_sandbox.runtime.domain.errors import Failure, FailureCode, TurnFailed
-from agent_sandbox.runtime.net.addresses import PrivateAddress
+from agent_sandbox.runtime.net.errors import why_unreachable
 
 NETWORK_ERRORS = (aiohttp.ClientError, OSError)  # a timeout is an OSError
 
@@ -85,35 +83,11 @@ def of_answer(
 
 
 def of_network(error: Exception, *, who: str) -> Transient:
-    """The error's own text is not used, as it can hold a URL with a proxy's password."""
-    match error:
-        case aiohttp.ConnectionTimeoutError():
-            reason = "connecting timed out"
-        case TimeoutError():
-            return Transient("request_timeout", f"{who} did not finish its answer in time.")
-        case aiohttp.ClientHttpProxyError():
-            reason = f"the proxy answered HTTP {error.status}"
-        case aiohttp.ClientProxyConnectionError():
-            reason = "the proxy cannot be reached"
-        case aiohttp.ClientConnectorCertificateError():
-            reason = "its TLS certificate is not trusted"
-        case aiohttp.ClientSSLError():
-            reason = "the TLS handshake failed"
-        case aiohttp.ClientConnectorDNSError() | socket.gaierror():
-            reason = "its name does not resolve"
-        case aiohttp.ClientConnectorError(os_error=PrivateAddress() as refused) | (
-            PrivateAddress() as refused
-        ):
-            reason = str(refused.strerror)
-        case aiohttp.ClientConnectorError(errno=int(number)):
-            reason = os.strerror(number).lower()
-        case aiohttp.ClientConnectorError():
-            reason = "none of its addresses answers"
-        case aiohttp.InvalidURL() | aiohttp.NonHttpUrlClientError():
-            reason = "its URL, or the proxy's, is not valid"
-        case _:
-            return Transient("connection_failed", f"{who} broke off its answer.")
-    return Transient("connection_failed", f"{who} cannot be reached: {reason}.")
+    if reason := why_unreachable(error):
+        return Transient("connection_failed", f"{who} cannot be reached: {reason}.")
+    if isinstance(error, TimeoutError):
+        return Transient("request_timeout", f"{who} did not finish its answer in time.")
+    return Transient("connection_failed", f"{who} broke off its answer.")
 
 
 def final(failure: Failure) -> web.Response:

@@ -8,7 +8,7 @@ from yarl import URL
 
 from agent_sandbox.runtime.domain.config import Config
 from agent_sandbox.runtime.domain.errors import Invalid
-from agent_sandbox.runtime.net.addresses import PrivateAddress
+from agent_sandbox.runtime.net.errors import why_unreachable
 from agent_sandbox.runtime.net.outbound import Outbound
 from agent_sandbox.runtime.secrets.sealing import Sealer
 from agent_sandbox.runtime.webhooks.endpoints import Endpoint
@@ -50,25 +50,9 @@ class Sender:
                 timeout=aiohttp.ClientTimeout(total=self._config.webhook_timeout),
                 public_only=not self._config.allow_private_urls,
             )
+        except TimeoutError as error:
+            raise Unreachable("it did not answer within ABX_AGENTS_WEBHOOK_TIMEOUT") from error
         except (aiohttp.ClientError, OSError, UnicodeError) as error:
-            raise Unreachable(_cause(error)) from error
+            raise Unreachable(why_unreachable(error) or "it gave no valid HTTP answer") from error
         response.release()  # unread, so that no receiver can hold us with an endless body
         return response.status
-
-
-def _cause(error: BaseException) -> str:
-    """In our own words: an exception's text can quote what the other side sent."""
-    match error:
-        case PrivateAddress():
-            return str(error.strerror)
-        case TimeoutError():
-            return "it did not answer within ABX_AGENTS_WEBHOOK_TIMEOUT"
-        case aiohttp.ClientSSLError():
-            return "its TLS handshake or certificate is not valid"
-        case aiohttp.ClientConnectorDNSError():
-            return "its host name does not resolve"
-        case aiohttp.ClientConnectorError(os_error=PrivateAddress() as refusal):
-            return _cause(refusal)
-        case aiohttp.ClientResponseError() | aiohttp.ServerDisconnectedError():
-            return "it gave no valid HTTP answer"
-    return "the connection failed"

@@ -3,6 +3,7 @@
 import os
 from pathlib import Path
 
+from agent_sandbox.runtime.disk.directories import why_unusable
 from agent_sandbox.runtime.disk.state_directory import StateDirectory
 from agent_sandbox.runtime.domain.config import Config
 from agent_sandbox.runtime.domain.errors import ConfigError, Invalid
@@ -46,11 +47,8 @@ class Roots:
                     f"The workspace {path} would open {exposed} to every caller. "
                     f"Set {variable} to a directory that does not hold it."
                 )
-            nearest = nearest_existing(path)
-            if not nearest.is_dir():
-                raise _cannot_be_made(variable, path, f"{nearest} is not a directory")
-            if nearest != path and not os.access(nearest, os.W_OK | os.X_OK):
-                raise _cannot_be_made(variable, path, f"{nearest} cannot be written")
+            if reason := why_unusable(path, may_be_read_only=True):
+                raise _cannot_be_made(variable, path, reason)
 
     def prepare_defaults(self) -> None:
         self.check_defaults()
@@ -114,10 +112,6 @@ class Roots:
 def workspace_refused(fault: str) -> Invalid:
     message = f"The workspace directory {fault}."
     return Invalid("agents.workspace_refused", message, "environment.workspace_directory")
-
-
-def nearest_existing(path: Path) -> Path:
-    return next(place for place in (path, *path.parents) if os.path.lexists(place))
 
 
 def _cannot_be_made(variable: str, path: Path, reason: str | None) -> ConfigError:

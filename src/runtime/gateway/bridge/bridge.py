@@ -89,7 +89,7 @@ class _Call:
         asked: Json,
         outbound: Outbound,
     ) -> None:
-        self._route, self._request, self._pass = route, request, grant
+        self._route, self._request, self._grant = route, request, grant
         self._outbound = outbound
         self._streams = bool(asked.get("stream"))
         self._url = route.url
@@ -124,7 +124,7 @@ class _Call:
             method = route.config.request_template[0].method
             body = route.template.render({"tools": [], "stream": False} | self._fields)
         if log.isEnabledFor(logging.DEBUG):
-            log.debug("%s is sent: %s", route.name, self._pass.redactor.redact(body.decode()))
+            log.debug("%s is sent: %s", route.name, self._grant.redactor.redact(body.decode()))
         headers = models.headers_for_model(self._request) if route.speaks_responses else {}
         headers |= {"content-type": "application/json"} | models.bearer(route.api_key)
 
@@ -141,10 +141,10 @@ class _Call:
             log.info("%s: %s %s: %s in %.2f s", route.name, method, where, outcome, elapsed)
 
     async def _reply(self, answer: aiohttp.ClientResponse) -> web.StreamResponse:
-        exchange = Exchange(self._route, answer, self._pass)
+        exchange = Exchange(self._route, answer, self._grant)
         if self._writer is None:
             await exchange.require_success()
-            return await models.pass_on(answer, self._request, self._pass, self._route.who)
+            return await models.pass_on(answer, self._request, self._grant, self._route.who)
         if isinstance(self._writer, ChatWriter) and not self._streams:
             return web.json_response(self._writer.whole(await exchange.whole()))
         return await exchange.stream(self._request, self._writer)

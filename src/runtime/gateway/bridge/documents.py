@@ -120,12 +120,18 @@ def _same_place(earlier: Any, entry: Any, key: str) -> bool:
             return True
         case {"index": index}, {"index": same}:
             return bool(index == same)
+        case {"function": dict()}, {"function": dict()}:
+            return "index" not in earlier and "index" not in entry
     return False
 
 
 def _begins_another(earlier: Any, entry: Any) -> bool:
-    for path in ("id", "function.name"):
-        old, new = paths.get(earlier, path), paths.get(entry, path)
-        if old and new and old != new:
-            return True
-    return calls.follows(*(paths.get(each, "function.arguments") for each in (earlier, entry)))
+    old, new = _piece(earlier), _piece(entry)
+    if "function" in earlier:
+        return calls.begins_another(old, new)
+    return bool(old.id and new.id and old.id != new.id)
+
+
+def _piece(entry: Any) -> calls.Piece:
+    fields = "index", "id", "function.name", "function.arguments"
+    return calls.Piece(*(paths.get(entry, path) for path in fields))

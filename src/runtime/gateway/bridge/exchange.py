@@ -30,7 +30,7 @@ class Exchange:
     def __init__(self, route: Route, answer: aiohttp.ClientResponse, grant: Grant) -> None:
         self._route = route
         self._answer = answer
-        self._pass = grant
+        self._grant = grant
         self._done = False
         self._heard: Any = None  # the chunks joined, if a filter or the log needs that
 
@@ -49,7 +49,7 @@ class Exchange:
         async for document in self._documents(mapping):
             reader.feed(document)
         reply = self._finish(reader)
-        self._pass.failure = None
+        self._grant.failure = None
         return reply
 
     async def stream(self, request: web.BaseRequest, writer: Writer) -> web.StreamResponse:
@@ -60,7 +60,7 @@ class Exchange:
 
         async def send(events: bytes) -> None:
             if not response.prepared:
-                self._pass.failure = None
+                self._grant.failure = None
                 await response.prepare(request)
                 events = writer.start() + events
             await response.write(events)
@@ -76,14 +76,14 @@ class Exchange:
             if not response.prepared:
                 raise
             if streams.is_open(request):
-                self._pass.failure = explain(error, self._route, self._pass.redactor).failure
-                await response.write(writer.fail(self._pass.failure))
+                self._grant.failure = explain(error, self._route, self._grant.redactor).failure
+                await response.write(writer.fail(self._grant.failure))
         return response
 
     def _finish(self, reader: Reader) -> Reply:
         try:
             reply = reader.finish(done=self._done)
-            self._route.extras.keep(self._pass.token, reply.calls)
+            self._route.extras.keep(self._grant.token, reply.calls)
             return reply
         finally:
             # Logged whole, since a secret may be split between two chunks.
@@ -91,7 +91,7 @@ class Exchange:
                 self._log(msgspec.json.encode(self._heard).decode())
 
     def _log(self, body: str) -> None:
-        log.debug("%s answered: %s", self._route.name, self._pass.redactor.redact(body))
+        log.debug("%s answered: %s", self._route.name, self._grant.redactor.redact(body))
 
     async def _documents(self, mapping: ResponseMapping) -> AsyncIterator[Any]:
         # A transform of anything but the finish reason is written for a whole value.
@@ -150,7 +150,7 @@ class Exchange:
     def _refusal(self, status: int, body: str) -> TurnFailed:
         return failures.of_answer(
             self._answer,
-            self._pass.redactor.redact(body),
+            self._grant.redactor.redact(body),
             who=self._route.who,
             key_setting=f"{self._route.key}.api_key in the bridge's file",
             meant=status,
