@@ -5,7 +5,7 @@
 import importlib
 import inspect
 import pkgutil
-from collections.abc import Iterator
+from collections.abc import Callable, Iterable, Iterator
 from typing import Any, NoReturn
 
 from connexion.middleware.routing import RoutingAPI
@@ -16,7 +16,7 @@ from starlette.types import Receive, Scope, Send
 
 from agent_sandbox import handlers
 from agent_sandbox.handlers.call import Json
-from agent_sandbox.runtime.domain.errors import NotFound
+from agent_sandbox.runtime.domain.errors import ConfigError, NotFound
 from agent_sandbox.server import pages
 from agent_sandbox.server.access import Gate
 from agent_sandbox.server.document import Inliner, operations
@@ -28,7 +28,7 @@ from agent_sandbox.server.traffic import Traffic
 
 
 class App(RoutingAPI):  # type: ignore[misc]
-    """Raises connexion's `ResolverError` if an operation has no handler."""
+    """Raises `ConfigError` unless each operation has exactly one handler."""
 
     def __init__(self, document: Json, traffic: Traffic) -> None:
         self._traffic = traffic
@@ -41,11 +41,8 @@ class App(RoutingAPI):  # type: ignore[misc]
         self._unknown_route = document["x-unknown-route"]
         self._resources: dict[str, Resource] = {}
         self._operations: list[Operation] = []
-        self._handlers = {
-            name: function
-            for source in (*_handler_modules(), pages, System(document, self._operations, traffic))
-            for name, function in inspect.getmembers(source, inspect.iscoroutinefunction)
-        }
+        system = System(document, self._operations, traffic)
+        self._handlers = _coroutines_by_name([*_handler_modules(), pages, system])
         self._inside = Gate({"operationId": "unknown"}, document, traffic.settings)
         self._outside = Gate({"operationId": "unknown", "security": []}, document, traffic.settings)
         super().__init__(
@@ -67,9 +64,16 @@ class App(RoutingAPI):  # type: ignore[misc]
             await target({**scope, "method": "GET", "path_params": {}}, receive, send)
 
     def _handler_named(self, name: str) -> Any:
-        if name not in self._handlers:
-            raise ValueError(f"The operation {name} has no handler.")
-        return self._handlers[name]
+        match list(self._handlers.get(name, ())):
+            case [handler]:
+                return handler
+            case []:
+                raise ConfigError(f"The operation {name} has no handler.")
+            case several:
+                modules = " and ".join(sorted(handler.__module__ for handler in several))
+                raise ConfigError(
+                    f"The operation {name} has more than one handler, in {modules}. Keep one."
+                )
 
     def make_operation(self, resolved: AbstractOperation) -> Operation:
         path, method, declared = self._declared[resolved.operation_id]
@@ -127,6 +131,15 @@ class Resource:
 def _handler_modules() -> Iterator[object]:
     for module in pkgutil.walk_packages(handlers.__path__, f"{handlers.__name__}."):
         yield importlib.import_module(module.name)
+
+
+def _coroutines_by_name(sources: Iterable[object]) -> dict[str, set[Callable[..., Any]]]:
+    """Sets, so that a function which another module imports counts once."""
+    found: dict[str, set[Callable[..., Any]]] = {}
+    for source in sources:
+        for name, function in inspect.getmembers(source, inspect.iscoroutinefunction):
+            found.setdefault(name, set()).add(function)
+    return found
 
 
 def _skeleton(document: Json) -> Json:
