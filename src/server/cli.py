@@ -1,6 +1,7 @@
 """The command line. A command imports what it needs, so that `--help` answers at once."""
 
 import argparse
+import gc
 import sys
 import warnings
 from collections.abc import Sequence
@@ -8,6 +9,10 @@ from importlib.metadata import version
 from pathlib import Path
 
 from agent_sandbox.runtime.domain.errors import ConfigError
+
+# With the usual 700, the imports at start-up, or thousands of streams that wake at once, set off
+# one garbage collection after another.
+_OBJECTS_PER_COLLECTION = 20_000
 
 _COMMANDS = {
     "serve": "serve the API (what runs when no command is given)",
@@ -23,6 +28,7 @@ def main(arguments: Sequence[str] = sys.argv[1:]) -> int:
     ):
         arguments = ["serve", *arguments]
     options = _parser().parse_args(arguments)
+    gc.set_threshold(_OBJECTS_PER_COLLECTION)
     try:
         return _run(options)
     except ConfigError as error:

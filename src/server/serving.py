@@ -27,8 +27,6 @@ log = logging.getLogger("agent_sandbox.start")
 # Longer than the SDKs and common proxies keep a connection, so that it is they who close it.
 _IDLE_CONNECTION_SECONDS = 75
 _OTHER_DESCRIPTORS = 4096
-# With the usual 700, waking thousands of streams at once sets off one collection after another.
-_OBJECTS_PER_COLLECTION = 20_000
 
 
 async def serve(settings: Settings, host: str, port: int) -> None:
@@ -51,7 +49,6 @@ async def serve(settings: Settings, host: str, port: int) -> None:
                 level = logging.INFO if finding.level is Level.OK else logging.WARNING
                 log.log(level, "%s: %s", finding.subject, finding.text)
             gc.freeze()  # or each full collection would walk the spec and every module
-            gc.set_threshold(_OBJECTS_PER_COLLECTION)
             log.info(
                 "Listening on http://%s:%d", f"[{address}]" if ":" in address else address, port
             )
