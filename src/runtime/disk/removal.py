@@ -1,4 +1,4 @@
-"""Removes a tree in whatever state an agent left it."""
+"""Removes a directory tree, whatever permissions and depth an agent gave it."""
 
 import logging
 import os
@@ -12,7 +12,7 @@ logger = logging.getLogger(__name__)
 
 
 def remove_at_once(path: Path) -> bool:
-    """Remove a file, a link or an empty directory. False if it takes more than that."""
+    """Remove a file, a link or an empty directory. Returns whether the path is gone."""
     try:
         if stat.S_ISDIR(path.lstat().st_mode):
             path.rmdir()
@@ -24,7 +24,7 @@ def remove_at_once(path: Path) -> bool:
 
 
 def remove(path: Path) -> None:
-    """Follows no link inside the tree, and is stopped neither by permissions nor by depth.
+    """Remove a tree without following its links, whatever its permissions and depth.
 
     `shutil.rmtree` fails on both. Here each directory is first moved to the top, so the work needs
     no recursion and only a few descriptors.

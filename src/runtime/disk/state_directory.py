@@ -1,4 +1,4 @@
-"""The state directory: where each thing lies in it, and who may use it."""
+"""The state directory's layout, and the lock that keeps a second server out."""
 
 import fcntl
 import hashlib
@@ -46,17 +46,17 @@ class StateDirectory:
 
     @property
     def unsettled(self) -> Path:
-        """Notes on files being made or removed, for the sweep after a crash."""
+        """Markers for files being made or removed, for the sweep after a crash."""
         return self.root / "unsettled"
 
     @property
     def cache(self) -> Path:
-        """What can be made again."""
+        """Files that can be rebuilt if they are lost."""
         return self.root / "cache"
 
     @property
     def workspaces(self) -> Path:
-        """The only part that callers can bind."""
+        """Server-made workspaces: the only part of the state that callers can bind."""
         return self.root / "workspaces"
 
     def owner_root(self, owner: str) -> Path:
@@ -64,7 +64,7 @@ class StateDirectory:
 
     @contextmanager
     def claimed(self) -> Iterator[None]:
-        """Make the directory if need be, and keep other servers out of it."""
+        """Create the directory if it is missing, and lock it against other servers."""
         try:
             self.root.mkdir(mode=0o700, parents=True, exist_ok=True)
             self.root.chmod(0o700)

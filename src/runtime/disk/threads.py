@@ -1,4 +1,4 @@
-"""File work that is too slow for the event loop."""
+"""Runs slow file work in a thread, off the event loop."""
 
 import asyncio
 from collections.abc import Callable
@@ -8,7 +8,7 @@ T = TypeVar("T")
 
 
 async def run_to_end(work: Callable[[], T]) -> T:
-    """Like `asyncio.to_thread`, but a cancelled caller does not clean up under a running write."""
+    """Like `asyncio.to_thread`, but a cancel waits for the work, so clean-up cannot race it."""
     running = asyncio.get_running_loop().run_in_executor(None, work)
     try:
         return await asyncio.shield(running)

@@ -1,7 +1,7 @@
 """Reads a directory tree that an agent can change at any moment.
 
-Every step is taken from a directory descriptor with `O_NOFOLLOW`, so no symbolic link leads
-anywhere, and nothing waits on a FIFO. Failures are `OSError`s; `ELOOP` stands for a link.
+Every step is taken from a directory descriptor with `O_NOFOLLOW`, so no symbolic link is
+followed, and no read blocks on a FIFO. Failures are `OSError`s; `ELOOP` stands for a link.
 """
 
 import errno
@@ -15,8 +15,8 @@ from typing import BinaryIO
 
 from agent_sandbox.runtime.domain.paths import MAX_DEPTH, Parts, is_control_directory
 
-# With O_PATH, passing through a directory takes no right to list it.
-_PASS = getattr(os, "O_PATH", os.O_RDONLY) | os.O_DIRECTORY | os.O_NOFOLLOW
+# With O_PATH, entering a directory needs no read permission.
+_ENTER = getattr(os, "O_PATH", os.O_RDONLY) | os.O_DIRECTORY | os.O_NOFOLLOW
 _LIST = os.O_RDONLY | os.O_DIRECTORY | os.O_NOFOLLOW
 _READ = os.O_RDONLY | os.O_NOFOLLOW | os.O_NONBLOCK | os.O_NOCTTY
 
@@ -33,13 +33,13 @@ class Entry:
 def opened(
     root: str | Path, parts: Parts = (), prepare: Callable[[int, Parts], None] | None = None
 ) -> Iterator[int]:
-    """A descriptor for a directory. `root` is resolved already, so a link in it is foul too.
+    """A descriptor for a directory. `root` must be resolved: a link in it is refused too.
 
     Before each step below `root`, `prepare` is given the parent and the whole path of that step.
     """
     above = Path(root).parts[1:]
     names = (*above, *parts)
-    directory = os.open("/", _PASS)
+    directory = os.open("/", _ENTER)
     try:
         for depth, name in enumerate(names, 1):
             if prepare and depth > len(above):
@@ -53,7 +53,7 @@ def opened(
 
 def _step(directory: int, name: str) -> int:
     try:
-        return os.open(name, _PASS, dir_fd=directory)
+        return os.open(name, _ENTER, dir_fd=directory)
     except NotADirectoryError:
         _mode(directory, name)
         raise
@@ -82,7 +82,7 @@ def listable(directory: int, name: str = ".") -> Iterator[int]:
 
 
 def read_file(root: str, parts: Parts, limit: int) -> bytes | None:
-    """`None` if what is there is no regular file, or has more than `limit` bytes."""
+    """The file's bytes, or `None` if it is no regular file or is larger than `limit`."""
     with opened(root, parts[:-1]) as directory:
         if not stat.S_ISREG(_mode(directory, parts[-1])):
             return None
@@ -118,7 +118,7 @@ def walk(
                 parts = (*above, child)
                 if not is_ahead(parts) and parts != (after or ())[: len(parts)]:
                     continue
-                # What has just gone, or is closed to us, is not there to list.
+                # Skip an entry that was just removed or cannot be read.
                 with suppress(FileNotFoundError, NotADirectoryError, PermissionError):
                     status = os.lstat(child, dir_fd=directory)
                     if stat.S_ISREG(status.st_mode) and is_ahead(parts):

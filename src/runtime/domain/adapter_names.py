@@ -1,10 +1,10 @@
-"""The names by which a caller asks for a CLI. None of them ever reaches a model endpoint."""
+"""Adapter names and aliases that a caller may give as a model. None is sent to an endpoint."""
 
 ALIASES = {
     "codex": frozenset({"codex"}),
     "qwen-code": frozenset({"qwen-code", "qwen", "qwencode"}),
 }
-"""By adapter id."""
+"""The accepted names, by adapter id."""
 
 _UNSUPPORTED = {
     *("claude", "claude-code", "claudecode"),

@@ -1,4 +1,4 @@
-"""What an agent is made of, whether it is a saved definition or given inline."""
+"""An agent's settings and tools, for both saved definitions and inline agents."""
 
 from collections.abc import Callable
 from typing import Any, ClassVar, Literal
@@ -37,7 +37,7 @@ Tool = McpTool | FunctionTool | WebSearchTool
 
 
 class Agent(Struct, frozen=True, kw_only=True):
-    """`None` leaves a choice to the CLI."""
+    """An agent's settings. A field that is `None` takes the CLI's default."""
 
     adapter: str
     model: str  # as the caller wrote it, so it may be an adapter's name
@@ -65,7 +65,7 @@ class Agent(Struct, frozen=True, kw_only=True):
         return next((tool for tool in self.tools if isinstance(tool, WebSearchTool)), None)
 
     def equals(self, other: "Agent", unseal: Callable[[Sealed], str]) -> bool:
-        """`==` would not do: a header is sealed differently each time that it is sent."""
+        """Compare with headers unsealed, because sealing one value twice gives two results."""
 
         def unsealed(tool: Tool) -> Tool:
             if not isinstance(tool, McpTool):

@@ -1,4 +1,4 @@
-"""All that the operator decides about the runtime.
+"""The runtime's settings.
 
 The settings module fills each field from `ABX_AGENTS_<FIELD>`, unless a comment names another
 source. `docs/settings.md` says what they mean.
@@ -71,7 +71,7 @@ class Config(Struct, frozen=True, kw_only=True):
     webhook_timeout: Seconds = 10
     webhook_retry_delay: Seconds = 5
 
-    # The rest has no variable: it follows from how the server was started.
+    # These have no variable. They follow from how the server was started.
     environ: dict[str, str] = {}  # the server's own, for allow lists, proxies and `*_env` keys
     has_identities: bool = False  # a policy names owners, so each gets a root of its own
     several_owners: bool = False

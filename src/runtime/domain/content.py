@@ -1,4 +1,4 @@
-"""What is said and done in a turn, in terms that belong to no CLI and no wire format."""
+"""The content of a turn (messages, calls, results), independent of any CLI or wire format."""
 
 from typing import Any, Literal
 
@@ -8,7 +8,7 @@ ItemStatus = Literal["in_progress", "completed", "failed", "incomplete"]
 
 
 class Tagged(Struct, frozen=True, tag=True):
-    """Stored under its class name, so renaming a subclass takes a migration."""
+    """A value that is stored under its class name, so renaming a subclass takes a migration."""
 
 
 class Text(Tagged, frozen=True):
@@ -72,7 +72,7 @@ class FunctionResult(Tagged, frozen=True):
 
     @property
     def told(self) -> tuple[Part, ...]:
-        """What the model reads. A call that failed can have output too."""
+        """The result as the model reads it: the error, if any, then the output."""
         return self.output if self.error is None else (Text(f"Error: {self.error}"), *self.output)
 
 
@@ -87,7 +87,7 @@ class SubagentCall(Tagged, frozen=True):
 
 
 class NativeCall(Tagged, frozen=True):
-    """Any other tool of the CLI's own."""
+    """A call of a built-in CLI tool that has no class of its own here."""
 
     name: str
     arguments: Any = None
@@ -118,14 +118,14 @@ Content = (
 
 
 class Prompt(Tagged, frozen=True):
-    """What starts a turn. `history` is added to the conversation first, and is not answered."""
+    """A turn's input. `history` is added to the conversation first, and is not answered."""
 
     messages: tuple[Message, ...]
     history: tuple[Message | FunctionCall | FunctionResult, ...] = ()
 
 
 class Compact(Tagged, frozen=True):
-    """Starts a turn that replaces the conversation with a summary of it."""
+    """The input of a turn that replaces the conversation with a summary."""
 
 
 class Usage(Struct, frozen=True):

@@ -1,4 +1,4 @@
-"""The ways in which the runtime says no. No message ever holds a value that a caller sent."""
+"""Errors that the runtime raises. No message holds a value that a caller sent."""
 
 from typing import Literal
 
@@ -6,11 +6,11 @@ from msgspec import Struct
 
 
 class ConfigError(Exception):
-    """The operator must change something before the server can start. The message says what."""
+    """A setting or a fault that stops the server's start. The message says what to change."""
 
 
 class Refusal(Exception):
-    """A request that is not carried out. The subclass decides the status."""
+    """A refused request. The subclass decides the HTTP status."""
 
     def __init__(self, code: str, message: str, param: str | None = None) -> None:
         super().__init__(message)
@@ -29,7 +29,7 @@ class Invalid(Refusal):
 
 
 class NotFound(Refusal):
-    """There is no such thing here, as far as this caller may know."""
+    """The resource does not exist, or belongs to another owner."""
 
     @classmethod
     def resource(cls, noun: str, param: str | None = None) -> "NotFound":
@@ -49,7 +49,7 @@ class Overloaded(Refusal):
 
 
 class Unavailable(Refusal):
-    """The machine cannot do the work until the operator mends it."""
+    """The machine cannot do the work until the operator fixes it."""
 
 
 FailureCode = Literal[

@@ -11,7 +11,7 @@ T = TypeVar("T")
 
 @dataclass(frozen=True, slots=True)
 class Window:
-    """Which part of a list the caller wants."""
+    """The page that a caller asks for: its size, order and cursor."""
 
     limit: int = 20
     order: Literal["asc", "desc"] = "desc"

@@ -1,4 +1,4 @@
-"""Paths as the API writes them, and as names below a workspace."""
+"""Converts between the API's paths and path components below a workspace."""
 
 import os
 from pathlib import PurePosixPath
@@ -7,7 +7,7 @@ MOUNT = PurePosixPath("/workspace")
 MAX_DEPTH = 100
 
 Parts = tuple[str, ...]
-"""The names that lead from a workspace to something in it."""
+"""The components of a path, relative to a workspace."""
 
 # The spec refuses writes to these. Here they are kept out of listings and from being bound.
 _CONTROL_DIRECTORIES = frozenset(
@@ -16,14 +16,14 @@ _CONTROL_DIRECTORIES = frozenset(
 
 
 def is_control_directory(name: str) -> bool:
-    """Whether what lies in a directory of this name decides what the next turn runs."""
+    """Whether a directory of this name, such as `.git`, holds config that can run commands."""
     return name.casefold() in _CONTROL_DIRECTORIES
 
 
 def parts_of(path: str, workspace: str | None = None) -> Parts | None:
-    """Read a path that is relative, below `/workspace`, or below the workspace's host path.
+    """Split a path that is relative, below `/workspace`, or below the workspace's host path.
 
-    `None` is for one that leads anywhere else.
+    Returns `None` for a path outside the workspace.
     """
     normal = PurePosixPath(os.path.normpath(path))
     if not normal.is_absolute():
@@ -35,5 +35,5 @@ def parts_of(path: str, workspace: str | None = None) -> Parts | None:
 
 
 def api_path(parts: Parts) -> str:
-    """JSON cannot carry a name that is not UTF-8, so its stray bytes are replaced."""
+    """The path below `/workspace`. Bytes that are not UTF-8 are replaced, for JSON's sake."""
     return os.fsencode(MOUNT.joinpath(*parts)).decode(errors="replace")

@@ -1,4 +1,4 @@
-"""The base of everything that is stored."""
+"""The base class of stored records."""
 
 import time
 from typing import ClassVar, NewType
@@ -12,7 +12,7 @@ Sealed = NewType("Sealed", str)
 
 
 class Record(Struct, frozen=True, kw_only=True):
-    """Subclasses are `frozen` and `kw_only` too."""
+    """A stored value with an id and an owner. Subclasses must be `frozen` and `kw_only` too."""
 
     TABLE: ClassVar[str]
     PREFIX: ClassVar[str]

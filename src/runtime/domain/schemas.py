@@ -1,4 +1,4 @@
-"""Callers' own JSON Schemas. A reference is looked up inside its schema and never fetched."""
+"""Validates callers' JSON Schemas. A `$ref` is looked up in its schema and never fetched."""
 
 from jsonschema import Draft202012Validator, SchemaError
 from referencing import Registry, Resource

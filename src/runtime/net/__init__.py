@@ -1,1 +1,1 @@
-"""Outbound HTTP, and which addresses it may reach."""
+"""Outbound HTTP: the client, the addresses that it may reach, and its errors."""

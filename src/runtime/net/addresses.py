@@ -15,7 +15,7 @@ from agent_sandbox.runtime.domain.errors import Invalid
 _PRIVATE_DOMAINS = (".localhost", ".local", ".localdomain", ".internal", ".home.arpa")
 _GLOBAL_UNICAST = ip_network("2000::/3")
 _NAT64 = ip_network("64:ff9b::/96")
-# `is_global` passes these, the first on older Pythons only. Clouds serve their hosts' data there.
+# Cloud metadata ranges that `is_global` takes for public, the first on older Pythons only.
 _PLATFORM = (ip_network("192.0.0.0/24"), ip_network("168.63.129.16/32"))
 
 
@@ -26,7 +26,7 @@ class Origin(NamedTuple):
 
 
 class PrivateAddress(OSError):
-    """aiohttp reports it as the `os_error` of a `ClientConnectorError`."""
+    """A refused private address. aiohttp wraps it as a `ClientConnectorError`'s `os_error`."""
 
     def __init__(self) -> None:
         super().__init__(
@@ -39,8 +39,8 @@ class PrivateAddress(OSError):
 def public_socket(target: AddrInfoType) -> socket.socket:
     """A `socket_factory` for aiohttp's connector, which refuses all but public addresses.
 
-    It sees the very address that is about to be dialled, so neither a literal, which skips the
-    resolver, nor a name that changes its answer gets past it.
+    It checks the address that is about to be dialled, so it also catches IP literals, which skip
+    the resolver, and DNS rebinding.
     """
     family, kind, protocol, _, address = target
     if not _is_public(ip_address(address[0])):
@@ -49,7 +49,7 @@ def public_socket(target: AddrInfoType) -> socket.socket:
 
 
 def is_private_host(host: str) -> bool:
-    """Whether the spelling alone gives the host away. No name is looked up."""
+    """Whether the host is a private address or local name, with no DNS look-up."""
     host = host.lower().rstrip(".")
     with suppress(ValueError):
         return not _is_public(ip_address(host))
@@ -59,7 +59,7 @@ def is_private_host(host: str) -> bool:
 
 
 def check_url(config: Config, url: str, param: str) -> Origin:
-    """Refuse at once a URL that could never be dialled."""
+    """Return the URL's origin. Raises `Invalid` if it is malformed, or private and not allowed."""
     parts = require_origin(url, param)
     if not config.allow_private_urls and is_private_host(parts.host):
         raise Invalid(
@@ -78,11 +78,11 @@ def require_origin(url: str, param: str) -> Origin:
 
 
 def origin(url: str) -> Origin | None:
-    """Read by the parser that the HTTP client dials with."""
+    """The URL's origin, or `None`. It uses the HTTP client's parser, so that the two agree."""
     with suppress(ValueError):
         parsed = URL(url)
         if (host := parsed.raw_host) and parsed.port:
-            # The parser passes `[:::]` and `a..b`, on which only the resolver would stumble.
+            # The parser accepts `[:::]` and `a..b`, which would fail later, in the resolver.
             if ":" in host:
                 IPv6Address(host)
             host.encode("idna")

@@ -1,4 +1,4 @@
-"""The gateway's HTTP client: pooled, proxied as the server's environment says, never redirected."""
+"""The outbound HTTP client. It pools connections, obeys proxy variables, follows no redirect."""
 
 import asyncio
 import socket
@@ -88,7 +88,7 @@ def _is_loopback(host: str) -> bool:
 
 
 async def _require_public(url: URL) -> None:
-    """Behind a proxy we dial only the proxy, so the target's addresses are checked beforehand."""
+    """Check the target's addresses in advance, because the connector sees only the proxy's."""
     loop = asyncio.get_running_loop()
     for target in await loop.getaddrinfo(url.raw_host, url.port, type=socket.SOCK_STREAM):
         public_socket(target).close()

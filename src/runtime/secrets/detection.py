@@ -1,6 +1,6 @@
 """Tells secrets from settings, among a caller's variables and headers.
 
-An agent's answers and function calls are full of its settings, and wrong if those are masked.
+Settings must not be masked, because an agent's answers and function calls often repeat them.
 """
 
 import re
@@ -8,7 +8,7 @@ from collections.abc import Mapping
 
 _NAME_WORD = re.compile(r"[A-Z]?[a-z]+|[A-Z]+(?![a-z])")
 
-# These read a name as lower-case words with a space between them.
+# These match a name written as lower-case words with a space between them.
 _CREDENTIAL = re.compile(
     r"(secret|token|password|passwd|passphrase|pwd|credential|cookie|signature|mnemonic)s?\b"
     r"|\b(api|access|app|private|secret)?keys?\b"

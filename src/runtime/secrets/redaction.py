@@ -1,4 +1,4 @@
-"""Takes registered secrets, and tokens of well-known shapes, out of text."""
+"""Masks registered secrets, and tokens of well-known shapes, in text."""
 
 import json
 import re
@@ -11,7 +11,7 @@ MASK = "[REDACTED]"
 
 _SCHEMES = frozenset({"bearer", "basic", "token"})
 
-# Stock values of keys that nothing checks, and of settings. Masking these would only spoil prose.
+# Common placeholder keys and setting values. Masking these would only spoil prose.
 _STOCK = re.compile(
     r"anything|placeholder|not.needed|lm.?studio|password|postgres|python3"
     r"|production|development|disabled|localhost|127\.0\.0\.1|\w+\.utf-?8",
@@ -77,14 +77,14 @@ class Redactor:
 
 
 class RedactedStream:
-    """However a text is cut into deltas, what comes out joins to `redact` of the whole."""
+    """Redacts text that arrives in deltas. The joined output equals `redact` of the whole."""
 
     def __init__(self, secrets: list[str], shapes: bool) -> None:
         self._held = dict.fromkeys(secrets, "")
         self._tokens = _Tokens() if shapes else None
 
     def feed(self, text: str) -> str:
-        """All that is safe to show so far."""
+        """Return the text that is safe to show. What may begin a secret is held back."""
         for secret, held in self._held.items():
             if held or secret[0] in text:
                 *before, rest = (held + text).split(secret)
@@ -106,7 +106,7 @@ class RedactedStream:
 
 
 class _Tokens:
-    """Masks the well-known shapes."""
+    """Masks tokens of well-known shapes, such as `sk-...`, in a stream."""
 
     def __init__(self) -> None:
         self._tail = ""  # the end of the text so far, in which a prefix may have begun
@@ -154,7 +154,7 @@ def _end_of_run(run: re.Pattern[str], text: str, start: int) -> int:
 
 
 def _start_of_partial(text: str, secret: str) -> int:
-    """Where the end of the text begins to spell the secret, or else the text's length."""
+    """The index of a trailing prefix of the secret, or the text's length if there is none."""
     start = max(len(text) - len(secret) + 1, 0)
     while (start := text.find(secret[0], start)) >= 0:
         if secret.startswith(text[start:]):
@@ -171,7 +171,7 @@ def _forms(value: str) -> Iterator[str]:
     secret = token.strip() if _can_be_secret(token.strip()) else value.strip()
     if _can_be_secret(secret):
         yield secret
-        yield json.dumps(secret)[1:-1]
+        yield json.dumps(secret)[1:-1]  # not msgspec, which cannot write é as \u00e9
         yield quote(secret, safe="", errors="replace")
     if url := re.match(r"[\w+]+://[^:/@]*:([^/]+)@", secret):
         yield from _forms(unquote(url[1]))
