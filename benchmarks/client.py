@@ -8,7 +8,7 @@ from dataclasses import dataclass
 from time import perf_counter
 from typing import Any, Self
 
-import orjson
+import msgspec
 
 from benchmarks.model import MODEL, check_answer
 
@@ -35,7 +35,7 @@ class Connection:
 
     async def call(self, method: str, path: str, body: Json | None = None) -> bytes:
         """The answer's body. That of a stream is left for `events`."""
-        data = b"" if body is None else orjson.dumps(body)
+        data = b"" if body is None else msgspec.json.encode(body)
         self._writer.write(
             f"{method} {path} HTTP/1.1\r\nhost: localhost\r\ncontent-type: application/json\r\n"
             f"content-length: {len(data)}\r\n\r\n".encode()
@@ -53,7 +53,7 @@ class Connection:
         while size := int(await self._reader.readline(), 16):
             for line in (await self._reader.readexactly(size + 2)).splitlines():
                 if line.startswith(b"data: "):
-                    yield orjson.loads(line[6:])
+                    yield msgspec.json.decode(line[6:])
         await self._reader.readline()
 
 
@@ -72,7 +72,7 @@ class Client:
         self._streams = streams
 
     async def create(self, adapter: str = "codex") -> str:
-        return orjson.loads(await self.call("POST", SESSIONS, _session(adapter)))["id"]
+        return msgspec.json.decode(await self.call("POST", SESSIONS, _session(adapter)))["id"]
 
     async def delete(self, session_id: str) -> None:
         await self.call("DELETE", f"{SESSIONS}/{session_id}")

@@ -12,7 +12,7 @@ from contextlib import asynccontextmanager, suppress
 from pathlib import Path
 from time import perf_counter
 
-import orjson
+import msgspec
 
 from agent_sandbox.runtime.adapters.codex import settings as codex_settings
 from agent_sandbox.runtime.adapters.qwen import settings as qwen_settings
@@ -30,12 +30,12 @@ class Pipe:
 
     def send(self, method: str, params: Json, **envelope: int) -> None:
         message = {"jsonrpc": "2.0", "method": method, "params": params, **envelope}
-        self.process.stdin.write(orjson.dumps(message) + b"\n")
+        self.process.stdin.write(msgspec.json.encode(message) + b"\n")
 
     async def receive(self) -> Json:
         if not (line := await self.process.stdout.readline()):
             raise RuntimeError(f"The CLI exited with status {await self.process.wait()}.")
-        return orjson.loads(line)
+        return msgspec.json.decode(line)
 
     async def request(self, method: str, params: Json) -> Json:
         self.send(method, params, id=1)
@@ -169,10 +169,10 @@ class QwenCode(Cli):
     def __init__(self, home: Path, model_url: str) -> None:
         super().__init__(home)
         system_settings = home / "system.json"
-        system_settings.write_bytes(orjson.dumps(qwen_settings.QUIET_SETTINGS))
+        system_settings.write_bytes(msgspec.json.encode(qwen_settings.QUIET_SETTINGS))
         (home / ".qwen").mkdir()
         trust = {str(self.workspace): "TRUST_FOLDER"}
-        (home / ".qwen/trustedFolders.json").write_bytes(orjson.dumps(trust))
+        (home / ".qwen/trustedFolders.json").write_bytes(msgspec.json.encode(trust))
         self.env |= qwen_settings.QUIET_VARIABLES | {
             "QWEN_CODE_SYSTEM_SETTINGS_PATH": str(system_settings),
             "NODE_COMPILE_CACHE": str(home / "compiled"),
@@ -201,7 +201,7 @@ class QwenCode(Cli):
             elif "id" in message:  # as a client must, for a request that it does not know
                 refusal = {"code": -32601, "message": "Method not found"}
                 answer = {"jsonrpc": "2.0", "id": message["id"], "error": refusal}
-                pipe.process.stdin.write(orjson.dumps(answer) + b"\n")
+                pipe.process.stdin.write(msgspec.json.encode(answer) + b"\n")
         return deltas
 
     def _once(self, thread_id: str | None) -> list[str]:

@@ -8,7 +8,7 @@ import re
 import sqlite3
 from pathlib import Path
 
-import orjson
+import msgspec
 import psutil
 from matplotlib.figure import Figure as Canvas
 
@@ -38,7 +38,9 @@ def _machine() -> str:
 
 
 def _version(package: str) -> str:
-    return orjson.loads((PINNED_CLIS.parent / package / "package.json").read_bytes())["version"]
+    return msgspec.json.decode((PINNED_CLIS.parent / package / "package.json").read_bytes())[
+        "version"
+    ]
 
 
 def _plot(figures: list[Figure]) -> None:

@@ -4,13 +4,13 @@ import re
 from collections.abc import AsyncGenerator, Mapping
 from typing import Any
 
-import orjson
 from starlette.datastructures import Headers
 from starlette.formparsers import MultiPartException, MultiPartParser
 from starlette.requests import ClientDisconnect
 from starlette.types import Receive
 
 from agent_sandbox.handlers.call import FormFile, Json
+from agent_sandbox.runtime.domain import json_text
 from agent_sandbox.runtime.domain.errors import Invalid, TooLarge
 from agent_sandbox.server.errors import HttpError
 from agent_sandbox.server.keywords import conjuncts
@@ -21,7 +21,7 @@ from agent_sandbox.server.settings import HttpConfig
 JSON = "application/json"
 FORM = "multipart/form-data"
 
-_STRING = re.compile(rb'"(?:[^"\\]++|\\.)*+"?', re.DOTALL)
+_STRING = re.compile(json_text.STRING, re.DOTALL)
 
 
 def check_size(size: int, limit: int) -> None:
@@ -47,12 +47,12 @@ async def read(receive: Receive, headers: Mapping[str, str], limit: int) -> byte
 def parse_json(data: bytes | str, http: HttpConfig) -> Any:
     _check_values(_fewest_values(data, http.max_json_values), http)
     try:
-        value = orjson.loads(data)
-    except orjson.JSONDecodeError as error:
-        raise Invalid(
-            "invalid_json",
-            f"The request is not valid JSON in UTF-8 (line {error.lineno}, column {error.colno}).",
-        ) from None
+        value = json_text.parse(data)
+    except json_text.NotJson as error:
+        message = f"The request is not valid JSON in UTF-8 ({error})."
+        raise Invalid("invalid_json", message) from None
+    except RecursionError:
+        raise _too_deep(http) from None
     level, count = [value], 0
     for _ in range(http.max_json_depth + 1):
         nested = [node for node in level if isinstance(node, dict | list)]
@@ -61,7 +61,11 @@ def parse_json(data: bytes | str, http: HttpConfig) -> Any:
         count += sum(map(len, nested))
         _check_values(count, http)
         level = [v for node in nested for v in (node.values() if isinstance(node, dict) else node)]
-    raise Invalid("agents.too_deep", f"The request nests more than {http.max_json_depth} levels.")
+    raise _too_deep(http)
+
+
+def _too_deep(http: HttpConfig) -> Invalid:
+    return Invalid("agents.too_deep", f"The request nests more than {http.max_json_depth} levels.")
 
 
 def _fewest_values(data: bytes | str, limit: int) -> int:

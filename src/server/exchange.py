@@ -1,7 +1,4 @@
-"""One request and its answer, over ASGI.
-
-msgspec writes the answers: orjson reserves many times a text's size, and crashes if that fails.
-"""
+"""One request and its answer, over ASGI."""
 
 import asyncio
 import os

@@ -17,7 +17,7 @@ Errors = Iterator[ValidationError]
 
 ERRORS_WEIGHED = 32
 
-# `1.0` and integers past 64 bits are parsed as floats, and a handler is promised an `int`.
+# `1.0` is no integer here, unlike in JSON Schema, because a handler is promised an `int`.
 _TYPE_NAMES: dict[type, set[str]] = {
     dict: {"object"},
     list: {"array"},

@@ -5,7 +5,7 @@ from collections.abc import Iterable
 from contextvars import ContextVar
 from datetime import UTC, datetime
 
-import orjson
+import msgspec
 
 from agent_sandbox.handlers.call import Json
 from agent_sandbox.runtime.secrets.redaction import Redactor
@@ -38,8 +38,8 @@ class Lines(logging.Formatter):
         level = record.levelname.lower()
         if self._as_json:
             text = message.encode(errors="backslashreplace").decode()
-            line = {"time": moment, "level": level, "logger": source, "message": text}
-            return orjson.dumps(line | fields).decode()
+            line = {"time": moment.isoformat(), "level": level, "logger": source, "message": text}
+            return msgspec.json.encode(line | fields).decode()
         # Indented, so that text from a CLI or an upstream cannot pass for a line of ours.
         text = "\n    ".join(message.splitlines())
         pairs = "".join(f" {name}={value}" for name, value in fields.items())

@@ -127,6 +127,7 @@ def parse_policy(
     server_token: str | None,
 ) -> Policy:
     try:
+        # Not msgspec, which cannot report a repeated key.
         document = json.loads(text, object_pairs_hook=_unrepeated) if text is not None else {}
         file = msgspec.convert(document, _File)
         entries = {key: _entry(key, entry) for key, entry in file.endpoints.items()}

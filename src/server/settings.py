@@ -1,6 +1,5 @@
 """The environment, read once into typed values. No other module looks at it."""
 
-import json
 import os
 import sys
 from collections.abc import Mapping
@@ -13,6 +12,7 @@ import msgspec.inspect as types
 from msgspec import Struct
 from platformdirs import user_data_path
 
+from agent_sandbox.runtime.domain import json_text
 from agent_sandbox.runtime.domain.config import MIB, Config, Count, Feature, Seconds
 from agent_sandbox.runtime.domain.errors import ConfigError
 from agent_sandbox.server.policy import Group, Policy, fits_a_header, parse_policy
@@ -159,9 +159,9 @@ def _default_adapter(file: str | None) -> str | None:
     if file is None:
         return None
     try:
-        document = json.loads(_read(_path(file), "ABX_AGENTS_CONFIG"))
-    except json.JSONDecodeError as error:
-        raise ConfigError(f"ABX_AGENTS_CONFIG: {file} is not JSON: {error}.") from None
+        document = json_text.parse(_read(_path(file), "ABX_AGENTS_CONFIG"))
+    except json_text.NotJson as error:
+        raise ConfigError(f"ABX_AGENTS_CONFIG: {file} is not JSON ({error}).") from None
     match document:
         case {"default": name} | {"agents": {"default": name}} | {"agents.default": name}:
             if isinstance(name, str | None):

@@ -41,8 +41,16 @@ def test_a_chunked_body_is_read(server):
 
 @pytest.mark.parametrize(
     "body",
-    [b"", b"{", b'{"model": "\xff"}', b'{"model": NaN}', b'{"model": "\\ud800"}', b"[" * 50_000],
-    ids=["empty", "cut", "not-utf8", "nan", "surrogate", "bottomless"],
+    [
+        b"",
+        b"{",
+        b'{"model": "\xff"}',
+        b'{"model": NaN}',
+        b'{"model": "\\ud800"}',
+        b'{"model": 1e999}',
+        b'{"model": %b}' % (b"9" * 5000),
+    ],
+    ids=["empty", "cut", "not-utf8", "nan", "surrogate", "exponent", "digits"],
 )
 def test_what_is_not_json_is_a_400(server, body):
     answer = server.http.post(AGENTS, content=body, headers=JSON)
@@ -61,6 +69,16 @@ def test_nesting_is_refused_one_level_past_the_limit(server):
         return refusal(server.http.post(AGENTS, content=body, headers=JSON))[1]
 
     assert (nested(64), nested(65)) == ("invalid_type", "agents.too_deep")
+
+
+def test_nesting_that_the_parser_cannot_follow_is_too_deep(server):
+    answer = server.http.post(AGENTS, content=b"[" * 50_000, headers=JSON)
+    assert refusal(answer) == (400, "agents.too_deep", None)
+
+
+def test_bad_json_is_refused_with_the_place_of_the_mistake(server):
+    answer = server.http.post(AGENTS, content=b'{\n  "model": codex}', headers=JSON)
+    assert "(line 2, column 12)" in answer.json()["error"]["message"]
 
 
 def test_too_many_values_are_refused_before_validation(server):

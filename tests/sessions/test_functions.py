@@ -45,6 +45,21 @@ def test_the_sdk_answers_parallel_calls_within_one_turn(full_server, model, cli)
     assert len(session.turns()) == 1
 
 
+def test_a_30_digit_integer_in_a_schema_stays_exact(full_server, model):
+    most = 123456789012345678901234567891
+    schema = {"type": "object", "properties": {"id": {"type": "integer", "maximum": most}}}
+    agents = full_server.client.beta.agents
+    saved = agents.create(model="codex", tools=[AGENT["tools"][0] | {"parameters": schema}])
+    session, prompt = Session(full_server, agent_id=saved.id), model.script(Say("Seen."))
+
+    session.ask(prompt)
+
+    assert agents.retrieve(saved.id).tools[0].parameters == schema
+    assert session.get().agent.tools[0].parameters == schema
+    [offered] = [tool for _, name, tool in model.requests(prompt)[0].offered if "lookup" in name]
+    assert f'"maximum": {most}' in offered["parameters"]["properties"]["id"]["description"]
+
+
 def test_a_call_is_answered_once(full_server, model):
     session, result, prompt = waiting(full_server, model)
     assert [turn.status for turn in session.api.turns.list(session.id)] == ["waiting"]

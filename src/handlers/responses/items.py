@@ -3,12 +3,11 @@
 from typing import assert_never
 
 import msgspec
-import orjson
 
 from agent_sandbox.handlers.call import Call, Json
 from agent_sandbox.handlers.inputs import part_objects, read_parts
 from agent_sandbox.handlers.wire import marked
-from agent_sandbox.runtime.domain import content
+from agent_sandbox.runtime.domain import content, json_text
 from agent_sandbox.runtime.domain.content import Content, File, Image, ItemStatus, Part, Text
 from agent_sandbox.runtime.domain.records import Item
 from agent_sandbox.runtime.responses.records import InputItem
@@ -70,8 +69,8 @@ def _read_content(call: Call, item: Json, param: str) -> Content:
 def _parsed(arguments: str | None) -> object:
     """Models do write arguments that are not JSON, and such a call is history all the same."""
     try:
-        return orjson.loads(arguments or "{}")
-    except orjson.JSONDecodeError:
+        return json_text.parse(arguments or "{}")
+    except (json_text.NotJson, RecursionError):
         return arguments
 
 

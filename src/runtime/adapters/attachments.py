@@ -1,7 +1,8 @@
 """Neither CLI takes a file as input, so the model is told where a copy lies."""
 
-import json
 from collections.abc import Iterable
+
+import msgspec
 
 from agent_sandbox.runtime.adapters.adapter import Plan
 from agent_sandbox.runtime.adapters.home import attach
@@ -14,7 +15,7 @@ def without_files(parts: Iterable[Part], plan: Plan) -> list[Text | Image]:
 
 
 def _describe(file: File, plan: Plan) -> Text:
-    opening = f"<attachment name={json.dumps(file.name, ensure_ascii=False)}>"
+    opening = f"<attachment name={msgspec.json.encode(file.name).decode()}>"
     if plan.workspace_tools:
         path = plan.paths.inside(attach(plan.home, file))
         return Text(f"{opening}This file is saved at {path}</attachment>")

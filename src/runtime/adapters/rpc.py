@@ -139,6 +139,7 @@ def decode(line: bytes) -> Json:
             value = msgspec.json.decode(line)
         except (msgspec.DecodeError, UnicodeDecodeError):
             # Node cuts strings between the halves of a surrogate pair, and writes out the half.
+            # msgspec refuses such a line; the standard library reads it.
             text = json.dumps(json.loads(line.decode(errors="replace")), ensure_ascii=False)
             value = json.loads(text.encode("utf-16", "surrogatepass").decode("utf-16", "replace"))
     except (ValueError, RecursionError):

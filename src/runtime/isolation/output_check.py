@@ -4,19 +4,19 @@ A schema is a program. A `pattern` as plain as `^(\\w+ ?)+$` can backtrack for h
 thread it would hold the interpreter's lock, and so the whole server, for all that time.
 """
 
-import json
 import resource
 import signal
 import subprocess
 import sys
 from typing import Any
 
-import orjson
+import msgspec
 from jsonschema import Draft202012Validator
 from jsonschema.exceptions import best_match
 from referencing import Registry
 from referencing.exceptions import Unresolvable
 
+from agent_sandbox.runtime.domain import json_text
 from agent_sandbox.runtime.domain.errors import TurnFailed
 from agent_sandbox.runtime.secrets.redaction import MASK
 
@@ -25,8 +25,8 @@ CPU_SECONDS = 3
 
 def check_answer(answer: str, schema: dict[str, Any]) -> None:
     """Blocks, and raises `TurnFailed` unless the answer fits."""
-    command, case = [sys.executable, "-P", "-m", __name__], json.dumps([answer, schema])
-    checker = subprocess.run(command, input=case, capture_output=True, text=True, check=False)
+    command, case = [sys.executable, "-P", "-m", __name__], msgspec.json.encode([answer, schema])
+    checker = subprocess.run(command, input=case, capture_output=True, check=False)
     if checker.returncode == -signal.SIGKILL:
         raise TurnFailed(
             "invalid_request",
@@ -35,7 +35,7 @@ def check_answer(answer: str, schema: dict[str, Any]) -> None:
         )
     checker.check_returncode()
     if checker.stdout:
-        code, message = json.loads(checker.stdout)
+        code, message = msgspec.json.decode(checker.stdout)
         if MASK in answer:
             message += " A secret was masked in it, which may be why."
         raise TurnFailed(code, message)
@@ -43,10 +43,10 @@ def check_answer(answer: str, schema: dict[str, Any]) -> None:
 
 def _check(answer: str, schema: dict[str, Any]) -> None:
     try:
-        errors = Draft202012Validator(schema, registry=Registry()).iter_errors(orjson.loads(answer))
-        error = best_match(errors)
-    except orjson.JSONDecodeError:
-        raise TurnFailed("server_error", "The answer is not JSON, as text.format asks.") from None
+        validator = Draft202012Validator(schema, registry=Registry())
+        error = best_match(validator.iter_errors(_parsed(answer)))
+    except OverflowError:  # `multipleOf` divides as floats
+        raise TurnFailed("server_error", "A number in the answer is too large to check.") from None
     except (RecursionError, Unresolvable):
         raise TurnFailed(
             "invalid_request", "The $refs in text.format cannot be followed."
@@ -59,9 +59,16 @@ def _check(answer: str, schema: dict[str, Any]) -> None:
         )
 
 
+def _parsed(answer: str) -> Any:
+    try:
+        return json_text.parse(answer)
+    except (json_text.NotJson, RecursionError):
+        raise TurnFailed("server_error", "The answer is not JSON, as text.format asks.") from None
+
+
 if __name__ == "__main__":
     resource.setrlimit(resource.RLIMIT_CPU, (CPU_SECONDS, CPU_SECONDS))  # then the kernel kills it
     try:
-        _check(*json.load(sys.stdin))
+        _check(*msgspec.json.decode(sys.stdin.buffer.read()))
     except TurnFailed as misfit:
-        json.dump([misfit.failure.code, misfit.failure.message], sys.stdout)
+        sys.stdout.buffer.write(msgspec.json.encode([misfit.failure.code, misfit.failure.message]))

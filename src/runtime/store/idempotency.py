@@ -3,7 +3,7 @@
 from collections.abc import Callable
 from typing import ClassVar
 
-import orjson
+import msgspec
 
 from agent_sandbox.runtime.domain.errors import Conflict
 from agent_sandbox.runtime.domain.records import SessionRecord
@@ -56,4 +56,4 @@ class Idempotency:
             return result_id
 
     def _digest(self, value: object) -> str:
-        return self._fingerprint(orjson.dumps(value, option=orjson.OPT_SORT_KEYS))
+        return self._fingerprint(msgspec.json.encode(value, order="sorted"))

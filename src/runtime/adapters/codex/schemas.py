@@ -1,8 +1,8 @@
 """Functions' schemas, in the part of JSON Schema that Codex 0.177 passes on to the model."""
 
-import json
 from copy import deepcopy
 
+import msgspec
 from referencing.jsonschema import DRAFT202012
 
 from agent_sandbox.runtime.domain.agents import JsonSchema
@@ -26,7 +26,7 @@ def spelled_out(schema: JsonSchema) -> JsonSchema:
 def _spell_out(schema: JsonSchema) -> None:
     dropped = {key: schema[key] for key in schema if key not in _PASSED_ON | _NOT_MISSED}
     if dropped:
-        note = f"Schema: {json.dumps(dropped, ensure_ascii=False)}"
+        note = f"Schema: {msgspec.json.format(msgspec.json.encode(dropped), indent=0).decode()}"
         schema["description"] = f"{schema.get('description', '')} {note}".lstrip()
     # Where these name no type, Codex would tell the model to send strings.
     if "enum" in schema or "const" in schema:

@@ -1,8 +1,9 @@
 """Prompts as ACP content blocks. These have no roles, so all but the user's words are framed."""
 
-import json
 from collections.abc import Iterable, Sequence
 from typing import assert_never
+
+import msgspec
 
 from agent_sandbox.runtime.adapters.adapter import Plan
 from agent_sandbox.runtime.adapters.attachments import without_files
@@ -66,7 +67,7 @@ def _transcript(
             case _:
                 assert_never(entry)
 
-    lines = "\n".join(json.dumps(record(entry), ensure_ascii=False) for entry in history)
+    lines = "\n".join(msgspec.json.encode(record(entry)).decode() for entry in history)
     return [Text(_TRANSCRIPT.format(lines.replace("</", "<\\/"))), *images]
 
 

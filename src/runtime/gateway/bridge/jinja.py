@@ -1,6 +1,5 @@
 """The templates and expressions of `config.toml`, in Jinja's sandbox."""
 
-import json
 import re
 from collections.abc import Collection, Mapping
 from typing import Any
@@ -9,6 +8,7 @@ import msgspec
 from jinja2 import TemplateSyntaxError, Undefined, meta
 from jinja2.sandbox import ImmutableSandboxedEnvironment
 
+from agent_sandbox.runtime.domain import json_text
 from agent_sandbox.runtime.gateway.bridge.config import Mistake
 
 
@@ -52,8 +52,8 @@ class Template:
         except Exception as error:  # the operator's code can raise anything
             raise Mistake(self.key, f"The template failed: {error}") from None
         try:
-            json.loads(body)
-        except json.JSONDecodeError as error:
+            json_text.parse(body)
+        except json_text.NotJson as error:
             raise Mistake(
                 self.key,
                 f"The template rendered bad JSON ({error}). "
