@@ -20,6 +20,7 @@ STORE_TESTS := $(addprefix tests/,sessions responses webhooks vaults workspaces 
 QUICK_TESTS := $(addprefix tests/,sessions responses/test_create.py responses/test_streams.py \
 	contract/test_document.py contract/test_ownership.py contract/test_cursors.py \
 	server/test_requests.py server/test_schemas.py server/test_settings.py \
+	server/test_access.py server/test_json_text.py responses/test_chains.py \
 	adapters/test_parsing.py gateway/test_grants.py vaults/test_redaction.py \
 	webhooks/test_endpoints.py workspaces/test_files.py)
 
