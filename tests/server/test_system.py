@@ -7,10 +7,10 @@ import sys
 
 import pytest
 import yaml
-from connexion.exceptions import ResolverError
 from prometheus_client.parser import text_string_to_metric_families
 
 from agent_sandbox.runtime.assembly import open_runtime
+from agent_sandbox.runtime.domain.errors import ConfigError
 from agent_sandbox.server.app import App
 from agent_sandbox.server.document import effective_document
 from agent_sandbox.server.settings import load_settings
@@ -44,7 +44,7 @@ def test_an_operation_with_no_handler_stops_the_start(serve):
         async with open_runtime(settings.config) as runtime:
             App(document, Traffic(settings, runtime))
 
-    with pytest.raises(ResolverError, match="orphan has no handler"):
+    with pytest.raises(ConfigError, match="orphan has no handler"):
         asyncio.run(assemble())
 
 
