@@ -4,33 +4,35 @@ from agent_sandbox.handlers.call import Call, Json, Reply
 from agent_sandbox.handlers.files import attachment
 from agent_sandbox.handlers.sessions.objects import session_of
 from agent_sandbox.handlers.wire import deleted, listing, marked, seconds
+from agent_sandbox.runtime.domain.paging import Page
 from agent_sandbox.runtime.workspaces.artifacts import Artifact
 
 
 async def agents_artifacts_list(call: Call) -> Reply:
-    environment_id = call.query.get("environment_id")
-    page = call.runtime.artifacts.page(session_of(call).id, call.window, environment_id)
-    return listing(page, _wire)
+    session = await session_of(call)
+    page = await call.runtime.artifacts.page(session, call.window)
+    matches = call.query.get("environment_id", session.environment_id) == session.environment_id
+    return listing(page if matches else Page([], False), _wire)
 
 
 async def agents_artifacts_get(call: Call) -> Reply:
-    return _wire(_artifact(call))
+    return _wire(await _artifact(call))
 
 
 async def agents_artifacts_content(call: Call) -> Reply:
-    artifact = _artifact(call)
+    artifact = await _artifact(call)
     return await attachment(call.runtime.artifacts.path(artifact), artifact.path, Artifact.NOUN)
 
 
 async def agents_artifacts_delete(call: Call) -> Reply:
-    artifact = _artifact(call)
-    call.runtime.artifacts.delete(artifact)
+    artifact = await _artifact(call)
+    await call.runtime.artifacts.delete(artifact)
     body = deleted(artifact.id, "agent.session.artifact.deleted", "delete_removes_snapshot_only")
     return body | {"deleted_scope": "snapshot"}
 
 
-def _artifact(call: Call) -> Artifact:
-    return call.runtime.artifacts.get(call.owner, session_of(call).id, call.path["artifact_id"])
+async def _artifact(call: Call) -> Artifact:
+    return await call.runtime.artifacts.get(await session_of(call), call.path["artifact_id"])
 
 
 def _wire(artifact: Artifact) -> Json:

@@ -8,6 +8,7 @@ from starlette.responses import Response
 
 from agent_sandbox.runtime.assembly import Runtime
 from agent_sandbox.runtime.domain.paging import Window
+from agent_sandbox.runtime.domain.records import Receipt
 
 Json = dict[str, Any]
 
@@ -22,16 +23,17 @@ class Call:
     query: Mapping[str, Any]  # typed, with the spec's defaults; `a[]` is `a`, `a[k]` is a dict
     headers: Mapping[str, str]  # by lower-case name
     body: Json  # empty if there is none; a multipart file is a `FormFile`
+    has_left: Callable[[], bool]  # asks the socket, which knows before the handler is cancelled
 
     @property
     def window(self) -> Window:
         return Window(self.query["limit"], self.query["order"], self.query.get("after"))
 
-    def once(self, scope: str, action: Callable[[], tuple[str, str]]) -> str:
+    async def once(self, scope: str, action: Callable[[Receipt | None], Awaitable[str]]) -> str:
         """Run `action` under the request's `Idempotency-Key`; see `Idempotency.once`."""
         request = self.body, self.headers.get("x-abx-adapter")
         key = self.headers.get("idempotency-key")
-        return self.runtime.idempotency.once(self.owner, scope, key, request, action)
+        return await self.runtime.idempotency.once(self.owner, [scope], key, request, action)
 
 
 @dataclass(frozen=True, slots=True)

@@ -6,7 +6,7 @@ from functools import partial
 from msgspec.structs import replace
 
 from agent_sandbox.handlers.call import Call, Json, Reply
-from agent_sandbox.handlers.vaults import filtered, memory_only, vault_of
+from agent_sandbox.handlers.vaults import active, memory_only, vault_of
 from agent_sandbox.handlers.wire import deleted, listing, marked, seconds
 from agent_sandbox.runtime.domain.errors import Invalid
 from agent_sandbox.runtime.secrets.vaults import Credential, parse_expiry
@@ -15,12 +15,12 @@ _TOKEN_FIELDS = {"static_bearer": "token", "mcp_oauth": "access_token"}
 
 
 async def agents_vault_credentials_create(call: Call) -> Reply:
-    auth = call.body["auth"]
+    vault, auth = await vault_of(call), call.body["auth"]
     now = time.time()
     credential = Credential(
         id=Credential.new_id(),
         owner=call.owner,
-        vault_id=vault_of(call).id,
+        vault_id=vault.id,
         name=call.body["name"].strip(),
         metadata=call.body.get("metadata") or {},
         kind=auth["type"],
@@ -31,36 +31,36 @@ async def agents_vault_credentials_create(call: Call) -> Reply:
         updated_at=now,
     )
     allowed_hosts = (auth.get("networking") or {}).get("allowed_hosts", [])
-    return _wire(call, call.runtime.vaults.add_credential(credential, allowed_hosts))
+    return _wire(call, await call.runtime.vaults.add_credential(credential, allowed_hosts))
 
 
 async def agents_vault_credentials_list(call: Call) -> Reply:
-    page = filtered(call, call.runtime.vaults.credentials, vault_id=vault_of(call).id)
-    return listing(page, partial(_wire, call))
+    vault, metadata = await vault_of(call), call.query.get("metadata", {})
+    page = await call.runtime.vaults.credentials(vault, call.window, metadata)
+    return listing(active(call, page), partial(_wire, call))
 
 
 async def agents_vault_credentials_get(call: Call) -> Reply:
-    return _wire(call, _credential_of(call))
+    vault, id = await vault_of(call), call.path["credential_id"]
+    return _wire(call, await call.runtime.vaults.credential(vault, id))
 
 
 async def agents_vault_credentials_update(call: Call) -> Reply:
-    credential = replace(_credential_of(call), updated_at=time.time())
-    if "metadata" in call.body:
-        credential = replace(credential, metadata=call.body["metadata"] or {})
-    if auth := call.body.get("auth"):
-        credential = _rotated(call, credential, auth)
-    return _wire(call, call.runtime.vaults.credentials.put(credential))
+    def change(credential: Credential) -> Credential:
+        credential = replace(credential, updated_at=time.time())
+        if "metadata" in call.body:
+            credential = replace(credential, metadata=call.body["metadata"] or {})
+        auth = call.body.get("auth")
+        return _rotated(call, credential, auth) if auth else credential
+
+    vault, id = await vault_of(call), call.path["credential_id"]
+    return _wire(call, await call.runtime.vaults.update_credential(vault, id, change))
 
 
 async def agents_vault_credentials_delete(call: Call) -> Reply:
-    credential = _credential_of(call)
-    call.runtime.vaults.credentials.delete(credential)
-    return deleted(credential.id, "vault.credential.deleted", memory_only(call))
-
-
-def _credential_of(call: Call) -> Credential:
-    credentials = call.runtime.vaults.credentials
-    return credentials.get(call.owner, call.path["credential_id"], vault_id=vault_of(call).id)
+    vault, id = await vault_of(call), call.path["credential_id"]
+    await call.runtime.vaults.delete_credential(vault, id)
+    return deleted(id, "vault.credential.deleted", memory_only(call))
 
 
 def _rotated(call: Call, credential: Credential, auth: Json) -> Credential:
@@ -100,7 +100,7 @@ def _wire(call: Call, credential: Credential) -> Json:
         "updated_at": seconds(credential.updated_at),
     }
     # An agent that is not isolated runs as the server's user, who can reach the server's secrets.
-    exposed = call.runtime.launcher.assurance != "bubblewrap"
+    exposed = call.runtime.isolation != "bubblewrap"
     return marked(
         body, "local_state", memory_only(call), "secret_in_agent_env" if exposed else None
     )

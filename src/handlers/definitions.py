@@ -20,36 +20,33 @@ async def agents_definitions_create(call: Call) -> Json:
         created_at=now,
         updated_at=now,
     )
-    return _definition_object(call.runtime.definitions.put(definition))
+    return _definition_object(await call.runtime.definitions.add(definition))
 
 
 async def agents_definitions_list(call: Call) -> Json:
-    return listing(call.runtime.definitions.page(call.window, owner=call.owner), _definition_object)
+    return listing(await call.runtime.definitions.page(call.owner, call.window), _definition_object)
 
 
 async def agents_definitions_get(call: Call) -> Json:
-    return _definition_object(_definition(call))
+    return _definition_object(await call.runtime.definitions.get(call.owner, call.path["agent_id"]))
 
 
 async def agents_definitions_update(call: Call) -> Json:
-    old = _definition(call)
-    new = replace(
-        old,
-        agent=read_agent(call, call.body, old.agent),
-        metadata=call.body.get("metadata", old.metadata) or {},
-        updated_at=time.time(),
-    )
-    return _definition_object(call.runtime.definitions.put(new))
+    def change(old: Definition) -> Definition:
+        return replace(
+            old,
+            agent=read_agent(call, call.body, old.agent),
+            metadata=call.body.get("metadata", old.metadata) or {},
+            updated_at=time.time(),
+        )
+
+    id = call.path["agent_id"]
+    return _definition_object(await call.runtime.definitions.update(call.owner, id, change))
 
 
 async def agents_definitions_delete(call: Call) -> Json:
-    definition = _definition(call)
-    call.runtime.definitions.delete(definition)
-    return deleted(definition.id, "agent.deleted")
-
-
-def _definition(call: Call) -> Definition:
-    return call.runtime.definitions.get(call.owner, call.path["agent_id"])
+    await call.runtime.definitions.delete(call.owner, call.path["agent_id"])
+    return deleted(call.path["agent_id"], "agent.deleted")
 
 
 def _definition_object(definition: Definition) -> Json:

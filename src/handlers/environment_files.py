@@ -11,13 +11,13 @@ from agent_sandbox.runtime.workspaces.records import Environment
 
 
 async def agents_environment_files_create(call: Call) -> Reply:
-    environment = environment_of(call)
+    environment = await environment_of(call)
     file = await add_file(environment, new_file(call, call.body), call.runtime.uploads)
     return _wire(environment, file.parts, file.size_bytes)
 
 
 async def agents_environment_files_list(call: Call) -> Reply:
-    environment = environment_of(call)
+    environment = await environment_of(call)
     window = Window(call.query["limit"], call.query["order"], call.query.get("page"))
     page = await list_files(environment, below_workspace(call.query.get("path"), "path"), window)
     envelope = {

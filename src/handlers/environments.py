@@ -1,46 +1,55 @@
 """/v1/agents/environments, and the `environment` of a session"""
 
-from functools import partial
-
 from agent_sandbox.handlers.call import Call, Json, Reply
 from agent_sandbox.handlers.recipes import NO_PROVISIONING, recipe_fields, wire_file, wire_skills
 from agent_sandbox.handlers.wire import listing, marked, seconds
 from agent_sandbox.runtime.domain.config import Feature
 from agent_sandbox.runtime.domain.paths import MOUNT, api_path
+from agent_sandbox.runtime.domain.records import Receipt
 from agent_sandbox.runtime.workspaces.recipes import Recipe
-from agent_sandbox.runtime.workspaces.records import Environment, EnvironmentSpec, Kind
+from agent_sandbox.runtime.workspaces.records import (
+    Environment,
+    EnvironmentReference,
+    EnvironmentSpec,
+    Kind,
+)
 
 _KINDS: dict[str, Kind] = {"self_hosted": "bound", "openai_hosted": "hosted", "none": "none"}
 
 
 async def agents_environments_create(call: Call) -> Reply:
-    order = partial(_order, call, call.body["environment"], tuple(call.body.get("vault_ids") or ()))
-    key = call.headers.get("idempotency-key")
-    return _wire(await call.runtime.environments.create(call.owner, key, call.body, order))
+    async def create(receipt: Receipt | None) -> str:
+        spec = await _spec(call, call.body["environment"], tuple(call.body.get("vault_ids") or ()))
+        return await runtime.environments.create(spec, receipt)
+
+    runtime, key = call.runtime, call.headers.get("idempotency-key")
+    id = await runtime.idempotency.once(call.owner, (), key, call.body, create)
+    return _wire(await runtime.environments.get(call.owner, id))
 
 
 async def agents_environments_list(call: Call) -> Reply:
     kind = _KINDS.get(call.query.get("type", ""))
-    return listing(call.runtime.environments.page(call.owner, call.window, kind), _wire)
+    return listing(await call.runtime.environments.page(call.owner, call.window, kind), _wire)
 
 
 async def agents_environments_get(call: Call) -> Reply:
-    return _wire(environment_of(call))
+    return _wire(await environment_of(call))
 
 
-def environment_of(call: Call) -> Environment:
-    return call.runtime.environments.get(call.owner, call.path["environment_id"])
+async def environment_of(call: Call) -> Environment:
+    return await call.runtime.environments.get(call.owner, call.path["environment_id"])
 
 
-def environment_for(call: Call, request: Json | None) -> Environment:
-    """Attach or make a new session's environment, in the transaction that makes the session."""
-    environments = call.runtime.environments
+async def read_environment(
+    call: Call, request: Json | None
+) -> EnvironmentSpec | EnvironmentReference:
+    """The `environment` of a new session."""
     if request is None:
-        return environments.default(call.owner)
+        return EnvironmentSpec(owner=call.owner, kind="bound")
     for field in ("id", "environment_id"):
         if request.get(field) is not None:
-            return environments.get(call.owner, request[field], f"environment.{field}")
-    return environments.create_for_session(_order(call, request))
+            return EnvironmentReference(request[field], f"environment.{field}")
+    return await _spec(call, request)
 
 
 def session_environment(environment: Environment) -> Json:
@@ -57,12 +66,11 @@ def session_environment(environment: Environment) -> Json:
     return _marked(body | {"remote_url": ""}, environment)
 
 
-def _order(call: Call, request: Json, vault_ids: tuple[str, ...] = ()) -> EnvironmentSpec:
-    call.runtime.vaults.require(call.owner, vault_ids, "vault_ids")
+async def _spec(call: Call, request: Json, vault_ids: tuple[str, ...] = ()) -> EnvironmentSpec:
     recipe = Recipe(**recipe_fields(call, request, "environment."))
     if (template_id := request.get("environment_template_id")) is not None:
-        templates, param = call.runtime.templates, "environment.environment_template_id"
-        recipe = recipe.over(templates.recipe(templates.get(call.owner, template_id, param), param))
+        param = "environment.environment_template_id"
+        recipe = recipe.over(await call.runtime.templates.recipe(call.owner, template_id, param))
     kind = _KINDS[request["type"]]
     return EnvironmentSpec(
         owner=call.owner,

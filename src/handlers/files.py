@@ -25,23 +25,23 @@ async def agents_files_create(call: Call) -> Reply:
 
 
 async def agents_files_list(call: Call) -> Reply:
-    page = call.runtime.uploads.page(call.owner, call.window)
+    page = await call.runtime.uploads.page(call.owner, call.window)
     matches = call.query.get("purpose", _PURPOSE) == _PURPOSE
     return listing(page if matches else Page([], False), _wire)
 
 
 async def agents_files_get(call: Call) -> Reply:
-    return _wire(_upload(call))
+    return _wire(await _upload(call))
 
 
 async def agents_files_content(call: Call) -> Reply:
-    upload = _upload(call)
+    upload = await _upload(call)
     return await attachment(call.runtime.uploads.path(upload), upload.filename, Upload.NOUN)
 
 
 async def agents_files_delete(call: Call) -> Reply:
-    upload = _upload(call)
-    call.runtime.uploads.delete(upload)
+    upload = await _upload(call)
+    await call.runtime.uploads.delete(upload)
     return deleted(upload.id, "file")
 
 
@@ -61,8 +61,8 @@ async def attachment(path: Path, filename: str, noun: str) -> Response:
     return Response(data, headers=headers, media_type="application/octet-stream")
 
 
-def _upload(call: Call) -> Upload:
-    return call.runtime.uploads.get(call.owner, call.path["file_id"])
+async def _upload(call: Call) -> Upload:
+    return await call.runtime.uploads.get(call.owner, call.path["file_id"])
 
 
 def _wire(upload: Upload) -> Json:

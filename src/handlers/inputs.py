@@ -15,54 +15,57 @@ from agent_sandbox.runtime.domain.content import (
     Text,
 )
 from agent_sandbox.runtime.domain.errors import Invalid
-from agent_sandbox.runtime.engine.engine import Cancel, Resolve, SessionCommand, Steer
+from agent_sandbox.runtime.engine import Cancel, Resolve, SessionCommand, Steer
 
 # What the models read, and so what the spec admits inline.
 _IMAGE_TYPES = {"png": "png", "jpg": "jpeg", "jpeg": "jpeg", "gif": "gif", "webp": "webp"}
 
 
-def read_orders(call: Call) -> list[SessionCommand]:
+async def read_commands(call: Call) -> list[SessionCommand]:
     """The body's `input`, then its `events`."""
-    orders = [_read_input(call, call.body["input"], "input")] if call.body.get("input") else []
+    commands = []
+    if input := call.body.get("input"):
+        commands.append(await _read_input(call, input, "input"))
     for index, event in enumerate(call.body.get("events") or []):
         param = f"events[{index}]"
         match event["type"]:
             case "agent.session.input.message":
-                orders.append(_read_input(call, event["input"], f"{param}.input"))
+                commands.append(await _read_input(call, event["input"], f"{param}.input"))
             case "agent.session.input.tool_result":
-                output = read_parts(call, event.get("output") or [], f"{param}.output")
+                output = await read_parts(call, event.get("output") or [], f"{param}.output")
                 error = None if event["success"] else event.get("error") or "The call failed."
                 result = FunctionResult(event["call_id"], output, error)
-                orders.append(Resolve(event["turn_id"], result, f"{param}.call_id"))
+                commands.append(Resolve(event["turn_id"], result, f"{param}.call_id"))
             case _:
-                orders.append(Cancel())
-    return orders
+                commands.append(Cancel())
+    return commands
 
 
-def _read_input(call: Call, input: str | list[Json], param: str) -> SessionCommand:
+async def _read_input(call: Call, input: str | list[Json], param: str) -> SessionCommand:
     listed = [{"content": input}] if isinstance(input, str) else input
-    prompt = Prompt(
-        tuple(
-            Message(read_parts(call, message["content"], f"{param}[{index}].content"))
-            for index, message in enumerate(listed)
-        )
-    )
+    messages = [
+        Message(await read_parts(call, message["content"], f"{param}[{index}].content"))
+        for index, message in enumerate(listed)
+    ]
+    prompt = Prompt(tuple(messages))
     return Steer(prompt) if Feature.STEERING in call.runtime.config.features else prompt
 
 
-def read_parts(call: Call, content: str | list[Json], param: str) -> tuple[Part, ...]:
+async def read_parts(call: Call, content: str | list[Json], param: str) -> tuple[Part, ...]:
     if isinstance(content, str):
         return (Text(content),)
-    return tuple(_read_part(call, part, f"{param}[{n}]") for n, part in enumerate(content))
+    return tuple([await _read_part(call, part, f"{param}[{n}]") for n, part in enumerate(content)])
 
 
-def _read_part(call: Call, part: Json, param: str) -> Part:
+async def _read_part(call: Call, part: Json, param: str) -> Part:
     if "text" in part:
         return Text(part["text"])
     if part.get("image_url"):
         return Image(part["image_url"])
     if part.get("file_id"):
-        name, data = call.runtime.uploads.read(call.owner, part["file_id"], f"{param}.file_id")
+        name, data = await call.runtime.uploads.read(
+            call.owner, part["file_id"], f"{param}.file_id"
+        )
     else:
         name, data = "file", _decode(part["file_data"], f"{param}.file_data")
     if part["type"] == "input_file":

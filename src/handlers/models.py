@@ -1,6 +1,6 @@
 """/v1/models: the names that a request's `model` can take without passing through to a CLI."""
 
-from collections.abc import Iterator
+from collections.abc import AsyncIterator
 
 from agent_sandbox.handlers.call import Call, Json, Reply
 from agent_sandbox.handlers.wire import marked
@@ -9,24 +9,26 @@ from agent_sandbox.runtime.domain.errors import NotFound
 
 
 async def agents_models_list(call: Call) -> Reply:
-    return marked({"object": "list", "data": list(_models(call))}, "local_state")
+    return marked(
+        {"object": "list", "data": [model async for model in _models(call)]}, "local_state"
+    )
 
 
 async def agents_models_get(call: Call) -> Reply:
-    for model in _models(call):
+    async for model in _models(call):
         if model["id"] == call.path["model"]:
             return model
     raise NotFound("model_not_found", "No such model.", "model")
 
 
-def _models(call: Call) -> Iterator[Json]:
+async def _models(call: Call) -> AsyncIterator[Json]:
     catalog = call.runtime.catalog
     for adapter in catalog:
         yield _wire(adapter.id, "adapter", adapter)
-    for name in call.runtime.gateway.route_names:
+    for name in call.runtime.route_names:
         if catalog.named(name) is None:
             yield _wire(name, "route", catalog.default)
-    for definition in call.runtime.definitions.all(owner=call.owner):
+    for definition in await call.runtime.definitions.all(call.owner):
         adapter = catalog[definition.agent.adapter]
         yield _wire(definition.id, "definition", adapter, definition.created_at)
 

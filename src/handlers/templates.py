@@ -16,11 +16,11 @@ async def agents_environment_templates_create(call: Call) -> Reply:
 
 
 async def agents_environment_templates_list(call: Call) -> Reply:
-    return listing(call.runtime.templates.page(call.owner, call.window), _wire)
+    return listing(await call.runtime.templates.page(call.owner, call.window), _wire)
 
 
 async def agents_environment_templates_get(call: Call) -> Reply:
-    return _wire(call.runtime.templates.get(call.owner, call.path[_ID]))
+    return _wire(await call.runtime.templates.get(call.owner, call.path[_ID]))
 
 
 async def agents_environment_templates_update(call: Call) -> Reply:

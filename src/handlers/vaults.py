@@ -6,9 +6,8 @@ from msgspec.structs import replace
 
 from agent_sandbox.handlers.call import Call, Json, Reply
 from agent_sandbox.handlers.wire import deleted, listing, marked, seconds
-from agent_sandbox.runtime.domain.paging import Page
+from agent_sandbox.runtime.domain.paging import Page, T
 from agent_sandbox.runtime.secrets.vaults import Vault
-from agent_sandbox.runtime.store.table import R, Table
 
 
 async def agents_vaults_create(call: Call) -> Reply:
@@ -18,41 +17,40 @@ async def agents_vaults_create(call: Call) -> Reply:
         name=_name(call.body),
         metadata=call.body.get("metadata") or {},
     )
-    return _wire(call, call.runtime.vaults.add(vault))
+    return _wire(call, await call.runtime.vaults.add(vault))
 
 
 async def agents_vaults_list(call: Call) -> Reply:
-    page = filtered(call, call.runtime.vaults.records, owner=call.owner)
-    return listing(page, partial(_wire, call))
+    page = await call.runtime.vaults.page(call.owner, call.window, call.query.get("metadata", {}))
+    return listing(active(call, page), partial(_wire, call))
 
 
 async def agents_vaults_get(call: Call) -> Reply:
-    return _wire(call, vault_of(call))
+    return _wire(call, await vault_of(call))
 
 
 async def agents_vaults_update(call: Call) -> Reply:
-    vault = vault_of(call)
-    if "name" in call.body:
-        vault = replace(vault, name=_name(call.body))
-    if "metadata" in call.body:
-        vault = replace(vault, metadata=call.body["metadata"] or {})
-    return _wire(call, call.runtime.vaults.records.put(vault))
+    def change(vault: Vault) -> Vault:
+        if "name" in call.body:
+            vault = replace(vault, name=_name(call.body))
+        if "metadata" in call.body:
+            vault = replace(vault, metadata=call.body["metadata"] or {})
+        return vault
+
+    return _wire(call, await call.runtime.vaults.update(call.owner, call.path["vault_id"], change))
 
 
 async def agents_vaults_delete(call: Call) -> Reply:
-    vault = vault_of(call)
-    call.runtime.vaults.records.delete(vault)
-    return deleted(vault.id, "vault.deleted", memory_only(call))
+    await call.runtime.vaults.delete(call.owner, call.path["vault_id"])
+    return deleted(call.path["vault_id"], "vault.deleted", memory_only(call))
 
 
-def vault_of(call: Call) -> Vault:
-    return call.runtime.vaults.records.get(call.owner, call.path["vault_id"])
+async def vault_of(call: Call) -> Vault:
+    return await call.runtime.vaults.get(call.owner, call.path["vault_id"])
 
 
-def filtered(call: Call, table: Table[R], **where: str) -> Page[R]:
-    """Apply the `metadata` and `status` filters. Nothing is ever archived here."""
-    fields = {f"metadata.{key}": value for key, value in call.query.get("metadata", {}).items()}
-    page = table.page(call.window, fields, **where)
+def active(call: Call, page: Page[T]) -> Page[T]:
+    """Apply the `status` filter. Nothing is ever archived here."""
     statuses = call.query.get("status") or ["active"]
     return page if "active" in statuses else Page([], False)
 

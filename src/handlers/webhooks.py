@@ -1,6 +1,7 @@
 """/v1/webhook_endpoints and /v1/webhook_event_types"""
 
 import time
+from functools import partial
 
 from msgspec.structs import replace
 
@@ -8,6 +9,8 @@ from agent_sandbox.handlers.call import Call, Json, Reply
 from agent_sandbox.handlers.wire import deleted, listing, marked, seconds
 from agent_sandbox.runtime.webhooks.endpoints import Endpoint, new_secret
 from agent_sandbox.runtime.webhooks.notices import event_types
+
+_ID = "webhook_endpoint_id"
 
 
 async def agents_webhooks_create(call: Call) -> Reply:
@@ -23,43 +26,43 @@ async def agents_webhooks_create(call: Call) -> Reply:
         created_at=now,
         updated_at=now,
     )
-    return _wire(call.runtime.webhooks.endpoints.add(endpoint)) | {"signing_secret": secret}
+    return _wire(await call.runtime.webhooks.endpoints.add(endpoint)) | {"signing_secret": secret}
 
 
 async def agents_webhooks_list(call: Call) -> Reply:
-    return listing(call.runtime.webhooks.endpoints.page(call.owner, call.window), _wire)
+    return listing(await call.runtime.webhooks.endpoints.page(call.owner, call.window), _wire)
 
 
 async def agents_webhooks_get(call: Call) -> Reply:
-    return _wire(_endpoint_of(call))
+    return _wire(await _endpoint_of(call))
 
 
 async def agents_webhooks_update(call: Call) -> Reply:
-    old = _endpoint_of(call)
-    new = replace(
-        old,
-        name=call.body.get("name") or old.name,
-        url=call.body.get("url") or old.url,
-        event_types=tuple(call.body.get("event_types") or old.event_types),
-    )
-    return _wire(call.runtime.webhooks.endpoints.update(old, new))
+    def change(old: Endpoint) -> Endpoint:
+        return replace(
+            old,
+            name=call.body.get("name") or old.name,
+            url=call.body.get("url") or old.url,
+            event_types=tuple(call.body.get("event_types") or old.event_types),
+        )
+
+    return _wire(await call.runtime.webhooks.endpoints.update(call.owner, call.path[_ID], change))
 
 
 async def agents_webhooks_delete(call: Call) -> Reply:
-    endpoint = _endpoint_of(call)
-    call.runtime.webhooks.endpoints.delete(endpoint)
-    return deleted(endpoint.id, "webhook_endpoint.deleted")
+    await call.runtime.webhooks.endpoints.delete(call.owner, call.path[_ID])
+    return deleted(call.path[_ID], "webhook_endpoint.deleted")
 
 
 async def agents_webhooks_rotate_secret(call: Call) -> Reply:
-    old = _endpoint_of(call)
     secret = new_secret()
-    new = replace(old, secret=call.runtime.sealer.seal(secret))
-    return _wire(call.runtime.webhooks.endpoints.update(old, new)) | {"signing_secret": secret}
+    change = partial(replace, secret=call.runtime.sealer.seal(secret))
+    endpoint = await call.runtime.webhooks.endpoints.update(call.owner, call.path[_ID], change)
+    return _wire(endpoint) | {"signing_secret": secret}
 
 
 async def agents_webhooks_test(call: Call) -> Reply:
-    endpoint = _endpoint_of(call)
+    endpoint = await _endpoint_of(call)
     event_type = call.body["event_type"]
     body = {
         "object": "webhook_endpoint.test",
@@ -76,8 +79,8 @@ async def agents_webhook_event_types(call: Call) -> Reply:
     return marked(body, "none", "local_signer")
 
 
-def _endpoint_of(call: Call) -> Endpoint:
-    return call.runtime.webhooks.endpoints.get(call.owner, call.path["webhook_endpoint_id"])
+async def _endpoint_of(call: Call) -> Endpoint:
+    return await call.runtime.webhooks.endpoints.get(call.owner, call.path[_ID])
 
 
 def _wire(endpoint: Endpoint) -> Json:

@@ -1,30 +1,29 @@
-"""The runtime's parts, put together."""
+"""The runtime's parts, put together. Start-up has three phases: construct, recover, run."""
 
 from collections.abc import AsyncIterator
-from contextlib import AsyncExitStack, asynccontextmanager, closing
+from contextlib import AsyncExitStack, asynccontextmanager
 from dataclasses import dataclass
 
 from agent_sandbox.runtime.adapters.catalog import Catalog
 from agent_sandbox.runtime.disk.state_directory import StateDirectory
-from agent_sandbox.runtime.domain.agents import Definition
 from agent_sandbox.runtime.domain.config import Config
+from agent_sandbox.runtime.engine import Engine
 from agent_sandbox.runtime.engine.cli import CliFactory
-from agent_sandbox.runtime.engine.engine import Engine
 from agent_sandbox.runtime.engine.homes import Homes
 from agent_sandbox.runtime.engine.secrets import Secrets
-from agent_sandbox.runtime.engine.transaction import SessionStore
-from agent_sandbox.runtime.engine.transcript import Transcript
 from agent_sandbox.runtime.gateway.gateway import Gateway
 from agent_sandbox.runtime.isolation.choice import choose_launcher
-from agent_sandbox.runtime.isolation.launcher import Launcher
+from agent_sandbox.runtime.isolation.launcher import Isolation, Launcher
+from agent_sandbox.runtime.net.outbound import Outbound
 from agent_sandbox.runtime.responses.responses import Responses
 from agent_sandbox.runtime.secrets.sealing import Sealer, open_sealer
 from agent_sandbox.runtime.secrets.vaults import Vaults
-from agent_sandbox.runtime.store.database import Database
+from agent_sandbox.runtime.sessions.definitions import Definitions
+from agent_sandbox.runtime.sessions.sessions import Sessions
+from agent_sandbox.runtime.store.database import database_of
 from agent_sandbox.runtime.store.idempotency import Idempotency
 from agent_sandbox.runtime.store.journal import Journal
-from agent_sandbox.runtime.store.records import Records
-from agent_sandbox.runtime.store.table import Table
+from agent_sandbox.runtime.store.store import Store
 from agent_sandbox.runtime.webhooks.outbox import Webhooks
 from agent_sandbox.runtime.workspaces.artifacts import Artifacts
 from agent_sandbox.runtime.workspaces.environments import Environments
@@ -34,73 +33,98 @@ from agent_sandbox.runtime.workspaces.uploads import Uploads
 
 @dataclass(frozen=True, slots=True, kw_only=True)
 class Runtime:
+    """All that a handler may use. It has no database, and no way to open a transaction."""
+
     config: Config
-    state: StateDirectory
-    database: Database
+    isolation: Isolation  # as callers may be told it
+    route_names: list[str]
     sealer: Sealer
-    records: Records
-    journal: Journal
-    idempotency: Idempotency
-    definitions: Table[Definition]
-    launcher: Launcher
-    gateway: Gateway
     catalog: Catalog
-    uploads: Uploads
-    templates: Templates
+    idempotency: Idempotency
+    definitions: Definitions
+    sessions: Sessions
+    responses: Responses
     environments: Environments
+    templates: Templates
+    uploads: Uploads
     artifacts: Artifacts
     vaults: Vaults
     webhooks: Webhooks
+
+
+@dataclass(frozen=True, slots=True, kw_only=True)
+class Assembly:
+    """The runtime, and the parts behind it that the server itself needs."""
+
+    runtime: Runtime
+    store: Store
+    launcher: Launcher
+    gateway: Gateway
     engine: Engine
-    responses: Responses
+
+    async def recover(self) -> None:
+        """Settle what the last stop left. No work begins, so these run in just this order."""
+        runtime = self.runtime
+        for files in (runtime.uploads, runtime.templates, runtime.artifacts, runtime.environments):
+            await files.recover()
+        # The engine's clients come first: they must see the turns that it is about to end.
+        await runtime.webhooks.recover()
+        await runtime.responses.recover()
+        await self.engine.recover()
+
+    def run(self) -> None:
+        for part in (self.store, self.runtime.webhooks, self.runtime.responses, self.engine):
+            part.start()
 
 
 @asynccontextmanager
-async def open_runtime(config: Config) -> AsyncIterator[Runtime]:
-    """Start every part, and stop them in the opposite order. Raises `ConfigError`."""
+async def construct(config: Config) -> AsyncIterator[Assembly]:
+    """Make every part, and at the end close them in the opposite order. Raises `ConfigError`."""
     state = StateDirectory(config.state_dir)
     async with AsyncExitStack() as stack:
-        start = stack.enter_async_context
+        closing = stack.push_async_callback
         stack.enter_context(state.claimed())
-        database = stack.enter_context(closing(Database(state.database)))
-        sealer = open_sealer(config.secret_key, state.secret_key, database)
-        records, journal = Records(database), Journal(database)
+        store = await database_of(state, config.database_url).open()
+        closing(store.close)
+        sealer = await open_sealer(config.secret_key, state.secret_key, store)
+        journal = Journal(store)
 
         launcher = await choose_launcher(config, state)
         catalog = Catalog(config, state, launcher)
-        gateway = await start(Gateway(config))
+        gateway = await stack.enter_async_context(Gateway(config))
+        outbound = await stack.enter_async_context(Outbound(config.environ))
 
-        uploads = Uploads(config, state, database)
-        templates = Templates(config, state, database, uploads)
-        environments = await start(Environments(config, state, database, sealer, launcher, uploads))
-        artifacts = Artifacts(config, state, database)
-        vaults = Vaults(config, database, sealer)
-        webhooks = await start(Webhooks(config, database, sealer, journal))
+        vaults = Vaults(config, store, sealer)
+        uploads = Uploads(config, state, store)
+        artifacts = Artifacts(config, state, store)
+        environments = Environments(config, state, store, sealer, launcher, uploads, vaults)
+        closing(environments.close)
 
         secrets = Secrets([*config.server_secrets, *gateway.secrets], vaults, environments)
-        books = SessionStore(database, records, journal, Transcript(records, journal), secrets)
-        outfit = CliFactory(catalog, gateway, environments, Homes(state.homes), secrets)
-        engine = await start(Engine(config, books, outfit, vaults, artifacts))
-        responses = await start(Responses(config, books, engine, environments, sealer))
+        factory = CliFactory(catalog, gateway, environments, Homes(state.homes), secrets, store)
+        engine = Engine(config, journal, factory, vaults, artifacts)
+        webhooks = Webhooks(config, store, sealer, outbound, engine, environments)
+        responses = Responses(config, store, journal, engine, environments, sealer)
+        for part in (webhooks, engine, responses):
+            closing(part.close)
 
-        yield Runtime(
+        runtime = Runtime(
             config=config,
-            state=state,
-            database=database,
+            isolation=launcher.assurance,
+            route_names=gateway.route_names,
             sealer=sealer,
-            records=records,
-            journal=journal,
-            idempotency=Idempotency(database, sealer.fingerprint),
-            definitions=Table(database, Definition),
-            launcher=launcher,
-            gateway=gateway,
             catalog=catalog,
-            uploads=uploads,
-            templates=templates,
+            idempotency=Idempotency(store, sealer.fingerprint),
+            definitions=Definitions(store),
+            sessions=Sessions(store, journal, engine, environments),
+            responses=responses,
             environments=environments,
+            templates=Templates(config, state, store, uploads),
+            uploads=uploads,
             artifacts=artifacts,
             vaults=vaults,
             webhooks=webhooks,
-            engine=engine,
-            responses=responses,
+        )
+        yield Assembly(
+            runtime=runtime, store=store, launcher=launcher, gateway=gateway, engine=engine
         )

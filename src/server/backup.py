@@ -1,4 +1,4 @@
-"""A copy of the state directory, which is itself a state directory."""
+"""A copy of the state directory, which is itself a state directory, with its records in SQLite."""
 
 import os
 import shutil
@@ -11,14 +11,13 @@ from agent_sandbox.runtime.disk.state_directory import StateDirectory
 from agent_sandbox.runtime.domain.config import Config
 from agent_sandbox.runtime.domain.errors import ConfigError
 from agent_sandbox.runtime.engine.homes import copy_homes
-from agent_sandbox.runtime.store.snapshot import snapshot
+from agent_sandbox.runtime.store.database import database_of
 
 
-def back_up(config: Config, target: Path) -> None:
+async def back_up(config: Config, target: Path) -> None:
     """The target appears whole or not at all, and only its user can read it."""
     state, target = StateDirectory(config.state_dir), target.resolve()
-    if not state.database.exists():
-        raise ConfigError(f"There is no state in {state.root}. Is ABX_AGENTS_STATE_DIR right?")
+    state.require()
     if target.exists() or target.is_relative_to(state.root):
         raise ConfigError(f"{target} must be a new directory, outside the state directory.")
     _refuse_if_agents_see(config, target)
@@ -27,11 +26,11 @@ def back_up(config: Config, target: Path) -> None:
             copy = StateDirectory(Path(scratch) / "state")
             copy.root.mkdir(mode=0o700)
             # The database goes first: files are written before the records that name them.
-            snapshot(state.database, copy.database)
+            await database_of(state, config.database_url).snapshot(copy.database)
             if state.homes.exists():
                 copy_homes(state.homes, copy.homes, _copy_tree)
-            database = [state.database.name + end for end in ("", "-wal", "-shm")]
-            _copy_tree(state.root, copy.root, [*database, state.homes.name, state.cache.name])
+            left_out = (*state.database_files, state.postgres_marker, state.homes, state.cache)
+            _copy_tree(state.root, copy.root, [path.name for path in left_out])
             copy.root.rename(target)
     except OSError as error:
         raise ConfigError(f"No back-up was made: {error}") from None

@@ -19,6 +19,8 @@ _COMMANDS = {
     "check-config": "try the server's start with these settings, without serving",
     "doctor": "check all that a turn needs, and say how to mend what is wrong",
     "backup": "copy the state directory, also while a server uses it",
+    "vacuum": "rewrite the database, so that nothing deleted is left in it; stop the server first",
+    "migrate-to": "move the records from SQLite to PostgreSQL; stop the server first",
 }
 
 
@@ -56,8 +58,18 @@ def _run(options: argparse.Namespace) -> int:
         case "backup":
             from agent_sandbox.server.backup import back_up
 
-            back_up(settings.config, options.directory)
+            uvloop.run(back_up(settings.config, options.directory))
             print(f"Copied {settings.config.state_dir} to {options.directory}.")
+        case "vacuum":
+            from agent_sandbox.server.maintenance import vacuum
+
+            uvloop.run(vacuum(settings.config))
+            print("Rewrote the database.")
+        case "migrate-to":
+            from agent_sandbox.server.maintenance import migrate_to
+
+            uvloop.run(migrate_to(settings.config, options.url))
+            print("Moved the records. Start the server with that URL in ABX_AGENTS_DATABASE_URL.")
         case _:
             from agent_sandbox.server.doctor import check_config, examine, report
 
@@ -88,6 +100,7 @@ def _parser() -> argparse.ArgumentParser:
     for name in ("serve", "check-config", "doctor"):
         commands[name].add_argument("--policy", type=Path, metavar="FILE", help="an access policy")
     commands["backup"].add_argument("directory", type=Path, help="where to; it must not exist yet")
+    commands["migrate-to"].add_argument("url", help="an empty database, as postgresql://...")
     return parser
 
 

@@ -1,13 +1,12 @@
 """`doctor` and `check-config`. Neither changes the state, so both can run beside a server."""
 
 from collections.abc import Sequence
-from contextlib import closing
 from pathlib import Path
 
 import aiohttp
 from yarl import URL
 
-from agent_sandbox.runtime.assembly import Runtime
+from agent_sandbox.runtime.assembly import Assembly, Runtime
 from agent_sandbox.runtime.disk.directories import why_unusable
 from agent_sandbox.runtime.disk.state_directory import StateDirectory
 from agent_sandbox.runtime.domain.config import Config
@@ -16,15 +15,15 @@ from agent_sandbox.runtime.gateway import failures
 from agent_sandbox.runtime.gateway.bridge.checks import check
 from agent_sandbox.runtime.gateway.models import bearer
 from agent_sandbox.runtime.net.outbound import Outbound
-from agent_sandbox.runtime.secrets.sealing import open_sealer
-from agent_sandbox.runtime.store.database import Database
-from agent_sandbox.runtime.store.snapshot import snapshot
+from agent_sandbox.runtime.secrets.sealing import sealer_for
+from agent_sandbox.runtime.store.database import database_of
 from agent_sandbox.server.dry_run import dry_run, scratch_near
 from agent_sandbox.server.findings import (
     Finding,
     Level,
     of_access,
     of_clis,
+    of_database,
     of_isolation,
     of_model,
     of_routes,
@@ -46,8 +45,8 @@ async def check_config(settings: Settings) -> list[Finding]:
     """The settings and the policy have already been read, which is their first check."""
     directory = _of_directory("State", settings.config.state_dir, "ABX_AGENTS_STATE_DIR")
     try:
-        async with dry_run(settings) as runtime:
-            return [*_of_start(settings, runtime), directory]
+        async with dry_run(settings) as assembly:
+            return [*_of_start(settings, assembly), directory]
     except ConfigError as error:
         return [_refused(error), directory]
 
@@ -55,27 +54,28 @@ async def check_config(settings: Settings) -> list[Finding]:
 async def examine(settings: Settings) -> list[Finding]:
     config = settings.config
     try:
-        async with dry_run(settings) as runtime:
+        async with dry_run(settings) as assembly:
             findings = [
-                *_of_start(settings, runtime),
-                *await of_clis(runtime.catalog, shake_hands=True),
+                *_of_start(settings, assembly),
+                *await of_clis(assembly.runtime.catalog, shake_hands=True),
                 *([] if config.bridge else [await _of_endpoint(config)]),
                 _of_directory("Workspace", config.workspace, "ABX_AGENTS_WORKSPACE"),
             ]
     except ConfigError as error:
         findings = [_refused(error)]
-    return [*findings, *_of_proxies(config), _of_state(config)]
+    return [*findings, *_of_proxies(config), *await _of_state(config)]
 
 
 def _refused(error: ConfigError) -> Finding:
     return Finding("Start-up", str(error), Level.FATAL)
 
 
-def _of_start(settings: Settings, runtime: Runtime) -> list[Finding]:
+def _of_start(settings: Settings, assembly: Assembly) -> list[Finding]:
+    runtime = assembly.runtime
     return [
         Finding("Settings", f"valid, with {runtime.catalog.default.id} by default"),
         *of_access(settings),
-        of_isolation(runtime.launcher),
+        of_isolation(assembly.launcher),
         *_of_bridge(runtime),
     ]
 
@@ -138,22 +138,18 @@ async def _of_endpoint(config: Config) -> Finding:
     return configured
 
 
-def _of_state(config: Config) -> Finding:
-    """Opens a copy, since opening a database brings it up to this version's format."""
+async def _of_state(config: Config) -> list[Finding]:
     state = StateDirectory(config.state_dir)
     directory = _of_directory("State", state.root, "ABX_AGENTS_STATE_DIR")
-    if directory.level is Level.FATAL or not state.database.exists():
-        return directory
+    if directory.level is Level.FATAL:
+        return [directory]
     with scratch_near(state) as scratch:
-        copy = StateDirectory(Path(scratch)).database
         try:
-            snapshot(state.database, copy)
-            with closing(Database(copy)) as database:
-                if database.fact("key"):
-                    open_sealer(config.secret_key, state.secret_key, database)
+            if proof := await database_of(state, config.database_url).key_proof(Path(scratch)):
+                sealer_for(config.secret_key, state.secret_key, proof)
         except ConfigError as error:
-            return Finding("State", str(error).replace(scratch, str(state.root)), Level.FATAL)
-    return directory
+            return [Finding("State", str(error).replace(scratch, str(state.root)), Level.FATAL)]
+    return [directory, *of_database(config)]
 
 
 def _of_directory(subject: str, path: Path, variable: str) -> Finding:

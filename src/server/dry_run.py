@@ -12,18 +12,20 @@ from tempfile import TemporaryDirectory
 
 from msgspec.structs import replace
 
-from agent_sandbox.runtime.assembly import Runtime, open_runtime
+from agent_sandbox.runtime.assembly import Assembly, construct
 from agent_sandbox.runtime.disk.directories import nearest_existing
 from agent_sandbox.runtime.disk.state_directory import StateDirectory
 from agent_sandbox.runtime.domain.errors import ConfigError
+from agent_sandbox.runtime.store.database import database_of
 from agent_sandbox.runtime.workspaces.roots import Roots
 from agent_sandbox.server.settings import Settings
 
 
 @asynccontextmanager
-async def dry_run(settings: Settings) -> AsyncIterator[Runtime]:
+async def dry_run(settings: Settings) -> AsyncIterator[Assembly]:
     """Raises the `ConfigError` that `serve` would. Makes no state directory and no workspace."""
     config, state = settings.config, StateDirectory(settings.config.state_dir)
+    database_of(state, config.database_url)
     Roots(config, state).check_defaults()
     # The caller reports. What the parts log as they start would only repeat it.
     logging.getLogger("agent_sandbox").addHandler(logging.NullHandler())
@@ -32,6 +34,7 @@ async def dry_run(settings: Settings) -> AsyncIterator[Runtime]:
         trial = replace(
             config,
             state_dir=scratch / "state",
+            database_url=None,
             workspace=scratch / "workspace",
             responses_workspace=scratch / "workspace",
             private_files=(*config.private_files, state.root),
@@ -39,8 +42,8 @@ async def dry_run(settings: Settings) -> AsyncIterator[Runtime]:
             open_port=None if settings.policy.identities else 1,
         )
         try:
-            async with open_runtime(trial) as runtime:
-                yield runtime
+            async with construct(trial) as assembly:
+                yield assembly
         except ConfigError as error:
             raise ConfigError(str(error).replace(str(trial.state_dir), str(state.root))) from None
 

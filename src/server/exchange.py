@@ -2,6 +2,7 @@
 
 import asyncio
 import os
+import select
 from collections.abc import AsyncGenerator, Mapping
 from types import TracebackType
 
@@ -36,6 +37,15 @@ class Exchange:
         self.identity = NOBODY
         self.status = 0  # until the answer starts
         self.error_code: str | None = None
+
+    def has_left(self) -> bool:
+        """Whether the client has closed the connection, even if the loop has not yet seen that."""
+        transport: asyncio.Transport = self.scope["state"]["transport"]
+        if transport.is_closing():
+            return True
+        poll = select.poll()
+        poll.register(transport.get_extra_info("socket").fileno(), getattr(select, "POLLRDHUP", 0))
+        return bool(poll.poll(0))
 
     async def reply(
         self, body: Json, status: int = 200, headers: Mapping[str, str] | None = None

@@ -8,7 +8,7 @@ from yarl import URL
 
 from agent_sandbox.runtime.adapters.adapter import Adapter
 from agent_sandbox.runtime.adapters.catalog import Catalog
-from agent_sandbox.runtime.assembly import Runtime
+from agent_sandbox.runtime.assembly import Assembly, Runtime
 from agent_sandbox.runtime.domain.config import Config
 from agent_sandbox.runtime.domain.errors import TurnFailed
 from agent_sandbox.runtime.gateway.models import ModelEndpoint
@@ -29,13 +29,14 @@ class Finding(NamedTuple):
     level: Level = Level.OK
 
 
-async def at_start(settings: Settings, runtime: Runtime) -> list[Finding]:
-    config = runtime.config
+async def at_start(settings: Settings, assembly: Assembly) -> list[Finding]:
+    runtime, config = assembly.runtime, assembly.runtime.config
     return [
         *await of_clis(runtime.catalog),
         of_routes(runtime) if config.bridge else of_model(config),
-        of_isolation(runtime.launcher),
+        of_isolation(assembly.launcher),
         Finding("State", str(config.state_dir)),
+        *of_database(config),
         Finding("Workspace", str(config.workspace)),
         *of_access(settings),
     ]
@@ -79,7 +80,7 @@ def of_model(config: Config) -> Finding:
 
 
 def of_routes(runtime: Runtime) -> Finding:
-    model, routes = runtime.config.model, runtime.gateway.route_names
+    model, routes = runtime.config.model, runtime.route_names
     if model and model not in routes:
         advice = (
             "OPENAI_MODEL is no route of the bridge, so a request that names only an adapter "
@@ -87,6 +88,10 @@ def of_routes(runtime: Runtime) -> Finding:
         )
         return Finding("Model", advice, Level.FATAL)
     return Finding("Model", f"the bridge's routes {', '.join(routes)}")
+
+
+def of_database(config: Config) -> list[Finding]:
+    return [Finding("Database", shown(config.database_url))] if config.database_url else []
 
 
 def of_isolation(launcher: Launcher) -> Finding:

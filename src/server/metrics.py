@@ -16,18 +16,21 @@ from prometheus_client import (
 from prometheus_client.core import CounterMetricFamily, GaugeMetricFamily
 from starlette.responses import Response
 
-from agent_sandbox.runtime.assembly import Runtime
 from agent_sandbox.runtime.domain.events import Event, TurnChanged
-from agent_sandbox.runtime.domain.records import Session, Turn
+from agent_sandbox.runtime.domain.records import Turn
+from agent_sandbox.runtime.engine import Engine, SessionTransaction
+from agent_sandbox.runtime.webhooks.outbox import Webhooks
 
 _REQUEST_SECONDS = (0.001, 0.005, 0.025, 0.1, 0.5, 2.5, 10, 60)
 _TURN_SECONDS = (0.1, 0.5, 1, 5, 15, 60, 180, 600, 1800)
 
 
 class Metrics:
-    def __init__(self, runtime: Runtime, open_streams: Callable[[], int]) -> None:
+    def __init__(self, engine: Engine, webhooks: Webhooks, open_streams: Callable[[], int]) -> None:
         disable_created_metrics()  # type: ignore[no-untyped-call]
-        self._runtime = runtime
+        self._engine = engine
+        self._webhooks = webhooks
+        self._gauges: list[GaugeMetricFamily] = []
         self._open_streams = open_streams
         self._registry = CollectorRegistry()
         counter = partial(Counter, registry=self._registry)
@@ -52,34 +55,37 @@ class Metrics:
         self._tokens = counter("abx_tokens", "Model tokens that turns used.", ["adapter", "kind"])
         ProcessCollector(registry=self._registry)
         self._registry.register(self)
-        runtime.journal.observe(self._observe)
+        engine.observe(self._observe)
 
     def count_request(self, endpoint: str, status: int, seconds: float) -> None:
         self._requests(endpoint, status).inc()
         self._latency(endpoint).observe(seconds)
 
-    def response(self) -> Response:
+    async def response(self) -> Response:
+        load, pending = await self._engine.load(), await self._webhooks.pending()
+        self._gauges = [
+            GaugeMetricFamily("abx_turns_running", "Turns that hold a slot.", load.running),
+            GaugeMetricFamily("abx_turns_queued", "Turns that wait.", load.queued),
+            GaugeMetricFamily("abx_cli_processes", "Live CLI processes.", load.processes),
+            GaugeMetricFamily("abx_streams_open", "Streams and sockets.", self._open_streams()),
+            GaugeMetricFamily("abx_webhooks_pending", "Deliveries due.", pending),
+        ]
         return Response(generate_latest(self._registry), media_type=CONTENT_TYPE_PLAIN_0_0_4)
 
     def collect(self) -> Iterator[Metric]:
         """The values that are read only when someone asks."""
-        load, webhooks = self._runtime.engine.load, self._runtime.webhooks
-        yield GaugeMetricFamily("abx_turns_running", "Turns that hold a slot.", load.running)
-        yield GaugeMetricFamily("abx_turns_queued", "Turns that wait.", load.queued)
-        yield GaugeMetricFamily("abx_cli_processes", "Live CLI processes.", load.processes)
-        yield GaugeMetricFamily("abx_streams_open", "Streams and sockets.", self._open_streams())
-        yield GaugeMetricFamily("abx_webhooks_pending", "Deliveries due.", webhooks.pending)
+        yield from self._gauges
         attempts = CounterMetricFamily(
             "abx_webhook_attempts", "Deliveries tried.", labels=["outcome"]
         )
-        for outcome, count in webhooks.outcomes.items():
+        for outcome, count in self._webhooks.outcomes.items():
             attempts.add_metric([outcome], count)
         yield attempts
 
-    def _observe(self, session: Session, event: Event) -> None:
+    def _observe(self, session: SessionTransaction, event: Event) -> None:
         if isinstance(event, TurnChanged) and event.turn.ended and not event.turn.subagent_id:
-            count = partial(self._count_turn, session.agent.adapter, event.turn)
-            self._runtime.database.after_commit(count)
+            count = partial(self._count_turn, session.record.agent.adapter, event.turn)
+            session.tx.after_commit(count)
 
     def _count_turn(self, adapter: str, turn: Turn) -> None:
         self._turns.labels(adapter, turn.status).inc()

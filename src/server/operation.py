@@ -77,6 +77,7 @@ class Operation:
             query=query,
             headers=headers,
             body=body,
+            has_left=exchange.has_left,
         )
 
     async def _reply(self, exchange: Exchange, call: Call) -> None:

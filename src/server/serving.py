@@ -10,9 +10,11 @@ from contextlib import AbstractContextManager, nullcontext, suppress
 
 import uvicorn
 from msgspec.structs import replace
+from uvicorn.protocols.http.httptools_impl import HttpToolsProtocol
 
-from agent_sandbox.runtime.assembly import open_runtime
+from agent_sandbox.runtime.assembly import construct
 from agent_sandbox.runtime.domain.errors import ConfigError
+from agent_sandbox.runtime.engine import Engine
 from agent_sandbox.server.access import is_loopback
 from agent_sandbox.server.app import App
 from agent_sandbox.server.document import effective_document
@@ -39,15 +41,19 @@ async def serve(settings: Settings, host: str, port: int) -> None:
         address, port = listener.getsockname()[:2]
         if not settings.policy.identities:
             config = replace(config, open_port=port)
-        async with open_runtime(config) as runtime:
-            lines.conceal(runtime.gateway.secrets)
-            traffic = Traffic(settings, runtime)
-            server = _Server(App(effective_document(settings.switches), traffic), traffic)
+        async with construct(config) as assembly:
+            lines.conceal(assembly.gateway.secrets)
+            traffic = Traffic(settings, assembly)
+            app = App(effective_document(settings.switches), traffic)
+            server = _Server(app, traffic, assembly.engine)
             for number in (signal.SIGTERM, signal.SIGINT):
                 asyncio.get_running_loop().add_signal_handler(number, server.stop)
-            for finding in await at_start(settings, runtime):
+            for finding in await at_start(settings, assembly):
                 level = logging.INFO if finding.level is Level.OK else logging.WARNING
                 log.log(level, "%s: %s", finding.subject, finding.text)
+            await assembly.recover()
+            if not server.should_exit:
+                assembly.run()
             gc.freeze()  # or each full collection would walk the spec and every module
             log.info(
                 "Listening on http://%s:%d", f"[{address}]" if ":" in address else address, port
@@ -56,12 +62,20 @@ async def serve(settings: Settings, host: str, port: int) -> None:
     log.info("Stopped")
 
 
+class _Protocol(HttpToolsProtocol):
+    """Puts the connection's transport in each request's state, for `Exchange.has_left`."""
+
+    def connection_made(self, transport: asyncio.Transport) -> None:  # type: ignore[override]
+        self.app_state = {"transport": transport}
+        super().connection_made(transport)
+
+
 class _Server(uvicorn.Server):
-    def __init__(self, app: App, traffic: Traffic) -> None:
+    def __init__(self, app: App, traffic: Traffic, engine: Engine) -> None:
         config = uvicorn.Config(
             app,
             interface="asgi3",
-            http="httptools",
+            http=_Protocol,
             ws="websockets-sansio",
             ws_max_size=traffic.settings.http.max_request_bytes,
             lifespan="off",
@@ -76,9 +90,10 @@ class _Server(uvicorn.Server):
         )
         super().__init__(config)
         self._traffic = traffic
+        self._engine = engine
 
     def stop(self) -> None:
-        self._traffic.runtime.engine.wind_down()
+        self._engine.wind_down()
         self.should_exit = True
 
     def capture_signals(self) -> AbstractContextManager[None]:  # type: ignore[override]

@@ -11,6 +11,7 @@ import msgspec
 import msgspec.inspect as types
 from msgspec import Struct
 from platformdirs import user_data_path
+from yarl import URL
 
 from agent_sandbox.runtime.domain import json_text
 from agent_sandbox.runtime.domain.config import MIB, Config, Count, Feature, Seconds
@@ -101,7 +102,7 @@ def load_settings(
         has_identities=policy.names_owners,
         several_owners=len({identity.id for identity in policy.identities.values()}) > 1,
         private_files=tuple(_path(file) for file in files if file),
-        server_secrets=policy.secrets,
+        server_secrets=(*policy.secrets, *_database_secrets(config.database_url, given)),
     )
     return Settings(config, http, policy)
 
@@ -128,7 +129,31 @@ def _runtime_config(given: dict[str, str]) -> Config:
         valid = False
     if not valid:
         raise ConfigError("OPENAI_BASE_URL must be an http or https URL, such as https://host/v1.")
+    if config.database_url:
+        check_database_url(config.database_url, "ABX_AGENTS_DATABASE_URL")
     return config
+
+
+def check_database_url(text: str, name: str) -> None:
+    """The message leaves the URL out, since it may hold a password."""
+    try:
+        valid = URL(text).scheme in ("postgresql", "postgres")
+    except ValueError:
+        valid = False
+    if not valid:
+        raise ConfigError(
+            f"{name} must look like postgresql://user:password@host:5432/database, "
+            "with any special characters in the password percent-encoded."
+        )
+
+
+def _database_secrets(text: str | None, given: Mapping[str, str]) -> list[str]:
+    if text is None:
+        return []
+    url = URL(text)
+    return [
+        s for s in (text, url.password, url.query.get("password"), given.get("PGPASSWORD")) if s
+    ]
 
 
 def _hosted_workspace_is_free(state_dir: Path) -> bool:

@@ -36,7 +36,7 @@ class System:
         return marked(capabilities, "local_state")
 
     async def metrics(self, call: Call) -> Response:
-        return self._traffic.metrics.response()
+        return await self._traffic.metrics.response()
 
     async def openapi_json(self, call: Call) -> Json:
         return self._document

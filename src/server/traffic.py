@@ -7,7 +7,7 @@ from contextlib import contextmanager
 
 from starlette.requests import ClientDisconnect
 
-from agent_sandbox.runtime.assembly import Runtime
+from agent_sandbox.runtime.assembly import Assembly
 from agent_sandbox.runtime.domain.errors import Overloaded
 from agent_sandbox.server.access import Gate, refuse_web_pages
 from agent_sandbox.server.errors import HttpError
@@ -23,10 +23,10 @@ _CLIENT_LEFT = 499  # as nginx logs it
 
 
 class Traffic:
-    def __init__(self, settings: Settings, runtime: Runtime) -> None:
+    def __init__(self, settings: Settings, assembly: Assembly) -> None:
         self.settings = settings
-        self.runtime = runtime
-        self.metrics = Metrics(runtime, lambda: self._streams)
+        self.runtime = assembly.runtime
+        self.metrics = Metrics(assembly.engine, assembly.runtime.webhooks, lambda: self._streams)
         self._streams = 0
         self._watches: set[DisconnectWatch] = set()
 

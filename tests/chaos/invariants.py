@@ -1,8 +1,7 @@
 """What must hold once the server is at rest. Each function yields what it finds wrong."""
 
-import sqlite3
 from collections import Counter, defaultdict
-from contextlib import closing, suppress
+from contextlib import suppress
 from dataclasses import dataclass
 
 from tests.chaos.readers import parse
@@ -152,17 +151,8 @@ def no_file_is_left(run):
     server = run.rig.server
     state = server.state_dir
     # No route lists the sessions behind responses.
-    with closing(sqlite3.connect(f"file:{state}/state.db?mode=ro", uri=True)) as database:
-        recorded = {
-            id
-            for table in (
-                "sessions WHERE purpose != 'deleted'",
-                "uploads",
-                "environments",
-                "artifacts",
-            )
-            for (id,) in database.execute(f"SELECT id FROM {table}")
-        }
+    tables = "sessions WHERE NOT deleted", "uploads", "environments", "artifacts"
+    recorded = set(server.column(" UNION ".join(f"SELECT id FROM {table}" for table in tables)))
     for pattern in ("homes/*", "files/*", "artifacts/*", "artifacts/*/*", "workspaces/*/*"):
         for path in state.glob(pattern):
             if path.name.removesuffix(".tar.gz") not in recorded:
@@ -173,7 +163,7 @@ def no_file_is_left(run):
 
 
 def no_secret_is_out_of_place(run):
-    places = dict(_files(run.rig.server.root))
+    places = dict(_files(run.rig.server))
     places |= {each.conversation.path: repr(each.events).encode() for each in run.accounts}
     for place, data in places.items():
         yield from (f"{place} holds {s[:11]}..." for s in run.rig.secrets if s.encode() in data)
@@ -181,7 +171,7 @@ def no_secret_is_out_of_place(run):
 
 def what_is_deleted_is_gone(run):
     erased = {tag for user in run.users for tag in user.erased}
-    for place, data in _files(run.rig.server.root):
+    for place, data in _files(run.rig.server):
         yield from (f"{place} holds {tag}." for tag in erased if tag.encode() in data)
 
 
@@ -193,8 +183,9 @@ def nothing_was_unexpected(run):
         yield f"The server logged a traceback{rest[:3000]}"
 
 
-def _files(root):
-    for path in root.rglob("*"):
+def _files(server):
+    yield "The database", server.stored
+    for path in server.root.rglob("*"):
         with suppress(FileNotFoundError):
             if path.is_file() and not path.is_symlink():
                 yield path, path.read_bytes()

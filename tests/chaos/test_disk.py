@@ -84,7 +84,9 @@ def test_an_agent_is_stopped_if_its_work_cannot_be_recorded_while_a_call_waits(s
 def test_a_deletion_stands_when_its_traces_can_be_removed_only_later(server):
     agents = server.client.beta.agents
     doomed = agents.create(model="codex", instructions="x" * 100_000 + NAME)
-    agents.delete(agents.create(model="codex").id)  # empties the write-ahead log
+    agents.delete(agents.create(model="codex").id)
+    log = server.state_dir / "state.db-wal"
+    eventually(lambda: not log.stat().st_size, "that deletion to empty the log")
 
     with full_disk(server, room=(server.state_dir / "state.db").stat().st_size // 2):
         assert agents.delete(doomed.id).deleted

@@ -6,7 +6,6 @@ from tests.responses.traces import (
     LOOKUP,
     await_gone,
     calls,
-    files_holding,
     open_homes,
     rebuilt,
     refused,
@@ -159,4 +158,4 @@ def test_deleting_a_response_that_waits_removes_its_call(full_server, ask, model
 
     full_server.client.responses.delete(second.id)
 
-    assert files_holding(full_server, text) == []
+    await_gone(full_server, text)

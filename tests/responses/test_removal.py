@@ -56,7 +56,7 @@ def test_deleting_a_response_removes_its_text(server, responses, model):
     body = server.http.delete(f"/v1/responses/{response.id}").json()
 
     assert (body["id"], body["object"], body["deleted"]) == (response.id, "response.deleted", True)
-    assert files_holding(server, text) == []
+    await_gone(server, text)
     for operation in (responses.retrieve, responses.delete, responses.input_items.list):
         with refused(*GONE):
             operation(response.id)
@@ -77,7 +77,7 @@ def test_a_chain_goes_on_without_a_deleted_response(full_server, full_responses,
 
     responses.delete(doomed.id)
 
-    assert files_holding(full_server, text) == []
+    await_gone(full_server, text)
     for kept in (first, last, branch):
         assert responses.retrieve(kept.id) == kept
         *_, completed = responses.retrieve(kept.id, stream=True)
@@ -101,7 +101,7 @@ def test_deleting_a_running_response_stops_it_and_frees_its_place(server, respon
     responses.delete(running.id)
 
     gate.open()
-    assert files_holding(server, text) == []
+    await_gone(server, text)
     assert responses.create(**request, input="Two.").status == "completed"
 
 

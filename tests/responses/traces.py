@@ -56,8 +56,8 @@ def await_gone(server, text):
 
 
 def files_holding(server, text):
-    """In the state directory, archives included."""
-    found = []
+    """In the database and the state directory, archives included."""
+    found = ["the database"] if text.encode() in server.stored else []
     for path in (Path(top, name) for top, _, names in os.walk(server.state_dir) for name in names):
         with suppress(OSError, EOFError):  # it is being moved
             if path.is_file() and not path.is_symlink():

@@ -9,7 +9,7 @@ import pytest
 import yaml
 from prometheus_client.parser import text_string_to_metric_families
 
-from agent_sandbox.runtime.assembly import open_runtime
+from agent_sandbox.runtime.assembly import construct
 from agent_sandbox.runtime.domain.errors import ConfigError
 from agent_sandbox.server.app import App
 from agent_sandbox.server.document import effective_document
@@ -41,8 +41,8 @@ def test_an_operation_with_no_handler_stops_the_start(serve):
     document["paths"]["/health"]["get"]["operationId"] = "orphan"
 
     async def assemble():
-        async with open_runtime(settings.config) as runtime:
-            App(document, Traffic(settings, runtime))
+        async with construct(settings.config) as assembly:
+            App(document, Traffic(settings, assembly))
 
     with pytest.raises(ConfigError, match="orphan has no handler"):
         asyncio.run(assemble())

@@ -2,6 +2,7 @@ import openai
 import pytest
 
 from tests.support.model import Gate, Say
+from tests.support.server import eventually
 from tests.support.sessions import Session
 
 
@@ -96,7 +97,7 @@ def test_deleting_a_busy_session_ends_its_streams_and_leaves_nothing_on_disk(ser
     with pytest.raises(openai.NotFoundError):
         session.get()
     assert not (server.state_dir / "homes" / session.id).exists()
-    assert not any(words.encode() in file.read_bytes() for file in server.state_dir.glob("*.db*"))
+    eventually(lambda: words.encode() not in server.stored, "the text to leave the database")
     gate.open()
 
 

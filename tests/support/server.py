@@ -4,15 +4,18 @@ import json
 import os
 import re
 import signal
+import sqlite3
 import subprocess
 import sys
 import time
+from contextlib import closing
 from functools import cached_property
 from pathlib import Path
 
 import httpx2
 import openai
 
+from agent_sandbox.runtime.store.schema import metadata
 from agent_sandbox.server.document import effective_document
 from agent_sandbox.server.settings import load_settings
 from tests.support.conformance import CheckedTransport, Conformance
@@ -157,6 +160,23 @@ class Server:
     def log(self):
         """All that it has printed, over every start."""
         return self._log_file.read_text(errors="replace")
+
+    def column(self, sql):
+        """The first column of a query on the server's database, as text."""
+        if url := self.env.get("ABX_AGENTS_DATABASE_URL"):
+            return self.postgres.query(sql, url).splitlines()
+        location = f"file:{self.state_dir}/state.db?mode=ro"
+        with closing(sqlite3.connect(location, uri=True)) as database:
+            return [str(row[0]) for row in database.execute(sql)]
+
+    @property
+    def stored(self):
+        """SQLite's files, or every body in PostgreSQL."""
+        if "ABX_AGENTS_DATABASE_URL" not in self.env:
+            return b"".join(path.read_bytes() for path in self.state_dir.glob("state.db*"))
+        tables = [name for name, table in metadata.tables.items() if "body" in table.columns]
+        bodies = (f"SELECT encode(body, 'hex') FROM {name}" for name in tables)
+        return bytes.fromhex("".join(self.column(" UNION ALL ".join(bodies))))
 
     @property
     def document(self):

@@ -17,8 +17,6 @@ from tests.upgrade import released
 from tests.vaults.desk import mcp_tool
 from tests.workspaces.calls import hosted
 
-pytestmark = pytest.mark.each_cli
-
 
 class OldSession(Session):
     def __init__(self, server, id):

@@ -79,4 +79,4 @@ def test_a_secret_that_the_model_spells_out_in_pieces_is_masked(own_server, desk
     assert command.output.strip() == MASK
     assert start not in "".join(getattr(event, "delta", "") for event in events)
     assert token not in shown(session)
-    assert files_holding(token, own_server.state_dir.glob("state.db*")) == []
+    assert token.encode() not in own_server.stored

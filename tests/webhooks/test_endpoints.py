@@ -50,7 +50,7 @@ def test_the_secret_is_shown_only_when_it_is_made(quiet, webhooks):
 
     later = [webhooks.retrieve(made.id), webhooks.update(made.id, name="x"), *webhooks.list()]
     assert "whsec_" not in "".join(endpoint.to_json() for endpoint in later)
-    stored = b"".join(path.read_bytes() for path in quiet.state_dir.glob("state.db*"))
+    stored = quiet.stored
     assert made.id.encode() in stored
     assert rotated.signing_secret.removeprefix("whsec_").encode() not in stored
 

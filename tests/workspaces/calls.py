@@ -75,11 +75,11 @@ def fresh_directory(server, id):
 
 def state_holds(server, text):
     """Whether the database, an upload or a template has this text in the clear."""
-    for pattern in ("state.db*", "files/*", "templates/*"):
+    for pattern in ("files/*", "templates/*"):
         for path in server.state_dir.glob(pattern):
             if text.encode() in path.read_bytes():
                 return True
-    return False
+    return text.encode() in server.stored
 
 
 def manifest(name):

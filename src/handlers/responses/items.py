@@ -22,18 +22,19 @@ _PREFIXES = {
 }
 
 
-def read_inputs(call: Call, input: str | list[Json]) -> tuple[InputItem, ...]:
+async def read_inputs(call: Call, input: str | list[Json]) -> tuple[InputItem, ...]:
     items = [{"role": "user", "content": input}] if isinstance(input, str) else input
-    return tuple(
-        InputItem(_read_content(call, item, f"input[{index}]"), item.get("role") == "system")
+    read = [
+        InputItem(await _read_content(call, item, f"input[{index}]"), item.get("role") == "system")
         for index, item in enumerate(items)
-    )
+    ]
+    return tuple(read)
 
 
-def _read_content(call: Call, item: Json, param: str) -> Content:
+async def _read_content(call: Call, item: Json, param: str) -> Content:
     match item.get("type") or "message":
         case "message":
-            parts = read_parts(call, item["content"], f"{param}.content")
+            parts = await read_parts(call, item["content"], f"{param}.content")
             if item["role"] == "assistant":
                 text = "".join(part.text for part in parts if isinstance(part, Text))
                 return content.Answer(text, item.get("phase"))
@@ -41,7 +42,7 @@ def _read_content(call: Call, item: Json, param: str) -> Content:
         case "function_call":
             return content.FunctionCall(item["call_id"], item["name"], _parsed(item["arguments"]))
         case "function_call_output":
-            output = read_parts(call, item["output"], f"{param}.output")
+            output = await read_parts(call, item["output"], f"{param}.output")
             return content.FunctionResult(item["call_id"], output)
         case "reasoning":
             return content.Reasoning("\n\n".join(p["text"] for p in item.get("summary") or []))

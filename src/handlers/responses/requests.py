@@ -34,13 +34,14 @@ _AGENT_FIELDS = {
 }
 
 
-def read_request(call: Call) -> Request:
+async def read_request(call: Call) -> Request:
     previous_id = call.body.get("previous_response_id")
-    previous = call.runtime.responses.previous(call.owner, previous_id) if previous_id else None
+    responses = call.runtime.responses
+    previous = await responses.previous(call.owner, previous_id) if previous_id else None
     return Request(
         owner=call.owner,
-        settings=_read_settings(call, previous),
-        inputs=read_inputs(call, call.body["input"]),
+        settings=await _read_settings(call, previous),
+        inputs=await read_inputs(call, call.body["input"]),
         previous=previous,
         previous_id=previous_id,
     )
@@ -53,13 +54,14 @@ def ignored_params(body: Json) -> tuple[str, ...]:
     return tuple(names)
 
 
-def _read_settings(call: Call, previous: Response | None) -> Settings:
+async def _read_settings(call: Call, previous: Response | None) -> Settings:
     body, earlier = call.body, previous.settings if previous else None
     model = body.get("model") or (earlier.model if earlier else None)
     fields = {name: body[name] for name in _AGENT_FIELDS if body.get(name) is not None}
     text = dict(fields.get("text", {}))
     verbosity, format = text.pop("verbosity", None), text.get("format") or {}
-    agent = _read_agent(call, model, fields | {"text": text}, earlier.agent if earlier else None)
+    base = earlier.agent if earlier else None
+    agent = await _read_agent(call, model, fields | {"text": text}, base)
     ignored = ignored_params(body)
     if verbosity and Ability.VERBOSITY in call.runtime.catalog[agent.adapter].abilities:
         agent = replace(agent, verbosity=verbosity)
@@ -95,13 +97,13 @@ def _continues_the_turn(call: Call, earlier: Agent, agent: Agent, fields: Json) 
     return completed.equals(earlier, call.runtime.sealer.unseal)
 
 
-def _read_agent(call: Call, model: str | None, fields: Json, earlier: Agent | None) -> Agent:
+async def _read_agent(call: Call, model: str | None, fields: Json, earlier: Agent | None) -> Agent:
     fields = {"tools": []} | fields
     if model is None or not model.startswith(Definition.PREFIX):
         # A conversation stays with its CLI, and a masked header keeps its earlier value.
         base = earlier and Agent(adapter=earlier.adapter, model=earlier.model, tools=earlier.tools)
         return read_agent(call, fields | {"model": model}, base)
-    saved = call.runtime.definitions.get(call.owner, model, "model").agent
+    saved = (await call.runtime.definitions.get(call.owner, model, "model")).agent
     agent = read_agent(call, fields, saved)
     instructions = _paragraphs(saved.instructions, fields.get("instructions"))
     tools = {_name(tool): tool for tool in (*saved.tools, *agent.tools)}

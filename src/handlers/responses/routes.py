@@ -1,7 +1,8 @@
 """The HTTP routes."""
 
-from collections.abc import AsyncIterator, Callable
+from collections.abc import AsyncIterator, Awaitable, Callable
 from contextlib import ExitStack, aclosing
+from functools import partial
 
 import msgspec
 from msgspec.structs import replace
@@ -17,27 +18,33 @@ from agent_sandbox.runtime.adapters.adapter import Ability
 from agent_sandbox.runtime.domain.content import Compaction
 from agent_sandbox.runtime.domain.errors import Invalid, Unavailable
 from agent_sandbox.runtime.domain.paging import page_of
+from agent_sandbox.runtime.domain.records import Receipt
+from agent_sandbox.runtime.responses.disconnects import Client
 from agent_sandbox.runtime.responses.records import Request, Response
 
 
 async def agents_responses_create(call: Call) -> Reply:
+    async def create(client: Client, receipt: Receipt | None) -> Response:
+        return await responses.create(await read_request(call), client, receipt)
+
     responses = call.runtime.responses
-    response = await _once(call, "responses", lambda: responses.start(read_request(call)))
     with ExitStack() as stack:
-        stack.enter_context(responses.attended(response, "idempotency-key" in call.headers))
+        response, is_new = await _once(call, "responses", create, stack)
         if call.body.get("stream"):
             return Stream(_frames(call, response), _headers(response), stack.pop_all().close)
         if not response.settings.background:
             response = await responses.ended(response)
-        return _json(response, _shown(call, response))
+        elif is_new:
+            return _json(response, response_object(call.runtime, response, [], queued=True))
+        return _json(response, await _shown(call, response))
 
 
 async def agents_responses_compact(call: Call) -> Reply:
     responses = call.runtime.responses
-    response = await _once(call, "compactions", lambda: _start_compaction(call))
-    with responses.attended(response, "idempotency-key" in call.headers):
+    with ExitStack() as stack:
+        response, _ = await _once(call, "compactions", partial(_compact, call), stack)
         response = await responses.ended(response)
-    for item in responses.output(response):
+    for item in (await responses.output(response)).items:
         if response.ending == "completed" and isinstance(item.content, Compaction):
             return _json(response, compaction_object(response, item.id, item.content))
     failure = response.failure
@@ -48,47 +55,61 @@ async def agents_responses_compact(call: Call) -> Reply:
 
 
 async def agents_responses_get(call: Call) -> Reply:
-    response = _named(call)
+    response = await _named(call)
     if call.query.get("stream"):
         frames = _frames(call, response, call.query.get("starting_after", -1))
         return Stream(frames, on_close=call.runtime.responses.hold(response))
-    return _shown(call, response)
+    return await _shown(call, response)
 
 
 async def agents_responses_input_items(call: Call) -> Json:
-    items = [input_object(item) for item in _named(call).inputs]
+    items = [input_object(item) for item in (await _named(call)).inputs]
     return listing(page_of(items, call.window, lambda item: item["id"]), lambda item: item)
 
 
 async def agents_responses_cancel(call: Call) -> Json:
-    response = _named(call)
+    response = await _named(call)
     with ExitStack() as stack:
         stack.callback(call.runtime.responses.hold(response))
-        return _shown(call, await call.runtime.responses.cancel(response))
+        return await _shown(call, await call.runtime.responses.cancel(response))
 
 
 async def agents_responses_delete(call: Call) -> Json:
-    response = _named(call)
+    response = await _named(call)
     await call.runtime.responses.delete(response)
     return deleted(response.id, "response.deleted")
 
 
-def _named(call: Call) -> Response:
-    return call.runtime.responses.get(call.owner, call.path["response_id"])
+async def _named(call: Call) -> Response:
+    return await call.runtime.responses.get(call.owner, call.path["response_id"])
 
 
-async def _once(call: Call, scope: str, start: Callable[[], Response]) -> Response:
-    def action() -> tuple[str, str]:
-        response = start()
-        return response.session_id, response.id
+async def _once(
+    call: Call,
+    scope: str,
+    start: Callable[[Client, Receipt | None], Awaitable[Response]],
+    stack: ExitStack,
+) -> tuple[Response, bool]:
+    """The response, and whether this request made it. The client waits until `stack` is closed."""
+    made: dict[str, Response] = {}
 
-    await call.runtime.responses.settled(call.owner, keyed="idempotency-key" in call.headers)
-    return call.runtime.responses.made(call.owner, call.once(scope, action))
+    async def action(receipt: Receipt | None) -> str:
+        response = await start(client, receipt)
+        made[response.id] = response
+        return response.id
+
+    responses, keyed = call.runtime.responses, "idempotency-key" in call.headers
+    client = stack.enter_context(responses.client(call.has_left, retries=keyed))
+    await responses.settled(call.owner, keyed)
+    if (id := await call.once(scope, action)) in made:
+        return made[id], True
+    client.attend(earlier := await responses.made(call.owner, id))
+    return earlier, False
 
 
-def _start_compaction(call: Call) -> Response:
+async def _compact(call: Call, client: Client, receipt: Receipt | None) -> Response:
     previous_id = call.body["previous_response_id"]
-    previous = call.runtime.responses.previous(call.owner, previous_id)
+    previous = await call.runtime.responses.previous(call.owner, previous_id)
     adapter = call.runtime.catalog[previous.settings.agent.adapter]
     if Ability.COMPACT not in adapter.abilities:
         message = f"The {adapter.id} adapter compacts only with `history` in ABX_AGENTS_FEATURES."
@@ -103,12 +124,11 @@ def _start_compaction(call: Call) -> Response:
         previous=previous,
         previous_id=previous_id,
     )
-    return call.runtime.responses.compact(request, previous)
+    return await call.runtime.responses.compact(request, previous, client, receipt)
 
 
-def _shown(call: Call, response: Response) -> Json:
-    responses = call.runtime.responses
-    items, queued = responses.output(response), responses.is_queued(response)
+async def _shown(call: Call, response: Response) -> Json:
+    items, queued = await call.runtime.responses.output(response)
     return response_object(call.runtime, response, items, queued=queued)
 
 

@@ -8,11 +8,10 @@ from msgspec.structs import replace
 from starlette.responses import Response
 
 from agent_sandbox.handlers.call import Call, Frame, Json, Stream
-from agent_sandbox.handlers.inputs import read_orders
+from agent_sandbox.handlers.inputs import read_commands
 from agent_sandbox.handlers.sessions.items import item_object
 from agent_sandbox.handlers.sessions.objects import (
     session_object,
-    session_of,
     subagent_object,
     turn_object,
 )
@@ -20,9 +19,9 @@ from agent_sandbox.handlers.wire import marked
 from agent_sandbox.runtime.assembly import Runtime
 from agent_sandbox.runtime.domain import events
 from agent_sandbox.runtime.domain.paging import bad_cursor
-from agent_sandbox.runtime.domain.records import Session
+from agent_sandbox.runtime.domain.records import Receipt
+from agent_sandbox.runtime.sessions.sessions import SessionView
 
-_AT_REST = ("idle", "failed")
 _TEXT_EVENTS = {
     ("answer", events.PartAdded): "agent.session.turn.content_part.added",
     ("answer", events.Delta): "agent.session.turn.output_text.delta",
@@ -38,65 +37,60 @@ _PART_INDEX = {"answer": {"content_index": 0}, "reasoning": {"summary_index": 0}
 
 
 async def agents_sessions_events_create(call: Call) -> Response:
-    session = session_of(call)
+    id = call.path["session_id"]
 
-    def submit() -> tuple[str, str]:
-        call.runtime.engine.submit(session, read_orders(call))
-        return session.id, session.id
+    async def submit(receipt: Receipt | None) -> str:
+        await call.runtime.sessions.submit(call.owner, id, await read_commands(call), receipt)
+        return id
 
-    call.once(session.id, submit)
+    await call.once(id, submit)
     return Response(status_code=202)
 
 
 async def agents_sessions_events_stream(call: Call) -> Stream:
-    session = session_of(call)
-    after = last = call.runtime.journal.last_sequence(session.id)
+    view, last = await call.runtime.sessions.position(call.owner, call.path["session_id"])
+    after = last
     # A reconnecting EventSource repeats its first URL, so the header is the newer of the two.
     header = call.headers.get("last-event-id")
     if cursor := header or call.query.get("after"):
         after = int(cursor.removeprefix("evt_"))
         if after > last:
             raise bad_cursor("Last-Event-ID" if header else "after")
-    return event_stream(call.runtime, session, after)
+    return event_stream(call.runtime, view, after)
 
 
-def event_stream(runtime: Runtime, session: Session, after: int, creation: bool = False) -> Stream:
+def event_stream(runtime: Runtime, view: SessionView, after: int, creation: bool = False) -> Stream:
     """Ends at an idle event with nothing behind it. That of a creation ends at the first."""
 
-    async def batches() -> AsyncIterator[list[Frame]]:
-        async with aclosing(runtime.journal.follow(session.id, after)) as journal:
-            async for entries in journal:
-                frames = []
+    async def batches(view: SessionView) -> AsyncIterator[list[Frame]]:
+        async with aclosing(runtime.sessions.follow(view.session, after)) as journal:
+            async for entries, last, session in journal:
+                view, frames = view._replace(session=session or view.session), []
                 for sequence, event in entries:
-                    if (body := _event_body(runtime, session.id, event)) is None:
-                        return
+                    body = _event_body(runtime, view, event)
                     body["event_id"] = f"evt_{sequence}"
                     frames.append(Frame(marked(body, "local_process"), sequence))
-                    if ends_at(sequence, event):
+                    if _comes_to_rest(event) and (creation or sequence == last):
                         yield frames
                         return
                 yield frames
 
-    def ends_at(sequence: int, event: events.Event) -> bool:
-        at_rest = isinstance(event, events.SessionChanged) and event.state.status in _AT_REST
-        return at_rest and (creation or sequence == runtime.journal.last_sequence(session.id))
-
-    return Stream(batches())
+    return Stream(batches(view))
 
 
-def _event_body(runtime: Runtime, session_id: str, event: events.Event) -> Json | None:
-    """`None` if the session is gone."""
+def _comes_to_rest(event: events.Event) -> bool:
+    return isinstance(event, events.SessionChanged) and event.state.status in ("idle", "failed")
+
+
+def _event_body(runtime: Runtime, view: SessionView, event: events.Event) -> Json:
+    session_id = view.session.id
     match event:
         case events.Delta() | events.PartAdded() | events.TextDone() | events.PartDone():
             return _text_event(session_id, event)
         case events.SessionCreated(state) | events.SessionChanged(state):
-            if (session := runtime.records.sessions.find(id=session_id)) is None:
-                return None
             name: str = "created" if isinstance(event, events.SessionCreated) else state.status
-            return {
-                "type": f"agent.session.{name}",
-                "session": session_object(runtime, replace(session, state=state)),
-            }
+            then = view._replace(session=replace(view.session, state=state))
+            return {"type": f"agent.session.{name}", "session": session_object(runtime, then)}
         case events.TurnChanged(turn):
             shown = turn_object(turn)
             name = "created" if turn.status == "queued" else turn.status

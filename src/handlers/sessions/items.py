@@ -11,11 +11,8 @@ from agent_sandbox.runtime.domain.records import Item
 
 
 async def agents_sessions_items_list(call: Call) -> Json:
-    return list_items(call, session_id=session_of(call).id, subagent_id=None)
-
-
-def list_items(call: Call, **where: str | None) -> Json:
-    return listing(call.runtime.records.items.page(call.window, None, **where), item_object)
+    page = await call.runtime.sessions.items(await session_of(call), call.window, None)
+    return listing(page, item_object)
 
 
 def item_object(item: Item) -> Json:

@@ -7,16 +7,17 @@ from agent_sandbox.handlers.wire import marked, seconds
 from agent_sandbox.runtime.assembly import Runtime
 from agent_sandbox.runtime.domain.content import Usage
 from agent_sandbox.runtime.domain.records import RequiredCall, Session, Subagent, Turn
+from agent_sandbox.runtime.sessions.sessions import SessionView
 
 
-def session_of(call: Call) -> Session:
+async def session_of(call: Call) -> Session:
     """The session that the path names."""
-    return call.runtime.records.sessions.get(call.owner, call.path["session_id"], purpose="agents")
+    return (await call.runtime.sessions.get(call.owner, call.path["session_id"])).session
 
 
 def exposure(runtime: Runtime, adapter: str) -> list[str | None]:
     """The differences that say what an agent can reach and a hosted one could not."""
-    isolation = runtime.launcher.assurance
+    isolation = runtime.isolation
     own_sandbox = isolation == "cli_sandbox" and runtime.catalog[adapter].has_sandbox
     unconfined = "cli_sandbox_only" if own_sandbox else "not_isolated"
     return [
@@ -25,9 +26,9 @@ def exposure(runtime: Runtime, adapter: str) -> list[str | None]:
     ]
 
 
-def session_object(runtime: Runtime, session: Session) -> Json:
+def session_object(runtime: Runtime, view: SessionView) -> Json:
+    session, environment = view
     state, adapter = session.state, session.agent.adapter
-    environment = runtime.environments.get(session.owner, session.environment_id)
     body = {
         "id": session.id,
         "object": "agent.session",

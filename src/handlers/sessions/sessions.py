@@ -1,88 +1,79 @@
 """Creating, reading, updating and deleting sessions."""
 
-import asyncio
+from contextlib import suppress
 from functools import partial
-
-from msgspec.structs import replace
 
 from agent_sandbox.handlers.agents import read_agent
 from agent_sandbox.handlers.call import Call, Json, Reply
-from agent_sandbox.handlers.environments import environment_for
-from agent_sandbox.handlers.inputs import read_orders
+from agent_sandbox.handlers.environments import read_environment
+from agent_sandbox.handlers.inputs import read_commands
 from agent_sandbox.handlers.sessions.events import event_stream
-from agent_sandbox.handlers.sessions.objects import session_object, session_of
+from agent_sandbox.handlers.sessions.objects import session_object
 from agent_sandbox.handlers.wire import deleted, listing
 from agent_sandbox.runtime.domain.agents import Definition
+from agent_sandbox.runtime.domain.errors import NotFound
+from agent_sandbox.runtime.domain.records import Receipt
+from agent_sandbox.runtime.engine import SessionSpec
+from agent_sandbox.runtime.sessions.sessions import SessionUpdate
 
 
 async def agents_sessions_create(call: Call) -> Reply:
-    session_id = call.once("sessions", partial(_create, call))
-    session = call.runtime.records.sessions.get(call.owner, session_id, purpose="agents")
+    id = await call.once("sessions", partial(_create, call))
+    view = await call.runtime.sessions.get(call.owner, id)
     if call.body.get("stream"):
-        return event_stream(call.runtime, session, after=0, creation=True)
-    return session_object(call.runtime, session)
+        return event_stream(call.runtime, view, after=0, creation=True)
+    return session_object(call.runtime, view)
 
 
-def _create(call: Call) -> tuple[str, str]:
-    body, runtime = call.body, call.runtime
-    definition = _definition(call)
-    base = definition.agent if definition else None
+async def _create(call: Call, receipt: Receipt | None) -> str:
+    body, definition = call.body, await _definition(call)
     fields = {"model": body.get("model"), **(body.get("agent") or {})}
-    agent = read_agent(call, fields, base, "agent.")
-    orders = read_orders(call)
-    runtime.vaults.require(call.owner, body.get("vault_ids") or [], "vault_ids")
-    session = runtime.engine.create(
+    spec = SessionSpec(
         owner=call.owner,
         purpose="agents",
-        agent=agent,
+        agent=read_agent(call, fields, definition.agent if definition else None, "agent."),
         definition_id=definition.id if definition else None,
-        environment=environment_for(call, body.get("environment")),
         vault_ids=body.get("vault_ids") or [],
-        metadata=body.get("metadata"),
+        metadata=body.get("metadata") or {},
     )
-    runtime.engine.submit(session, orders)
-    return session.id, session.id
+    commands = await read_commands(call)
+    environment = await read_environment(call, body.get("environment"))
+    return await call.runtime.sessions.create(spec, environment, commands, receipt)
 
 
-def _definition(call: Call) -> Definition | None:
+async def _definition(call: Call) -> Definition | None:
     """An agent that was fetched and is sent back stands for its definition, if it has one."""
     definitions = call.runtime.definitions
     if call.body.get("agent_id"):
-        return definitions.get(call.owner, call.body["agent_id"], "agent_id")
-    fetched_id = (call.body.get("agent") or {}).get("id")
-    return definitions.find(owner=call.owner, id=fetched_id) if fetched_id else None
+        return await definitions.get(call.owner, call.body["agent_id"], "agent_id")
+    if fetched_id := (call.body.get("agent") or {}).get("id"):
+        with suppress(NotFound):
+            return await definitions.get(call.owner, fetched_id)
+    return None
 
 
 async def agents_sessions_list(call: Call) -> Json:
-    of_agent = {"agent_id": call.query["agent_id"]} if "agent_id" in call.query else {}
-    page = call.runtime.records.sessions.page_having(
-        call.window, call.query.get("metadata", {}), call.owner, purpose="agents", **of_agent
-    )
+    metadata, agent_id = call.query.get("metadata", {}), call.query.get("agent_id")
+    page = await call.runtime.sessions.page(call.owner, call.window, metadata, agent_id)
     return listing(page, partial(session_object, call.runtime))
 
 
 async def agents_sessions_get(call: Call) -> Json:
-    return session_object(call.runtime, session_of(call))
+    view = await call.runtime.sessions.get(call.owner, call.path["session_id"])
+    return session_object(call.runtime, view)
 
 
 async def agents_sessions_update(call: Call) -> Json:
-    body, runtime, session = call.body, call.runtime, session_of(call)
-    with runtime.database.transaction():
-        if body.get("agent") or "vault_ids" in body:
-            runtime.vaults.require(call.owner, body.get("vault_ids") or [], "vault_ids")
-            session = runtime.engine.reconfigure(
-                session,
-                read_agent(call, body.get("agent") or {}, session.agent, "agent."),
-                body.get("vault_ids", session.vault_ids) or [],
-            )
-        if "metadata" in body:
-            session = runtime.records.sessions.put(
-                replace(session, metadata=body["metadata"] or {})
-            )
-    return session_object(runtime, session)
+    body, fields = call.body, call.body.get("agent")
+    update = SessionUpdate(
+        agent=partial(read_agent, call, fields, at="agent.") if fields else None,
+        vault_ids=(body["vault_ids"] or []) if "vault_ids" in body else None,
+        metadata=(body["metadata"] or {}) if "metadata" in body else None,
+    )
+    view = await call.runtime.sessions.update(call.owner, call.path["session_id"], update)
+    return session_object(call.runtime, view)
 
 
 async def agents_sessions_delete(call: Call) -> Json:
-    session = session_of(call)
-    await asyncio.shield(call.runtime.engine.delete(session))
-    return deleted(session.id, "agent.session.deleted")
+    await call.runtime.sessions.delete(call.owner, call.path["session_id"])
+    return deleted(call.path["session_id"], "agent.session.deleted")

@@ -2,12 +2,10 @@
 
 import hashlib
 from dataclasses import replace
-from functools import partial
 
 from agent_sandbox.handlers.call import Call, Json
 from agent_sandbox.handlers.sessions.objects import session_of
 from agent_sandbox.handlers.wire import listing, marked
-from agent_sandbox.runtime.assembly import Runtime
 from agent_sandbox.runtime.domain.paging import Page, bad_cursor
 from agent_sandbox.runtime.domain.records import Turn
 
@@ -17,21 +15,19 @@ _STATUS_CODES = {"cancelled": 0, "completed": 1, "failed": 2}
 
 
 async def agents_traces_list(call: Call) -> Json:
-    session, window = session_of(call), call.window
+    session, window = await session_of(call), call.window
     if window.after is not None:
         if not window.after.startswith(PREFIX):
             raise bad_cursor()
         window = replace(window, after=Turn.PREFIX + window.after.removeprefix(PREFIX))
-    turns = call.runtime.records.turns
-    page = turns.page(window, session_id=session.id, ended=True, subagent_id=None)
+    page = await call.runtime.sessions.ended_turns(session, window)
     shown = page if call.runtime.config.traces else Page([], has_more=False)
-    return listing(shown, partial(_trace_object, call.runtime))
+    return listing(shown, lambda entry: _trace_object(*entry))
 
 
-def _trace_object(runtime: Runtime, turn: Turn) -> Json:
+def _trace_object(turn: Turn, items: int) -> Json:
     digest = hashlib.sha256(turn.id.encode()).hexdigest()
     started_at = turn.started_at or turn.created_at
-    items = runtime.records.items.count(turn_id=turn.id)
     span = {
         "traceId": digest[:32],
         "spanId": digest[32:48],

@@ -19,6 +19,15 @@ class StateDirectory:
         return self.root / "state.db"
 
     @property
+    def database_files(self) -> list[Path]:
+        return [Path(f"{self.database}{end}") for end in ("", "-wal", "-shm")]
+
+    @property
+    def postgres_marker(self) -> Path:
+        """Exists if the records are in PostgreSQL, and not in `database`."""
+        return self.root / "uses-postgresql"
+
+    @property
     def secret_key(self) -> Path:
         return self.root / "secret.key"
 
@@ -61,6 +70,11 @@ class StateDirectory:
 
     def owner_root(self, owner: str) -> Path:
         return self.workspaces / hashlib.sha256(owner.encode()).hexdigest()[:16]
+
+    def require(self) -> None:
+        """For a command that works on state, and makes none."""
+        if not (self.database.exists() or self.postgres_marker.exists()):
+            raise ConfigError(f"There is no state in {self.root}. Is ABX_AGENTS_STATE_DIR right?")
 
     @contextmanager
     def claimed(self) -> Iterator[None]:

@@ -34,6 +34,7 @@ class Config(Struct, frozen=True, kw_only=True):
     state_dir: Path
     workspace: Path
     responses_workspace: Path
+    database_url: str | None = None
     secret_key: str | None = None
     features: frozenset[Feature] = frozenset()
     default: str | None = None  # or from the file that ABX_AGENTS_CONFIG names

@@ -4,7 +4,7 @@ from typing import Literal
 
 from msgspec import Struct
 
-from agent_sandbox.runtime.domain.content import Tagged
+from agent_sandbox.runtime.domain.content import Answer, Command, Content, Reasoning, Tagged
 from agent_sandbox.runtime.domain.errors import Failure
 from agent_sandbox.runtime.domain.records import Item, SessionState, Subagent, Turn
 
@@ -18,6 +18,21 @@ class Place(Struct, frozen=True, array_like=True):
     turn_id: str
     item_id: str
     output_index: int
+
+
+_KINDS: dict[type[Content], TextKind] = {
+    Answer: "answer",
+    Reasoning: "reasoning",
+    Command: "command",
+}
+
+
+def place_of(item: Item) -> Place | None:
+    """Where the item's text streams, if it does."""
+    kind = _KINDS.get(type(item.content))
+    if kind is None or item.output_index is None:
+        return None
+    return Place(kind, item.turn_id, item.id, item.output_index)
 
 
 class SessionCreated(Tagged, frozen=True):

@@ -14,7 +14,7 @@ Sealed = NewType("Sealed", str)
 class Record(Struct, frozen=True, kw_only=True):
     """A stored value with an id and an owner. Subclasses must be `frozen` and `kw_only` too."""
 
-    TABLE: ClassVar[str]
+    TABLE: ClassVar[str]  # its name in `store/schema.py`
     PREFIX: ClassVar[str]
     NOUN: ClassVar[str]
 

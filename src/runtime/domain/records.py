@@ -17,8 +17,8 @@ from agent_sandbox.runtime.domain.content import (
 from agent_sandbox.runtime.domain.errors import Failure
 from agent_sandbox.runtime.domain.record import Record
 
-Purpose = Literal["agents", "responses", "deleted"]
-"""Which API shows a session. A deleted one is in neither while its files are being removed."""
+Purpose = Literal["agents", "responses"]
+"""Which API shows a session."""
 
 SessionStatus = Literal["idle", "in_progress", "requires_action", "failed"]
 Ending = Literal["completed", "failed", "cancelled"]
@@ -56,6 +56,9 @@ class Session(Record, frozen=True, kw_only=True):
     state: SessionState
     thread_id: str | None = None
     has_history: bool = False  # the thread holds something that must not be lost unnoticed
+    short_lived: bool = False  # seldom continued, so its CLI and home are put away early
+    publishes_artifacts: bool = True
+    deleted: bool = False  # no API shows it, and its files are being removed
 
     @property
     def status(self) -> SessionStatus:
@@ -84,6 +87,15 @@ class Turn(SessionRecord, frozen=True, kw_only=True):
     @property
     def ended(self) -> bool:
         return self.ended_at is not None
+
+
+class Agenda(Struct):
+    """A session's unfinished work. It is on the session's row, so one read gives all of it."""
+
+    turns: dict[str, Turn] = {}  # by id, oldest first; those of sub-agents too
+    inputs: dict[str, str | None] = {}  # the id of each one's turn, or None for steering
+    items: list[str] = []  # the ids of the head turn's open items
+    cancelled: bool = False  # the head turn is to end as cancelled once its CLI has stopped
 
 
 class Input(SessionRecord, frozen=True, kw_only=True):
@@ -121,3 +133,17 @@ class Subagent(SessionRecord, frozen=True, kw_only=True):
     prompt: str | None = None
     closed_at: float | None = None
     usage: Usage | None = None
+
+
+class Receipt(Record, frozen=True, kw_only=True):
+    """Shows that a request with an `Idempotency-Key` was carried out. Its id is the key's digest.
+
+    It is kept for as long as the session or environment that the request made or changed.
+    """
+
+    TABLE: ClassVar = "receipts"
+
+    request: str  # the body's digest
+    result_id: str = ""
+    session_id: str | None = None
+    environment_id: str | None = None

@@ -1,1 +1,27 @@
-"""The turn engine: each session owns a queue of turns and one live CLI."""
+"""The turn engine: each session owns a queue of turns and one live CLI.
+
+Its clients use only what is named here.
+"""
+
+from agent_sandbox.runtime.engine.commands import (
+    Cancel,
+    Resolve,
+    SessionCommand,
+    SessionSpec,
+    Steer,
+)
+from agent_sandbox.runtime.engine.engine import Engine, Load
+from agent_sandbox.runtime.engine.secrets import redacted
+from agent_sandbox.runtime.engine.transaction import SessionTransaction
+
+__all__ = [
+    "Cancel",
+    "Engine",
+    "Load",
+    "Resolve",
+    "SessionCommand",
+    "SessionSpec",
+    "SessionTransaction",
+    "Steer",
+    "redacted",
+]

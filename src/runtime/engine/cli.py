@@ -5,23 +5,27 @@ import logging
 from collections.abc import Callable
 from contextlib import AsyncExitStack
 from dataclasses import dataclass, replace
+from functools import partial
 from pathlib import Path
 from typing import Any
 
 from agent_sandbox.runtime.adapters.adapter import Conversation, HistoryMissing, Plan
 from agent_sandbox.runtime.adapters.catalog import Catalog
-from agent_sandbox.runtime.adapters.events import CliEvent
-from agent_sandbox.runtime.domain.content import FunctionResult
+from agent_sandbox.runtime.adapters.events import CliEvent, ItemFinished
+from agent_sandbox.runtime.domain.content import FunctionResult, McpCall
 from agent_sandbox.runtime.domain.errors import Failure, SessionFailed, TurnFailed
 from agent_sandbox.runtime.domain.records import Session
 from agent_sandbox.runtime.engine.answers import AnswerCheck
 from agent_sandbox.runtime.engine.homes import Homes
 from agent_sandbox.runtime.engine.running_turn import RunningTurn
 from agent_sandbox.runtime.engine.secrets import Secrets
+from agent_sandbox.runtime.engine.steering import Steering
 from agent_sandbox.runtime.gateway.gateway import Gateway
 from agent_sandbox.runtime.gateway.grants import Grant
 from agent_sandbox.runtime.secrets.redaction import Redactor
+from agent_sandbox.runtime.store.store import Store
 from agent_sandbox.runtime.workspaces.environments import Environments
+from agent_sandbox.runtime.workspaces.records import Environment
 
 log = logging.getLogger(__name__)
 
@@ -35,21 +39,23 @@ class CliFactory:
     environments: Environments
     homes: Homes
     secrets: Secrets
+    store: Store
 
 
 class Cli:
     conversation: Conversation
+    environment: Environment
     grant: Grant
 
     def __init__(
-        self, outfit: CliFactory, session: Session, on_gone: Callable[["Cli"], None]
+        self, factory: CliFactory, session: Session, on_gone: Callable[["Cli"], None]
     ) -> None:
         self.session = session
-        self.activity: RunningTurn | None = None
+        self.turn: RunningTurn | None = None
         self.check_answer = AnswerCheck(session.agent.output_schema)
-        self.steerable = False
+        self.steering: Steering | None = None  # while the CLI works on a prompt
         self.stopping = False
-        self._outfit = outfit
+        self._factory = factory
         self._opened = False
         self._settled = asyncio.Event()
         self._error: Exception = TurnFailed("server_error", "The CLI was stopped as it started.")
@@ -67,23 +73,34 @@ class Cli:
         if not self._opened:
             raise self._error
 
-    def renew(self, session: Session) -> Redactor:
-        redactor, for_logs = self._outfit.secrets.redactors(session, self.grant.token)
-        self._outfit.gateway.renew(self.grant, self._outfit.secrets.upstreams(session), for_logs)
-        return redactor
+    async def renew(self, session: Session) -> Redactor:
+        """Give the gateway the secrets as they are now. Gives the redactor for the turn's items."""
+        read = partial(self._factory.secrets.for_turn, session, self.grant.token)
+        secrets = await self._factory.store.read(read)
+        self._factory.gateway.renew(self.grant, secrets.upstreams, secrets.for_logs)
+        return secrets.for_results
 
     @property
     def mcp_failures(self) -> dict[str, Failure]:
         return self.conversation.mcp_failures | self.grant.mcp_failures
 
+    def report_mcp_failures(self) -> None:
+        """Both CLIs would carry on without such a server, and say nothing."""
+        for tool in self.session.agent.mcp_tools:
+            if failure := self.mcp_failures.get(tool.label):
+                call = McpCall(tool.label, "initialize", error=failure.message)
+                self._emit(ItemFinished(tool.label, call, "failed"))
+                if tool.required:
+                    raise TurnFailed(failure.code, failure.message)
+
     def stop(self) -> None:
         if not self.stopping:
             self.stopping = True
             self._life.cancel()
-        if self.activity:
-            self.activity.abandon()
+        if self.turn:
+            self.turn.abandon()
             # Steering that it takes from here on is queued again, so it must reach no model.
-            self._outfit.gateway.revoke(self.grant)
+            self._factory.gateway.revoke(self.grant)
 
     async def stopped(self) -> None:
         self.stop()
@@ -100,31 +117,32 @@ class Cli:
                     await asyncio.Future()
                 finally:
                     self.stopping = True  # nothing may cancel the clean-up
-                    if self.activity:
-                        await self.activity.ended()  # it may be copying artifacts
+                    if self.turn:
+                        await self.turn.ended()  # it may be copying artifacts
         except Exception as error:
             self._error = error
             if self._opened:
                 log.exception("The CLI of %s did not stop cleanly", self.session.id)
 
     async def _open(self, stack: AsyncExitStack) -> Conversation:
-        outfit, session, agent = self._outfit, self.session, self.session.agent
-        environments, adapter = outfit.environments, outfit.catalog[agent.adapter]
-        environment = environments.get(session.owner, session.environment_id)
-        await environments.ready(environment)
-        self.grant = outfit.gateway.admit(
-            model=outfit.catalog.model_for(agent),
+        factory, session, agent = self._factory, self.session, self.session.agent
+        environments, adapter = factory.environments, factory.catalog[agent.adapter]
+        environment = await factory.store.read(lambda tx: environments.of(tx, session))
+        self.environment = environment = await environments.ready(environment)
+        upstreams = await factory.store.read(lambda tx: factory.secrets.upstreams(tx, session))
+        self.grant = factory.gateway.admit(
+            model=factory.catalog.model_for(agent),
             needs=adapter.needs(agent),
-            mcp=outfit.secrets.upstreams(session),
+            mcp=upstreams,
             call_function=lambda name, arguments: self.conversation.call_function(name, arguments),
         )
-        stack.callback(outfit.gateway.revoke, self.grant)
+        stack.callback(factory.gateway.revoke, self.grant)
         plan = Plan(
             agent=agent,
             model=self.grant.model,
             thread_id=session.thread_id,
             workspace=Path(environment.workspace),
-            home=await stack.enter_async_context(outfit.homes.occupied(session, adapter.history)),
+            home=await stack.enter_async_context(factory.homes.occupied(session, adapter.history)),
             env=environments.variables(environment),
             skill_directories=environments.skill_directories(environment),
             workspace_tools=environment.kind != "none",
@@ -145,10 +163,10 @@ class Cli:
             return await adapter.open(replace(plan, thread_id=None))
 
     def _emit(self, event: CliEvent) -> None:
-        if self.activity:
-            self.activity.emit(event)
+        if self.turn:
+            self.turn.emit(event)
 
     async def _call_function(self, name: str, arguments: Any) -> FunctionResult:
-        if self.activity is None or not self.activity.running:
+        if self.turn is None or not self.turn.running:
             return FunctionResult("", error="Functions can be called only during a turn.")
-        return await self.activity.call_function(name, arguments)
+        return await self.turn.call_function(name, arguments)

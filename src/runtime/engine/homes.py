@@ -1,7 +1,7 @@
 """Each session's private CLI home.
 
-Most responses are never continued, so while theirs is not in use it is only a small archive of
-the CLI's history.
+While the home of a short-lived session is not in use, it is only a small archive of the CLI's
+history.
 """
 
 import asyncio
@@ -40,7 +40,7 @@ class Homes:
         try:
             yield home
         finally:
-            if session.purpose == "responses":
+            if session.short_lived:
                 await run_to_end(lambda: _pack(home, history))
 
     async def remove(self, session_id: str) -> None:

@@ -5,17 +5,17 @@ from collections.abc import AsyncIterator
 from contextlib import asynccontextmanager
 
 from agent_sandbox.runtime.domain.config import Config
-from agent_sandbox.runtime.domain.records import Session
+from agent_sandbox.runtime.domain.records import Session, Turn
 from agent_sandbox.runtime.engine.cli import Cli, CliFactory
 
-IDLE_RESPONSE_CLIS = 4
-"""Most responses are never continued, so only the latest few keep their process."""
+IDLE_SHORT_LIVED = 4
+"""Of the sessions that are seldom continued, only the latest few keep their process."""
 
 
 class Pool:
-    def __init__(self, config: Config, outfit: CliFactory) -> None:
+    def __init__(self, config: Config, factory: CliFactory) -> None:
         self._config = config
-        self._outfit = outfit
+        self._factory = factory
         self._live: dict[str, Cli] = {}
         self._idle: dict[Cli, asyncio.TimerHandle] = {}  # longest idle first
 
@@ -47,6 +47,12 @@ class Pool:
         if not cli.stopping:
             self._rest(cli)
 
+    def interrupt(self, turn: Turn) -> None:
+        """Stop the CLI that is in the middle of this turn, if there is one."""
+        cli = self._live.get(turn.session_id)
+        if cli and cli.turn and cli.turn.recorder.turn.id == turn.id:
+            cli.stop()
+
     async def stop(self, session_id: str) -> None:
         if cli := self._live.get(session_id):
             await cli.stopped()
@@ -68,19 +74,19 @@ class Pool:
     def _least_needed(self) -> Cli:
         """One that is stopping anyway, else the longest idle; last, one that awaits a function."""
         stopping = [cli for cli in self._live.values() if cli.stopping]
-        return min(stopping or self._idle, key=lambda cli: cli.activity is not None)
+        return min(stopping or self._idle, key=lambda cli: cli.turn is not None)
 
     def _start(self, session: Session) -> Cli:
-        cli = self._live[session.id] = Cli(self._outfit, session, self._forget)
+        cli = self._live[session.id] = Cli(self._factory, session, self._forget)
         return cli
 
     def _rest(self, cli: Cli) -> None:
-        # Responses clients often leave a function call unanswered for good.
-        awaited = cli.activity and cli.session.purpose == "agents"
+        # A short-lived session's caller often leaves a function call unanswered for good.
+        awaited = cli.turn and not cli.session.short_lived
         patience = self._config.turn_timeout if awaited else self._config.idle_timeout
         self._idle[cli] = asyncio.get_running_loop().call_later(patience, cli.stop)
-        spare = [c for c in self._idle if c.session.purpose == "responses" and not c.activity]
-        for oldest in spare[:-IDLE_RESPONSE_CLIS]:
+        spare = [c for c in self._idle if c.session.short_lived and not c.turn]
+        for oldest in spare[:-IDLE_SHORT_LIVED]:
             oldest.stop()
 
     def _wake(self, cli: Cli) -> None:

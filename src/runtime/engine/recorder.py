@@ -1,7 +1,8 @@
 """Turns a CLI's events into one turn's redacted items."""
 
-from collections.abc import Iterable
+from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import dataclass, field
+from itertools import groupby
 from typing import assert_never
 
 import msgspec
@@ -18,6 +19,7 @@ from agent_sandbox.runtime.adapters.events import (
     SubagentTurnEnded,
     UsageAdded,
 )
+from agent_sandbox.runtime.domain.agents import Agent
 from agent_sandbox.runtime.domain.content import (
     Answer,
     Content,
@@ -27,11 +29,15 @@ from agent_sandbox.runtime.domain.content import (
     Streamed,
 )
 from agent_sandbox.runtime.domain.errors import TurnFailed
-from agent_sandbox.runtime.domain.records import Item, Session, Turn
+from agent_sandbox.runtime.domain.records import Item, Turn
+from agent_sandbox.runtime.engine import transcript
 from agent_sandbox.runtime.engine.secrets import redacted
 from agent_sandbox.runtime.engine.subagents import SubagentRecorder
-from agent_sandbox.runtime.engine.transaction import SessionStore
+from agent_sandbox.runtime.engine.transaction import SessionTransaction
 from agent_sandbox.runtime.secrets.redaction import RedactedStream, Redactor
+from agent_sandbox.runtime.store.tables import INPUTS
+
+Recordable = CliEvent | FunctionCall
 
 
 @dataclass(slots=True)
@@ -43,107 +49,116 @@ class _OpenItem:
 
 class Recorder:
     def __init__(
-        self, books: SessionStore, session: Session, turn: Turn, redactor: Redactor, budget: int
+        self, turn: Turn, agent: Agent, earlier: Sequence[Item], redactor: Redactor, budget: int
     ) -> None:
-        self._books = books
-        self._transcript = books.transcript
-        self._session = session
-        self._turn = turn
+        """`earlier` are the items of a turn that waited for a function in another process."""
+        self.turn = turn
+        self.written: list[str] = []
+        self._answer = ""
+        self._functions = {function.name for function in agent.functions}
         self._redactor = redactor
         self._budget = budget
-        self._subagents = SubagentRecorder(books, session, redactor)
         self._open: dict[str, _OpenItem] = {}
-        self._outputs = 0
-        self.answer = ""
-        self.written: list[str] = []
-        # A turn that waited for a function may have begun in another process.
-        for item in books.records.items.all(turn_id=turn.id):
-            self._outputs += item.output_index is not None
+        self._outputs = sum(item.output_index is not None for item in earlier)
+        for item in earlier:
             self._remember(item.content)
 
-    def record(self, events: Iterable[CliEvent]) -> None:
-        """Commit events that arrived together in one transaction."""
-        with self._books.database.transaction():
-            for event in events:
-                self._apply(event)
+    @property
+    def answer(self) -> str:
+        """The latest, as the caller is shown it."""
+        return self._redactor.redact(self._answer)
 
-    def require(self, call: FunctionCall) -> None:
-        with self._books.ledger(self._session.id) as ledger:
-            self._finish(self._start(call), call, "completed")
-            ledger.require(self._turn, redacted(call, self._redactor))
+    def notice(self, event: Recordable) -> None:
+        """Keep `answer` and `written` up to date, ahead of the store."""
+        match event:
+            case ItemFinished(_, content, "completed", None) | ItemFinished(
+                _, NativeCall() as content, "completed"
+            ):
+                self._remember(content)
 
-    def _apply(self, event: CliEvent) -> None:
+    def record(self, session: SessionTransaction, events: Iterable[Recordable]) -> None:
+        """A waiting turn can be cancelled at any moment, and nothing is added to it after that."""
+        if self.turn.id in session.agenda.turns:
+            for event in _joined(events):
+                self._apply(session, event)
+
+    def _apply(self, session: SessionTransaction, event: Recordable) -> None:
         match event:
             case ItemDelta(key, text):
                 if opened := self._open.get(key):
-                    self._extend(opened, text)
+                    self._extend(session, opened, text)
             case ItemStarted(key, content, subagent):
                 # SDKs would take an unfinished native call for a function that they must run.
                 if subagent is None and not isinstance(content, NativeCall):
-                    self._open[key] = self._start(content)
+                    self._open[key] = self._start(session, content)
             case ItemFinished(key, content, status, subagent):
                 if subagent is None:
-                    opened = self._open.pop(key, None) or self._start(content, status)
-                    self._finish(opened, content, status)
+                    opened = self._open.pop(key, None) or self._start(session, content, status)
+                    self._finish(session, opened, content, status)
                 else:
                     self._spend(len(msgspec.json.encode(content)))
-                    self._subagents.add(subagent, self._shown(content), status)
-                if status == "completed" and (subagent is None or isinstance(content, NativeCall)):
-                    self._remember(content)
+                    self._subagents(session).add(subagent, self._shown(content), status)
+            case FunctionCall():
+                if not session.agenda.cancelled:
+                    self._finish(session, self._start(session, event), event, "completed")
+                    session.require(self.turn, redacted(event, self._redactor))
             case UsageAdded(usage, subagent):
                 if subagent:
-                    self._subagents.charge(subagent, usage)
+                    self._subagents(session).charge(subagent, usage)
                 else:
-                    with self._books.ledger(self._session.id) as ledger:
-                        ledger.charge(self._turn, usage)
+                    session.charge(self.turn, usage)
             case SteerTaken(key):
-                with self._books.ledger(self._session.id) as ledger:
-                    ledger.join(self._turn, self._books.records.inputs.get(self._turn.owner, key))
+                session.join(self.turn, INPUTS.get(session.tx, self.turn.owner, key))
             case SubagentOpened():
-                self._subagents.open(event)
+                self._subagents(session).open(event)
             case SubagentTurnEnded(subagent, ending):
-                self._subagents.end_turn(subagent, ending)
+                self._subagents(session).end_turn(subagent, ending)
             case SubagentClosed(subagent):
-                self._subagents.close(subagent)
+                self._subagents(session).close(subagent)
             case _:
                 assert_never(event)
 
-    def _start(self, content: Content, final: ItemStatus = "in_progress") -> _OpenItem:
+    def _subagents(self, session: SessionTransaction) -> SubagentRecorder:
+        return SubagentRecorder(session, self._redactor)
+
+    def _start(
+        self, session: SessionTransaction, content: Content, final: ItemStatus = "in_progress"
+    ) -> _OpenItem:
         status = final if isinstance(content, NativeCall) else "in_progress"
         if isinstance(content, Streamed):
             content = replace(content, text="")
-        shown = self._shown(content)
-        item = self._transcript.start(self._session, self._turn, shown, status, self._outputs)
+        item = transcript.start(session, self.turn, self._shown(content), status, self._outputs)
         self._outputs += 1
         return _OpenItem(item, self._redactor.stream())
 
-    def _extend(self, opened: _OpenItem, text: str) -> None:
+    def _extend(self, session: SessionTransaction, opened: _OpenItem, text: str) -> None:
         self._spend(len(text.encode()))
         opened.received.append(text)
-        self._transcript.extend(self._session, opened.item, opened.stream.feed(text))
+        transcript.extend(session, opened.item, opened.stream.feed(text))
 
-    def _finish(self, opened: _OpenItem, content: Content, status: ItemStatus) -> None:
+    def _finish(
+        self, session: SessionTransaction, opened: _OpenItem, content: Content, status: ItemStatus
+    ) -> None:
         if isinstance(content, Streamed):
             streamed = "".join(opened.received)
             if content.text.startswith(streamed):
-                self._extend(opened, content.text[len(streamed) :])
+                self._extend(session, opened, content.text[len(streamed) :])
             else:
                 self._spend(max(0, len(content.text.encode()) - len(streamed.encode())))
-            self._transcript.extend(self._session, opened.item, opened.stream.flush())
+            transcript.extend(session, opened.item, opened.stream.flush())
             self._spend(len(msgspec.json.encode(replace(content, text=""))))
         else:
             self._spend(len(msgspec.json.encode(content)))
-        self._transcript.finish(self._session, opened.item, self._shown(content), status)
+        transcript.finish(session, opened.item, self._shown(content), status)
 
     def _shown(self, content: Content) -> Content:
-        functions = {function.name for function in self._session.agent.functions}
-        if isinstance(content, NativeCall) and content.name in functions:
+        if isinstance(content, NativeCall) and content.name in self._functions:
             content = replace(content, name=f"cli.{content.name}")
         return redacted(content, self._redactor)
 
     def _remember(self, content: Content) -> None:
         if isinstance(content, Answer):
-            self.answer = self._redactor.redact(content.text)
+            self._answer = content.text
         elif isinstance(content, NativeCall):
             self.written += content.written
 
@@ -153,3 +168,12 @@ class Recorder:
             raise TurnFailed(
                 "max_output_tokens", "The turn's output passed ABX_AGENTS_MAX_OUTPUT_BYTES."
             )
+
+
+def _joined(events: Iterable[Recordable]) -> Iterator[Recordable]:
+    """Make one delta of neighbours that belong to the same item."""
+    for key, run in groupby(events, lambda e: e.key if isinstance(e, ItemDelta) else None):
+        if key is None:
+            yield from run
+        else:
+            yield ItemDelta(key, "".join(e.text for e in run if isinstance(e, ItemDelta)))

@@ -2,27 +2,38 @@
 
 import asyncio
 import secrets
-from collections.abc import Callable, Coroutine, Iterable, Iterator
-from itertools import groupby
+from collections.abc import Callable, Coroutine, Iterable
+from functools import partial
 from typing import Any
 
-from agent_sandbox.runtime.adapters.events import CliEvent, ItemDelta
+from agent_sandbox.runtime.adapters.events import ItemDelta
 from agent_sandbox.runtime.domain.content import FunctionCall, FunctionResult
 from agent_sandbox.runtime.domain.errors import TurnFailed
-from agent_sandbox.runtime.engine.recorder import Recorder
+from agent_sandbox.runtime.engine.recorder import Recordable, Recorder
+from agent_sandbox.runtime.engine.transaction import SessionStore
+
+LINGER_SECONDS = 0.002
+"""How long events other than text and calls wait to share a commit, as with the turn's end."""
 
 
 class RunningTurn:
     def __init__(
-        self, recorder: Recorder, work: Coroutine[None, None, None], on_failure: Callable[[], None]
+        self,
+        sessions: SessionStore,
+        recorder: Recorder,
+        work: Coroutine[None, None, None],
+        on_failure: Callable[[], None],
     ) -> None:
         """`on_failure` must stop the CLI, which would otherwise work on with nobody listening."""
         self.recorder = recorder
         self.seconds_run = 0.0
+        self._sessions = sessions
         self._on_failure = on_failure
-        self._loop = asyncio.get_running_loop()
-        self._unrecorded: list[CliEvent] = []
+        self._unrecorded: list[Recordable] = []
+        self._lingering: asyncio.TimerHandle | None = None
+        self._writer: asyncio.Task[None] | None = None
         self._calls: dict[str, asyncio.Future[FunctionResult]] = {}
+        self._asked: set[str] = set()  # those of the calls that the store shows as required
         self._attention = asyncio.Event()
         self._error: BaseException | None = None
         self._task = asyncio.create_task(work)
@@ -32,55 +43,85 @@ class RunningTurn:
     def running(self) -> bool:
         return not (self._task.done() or self._error)
 
-    def emit(self, event: CliEvent) -> None:
-        """Events that come in one turn of the loop share a commit, and none waits longer."""
-        if not self._unrecorded:
-            self._loop.call_soon(self._record)
+    def emit(self, event: Recordable) -> None:
+        """Events are stored in order. Those that come during one commit share the next."""
+        if self._error:
+            return
+        self.recorder.notice(event)
         self._unrecorded.append(event)
+        if isinstance(event, ItemDelta | FunctionCall):
+            self._write()
+        elif self._lingering is None:
+            self._lingering = asyncio.get_running_loop().call_later(LINGER_SECONDS, self._write)
 
     async def call_function(self, name: str, arguments: Any) -> FunctionResult:
         call = FunctionCall(f"call_{secrets.token_hex(12)}", name, arguments)
         result = self._calls[call.call_id] = asyncio.Future[FunctionResult]()
-        self._record(call)
-        self._attention.set()
+        self.emit(call)
         return await result
 
     def deliver(self, results: Iterable[FunctionResult]) -> None:
         for result in results:
+            self._asked.discard(result.call_id)
             waiting = self._calls.pop(result.call_id, None)
             if waiting and not waiting.done():
                 waiting.set_result(result)
-        if not self._calls:
+        if not self._asked:
             self._attention.clear()
 
-    async def finishes(self) -> bool:
-        """Wait until the turn is done (true) or needs function results (false)."""
+    async def outcome(self) -> list[Recordable] | None:
+        """Wait until the turn needs function results (`None`) or is done.
+
+        Then it gives the last events, which the caller is to record with the turn's end.
+        """
         await self._attention.wait()
+        done = self._task.done()
+        if done and self._writer:
+            await asyncio.wait([self._writer])
         if self._error:
             raise self._error
-        return self._task.done()
+        if done:
+            self._task.result()
+        return self._take() if done else None
 
     def abandon(self) -> None:
         """Keep what has come, and hear no more."""
-        self._record()
         self._fail(TurnFailed("server_error", "The CLI was stopped during the turn."))
         for waiting in self._calls.values():
             waiting.cancel()
 
     async def ended(self) -> None:
+        """Wait until the work has stopped, and all that came is stored."""
         await asyncio.wait([self._task])
+        self._write()
+        if self._writer:
+            await asyncio.wait([self._writer])
 
-    def _record(self, call: FunctionCall | None = None) -> None:
-        events, self._unrecorded = self._unrecorded, []
-        if self._error:
-            return
+    def _take(self) -> list[Recordable]:
+        if self._lingering:
+            self._lingering.cancel()
+        events, self._unrecorded, self._lingering = self._unrecorded, [], None
+        return events
+
+    def _write(self) -> None:
+        if self._unrecorded and self._writer is None:
+            self._writer = asyncio.create_task(self._drain())
+
+    async def _drain(self) -> None:
+        recorder = self.recorder
         try:
-            if events:
-                self.recorder.record(_joined(events))
-            if call:
-                self.recorder.require(call)
+            while events := self._take():
+                record = partial(recorder.record, events=events)
+                await self._sessions.change(recorder.turn.session_id, record)
+                for event in events:
+                    if isinstance(event, FunctionCall) and event.call_id in self._calls:
+                        self._asked.add(event.call_id)
+                        self._attention.set()
         except Exception as error:
+            self._take()
             self._fail(error)
+        finally:
+            self._writer = None
 
     def _fail(self, error: BaseException) -> None:
         if self._error is None:
@@ -90,18 +131,8 @@ class RunningTurn:
             self._on_failure()
 
     def _finished(self, task: asyncio.Task[None]) -> None:
-        self._record()
         if task.cancelled():
             self.abandon()
         elif error := task.exception():
             self._fail(error)
         self._attention.set()
-
-
-def _joined(events: Iterable[CliEvent]) -> Iterator[CliEvent]:
-    """Make one delta of neighbours that belong to the same item."""
-    for key, run in groupby(events, lambda e: e.key if isinstance(e, ItemDelta) else None):
-        if key is None:
-            yield from run
-        else:
-            yield ItemDelta(key, "".join(e.text for e in run if isinstance(e, ItemDelta)))

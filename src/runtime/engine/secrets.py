@@ -1,20 +1,27 @@
 """The secrets that a session uses: where they go, and keeping them out of what it shows."""
 
-from collections.abc import Iterable, Iterator, Mapping
+from collections.abc import Iterable, Mapping
 from contextlib import suppress
-from typing import TypeVar
+from typing import NamedTuple, TypeVar
 
 from msgspec.structs import replace
 
 from agent_sandbox.runtime.domain.content import Content, File, FunctionResult, Message, Part, Text
-from agent_sandbox.runtime.domain.errors import Refusal
+from agent_sandbox.runtime.domain.errors import Invalid
 from agent_sandbox.runtime.domain.records import Session
 from agent_sandbox.runtime.secrets.detection import secrets_among
 from agent_sandbox.runtime.secrets.redaction import Redactor
 from agent_sandbox.runtime.secrets.vaults import McpUpstream, Vaults
+from agent_sandbox.runtime.store.store import Transaction
 from agent_sandbox.runtime.workspaces.environments import Environments
 
 C = TypeVar("C", bound=Content)
+
+
+class TurnSecrets(NamedTuple):
+    upstreams: dict[str, McpUpstream]
+    for_results: Redactor  # leaves settings alone, since masked ones would make results wrong
+    for_logs: Redactor  # masks settings too, since a secret may look like one
 
 
 class Secrets:
@@ -23,32 +30,33 @@ class Secrets:
         self._vaults = vaults
         self._environments = environments
 
-    def upstreams(self, session: Session) -> dict[str, McpUpstream]:
+    def upstreams(self, tx: Transaction, session: Session) -> dict[str, McpUpstream]:
         """The session's MCP servers, with today's credentials. Refuses if one is gone."""
-        return self._vaults.upstreams(
-            session.owner, session.vault_ids, session.agent.mcp_tools, session.credentials
-        )
+        return self._vaults.upstreams(tx, session)
 
-    def redactor(self, session: Session) -> Redactor:
-        """For results, which masked settings would make wrong."""
-        return self._for_results(self._named(session))
+    def redactor(self, tx: Transaction, session: Session) -> Redactor:
+        """For results."""
+        upstreams = {}
+        with suppress(Invalid):  # without its credentials it runs nothing, and its turn says so
+            upstreams = self.upstreams(tx, session)
+        return self._for_results(self._named(tx, session, upstreams))
 
-    def redactors(self, session: Session, token: str) -> tuple[Redactor, Redactor]:
-        """That, and one for logs. It masks settings too, since a secret may look like one."""
-        named = list(self._named(session))
+    def for_turn(self, session: Session, token: str, tx: Transaction) -> TurnSecrets:
+        upstreams = self.upstreams(tx, session)
+        named = self._named(tx, session, upstreams)
         values = (value for each in named for value in each.values())
-        return self._for_results(named, token), Redactor([*self._common, token, *values])
+        for_logs = Redactor([*self._common, token, *values])
+        return TurnSecrets(upstreams, self._for_results(named, token), for_logs)
 
     def _for_results(self, named: Iterable[Mapping[str, str]], *more: str) -> Redactor:
         secrets = (secret for each in named for secret in secrets_among(each))
         return Redactor([*self._common, *more, *secrets])
 
-    def _named(self, session: Session) -> Iterator[Mapping[str, str]]:
-        environment = self._environments.get(session.owner, session.environment_id)
-        yield self._environments.variables(environment)
-        # Without its credentials the session runs nothing, and its turn says so.
-        with suppress(Refusal):
-            yield from (upstream.headers for upstream in self.upstreams(session).values())
+    def _named(
+        self, tx: Transaction, session: Session, upstreams: Mapping[str, McpUpstream]
+    ) -> list[Mapping[str, str]]:
+        variables = self._environments.variables(self._environments.of(tx, session))
+        return [variables, *(upstream.headers for upstream in upstreams.values())]
 
 
 def redacted(content: C, redactor: Redactor) -> C:

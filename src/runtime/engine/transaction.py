@@ -1,15 +1,13 @@
 """The life of a session's turns, as changes to the store.
 
-    queued -> in_progress <-> waiting
-       `----------+--------------+--> completed, failed or cancelled
-
-No state is kept here: a ledger reads the session when it is opened and lasts one transaction.
+queued -> in_progress <-> waiting
+   `----------+--------------+--> completed, failed or cancelled
 """
 
 import time
-from collections.abc import Iterator
-from contextlib import contextmanager
-from dataclasses import dataclass
+from collections.abc import Callable
+from dataclasses import dataclass, field
+from functools import partial
 
 from msgspec.structs import replace
 
@@ -21,7 +19,13 @@ from agent_sandbox.runtime.domain.content import (
     Usage,
 )
 from agent_sandbox.runtime.domain.errors import Failure, Invalid, NotFound
-from agent_sandbox.runtime.domain.events import SessionChanged, TurnChanged, TurnErrored
+from agent_sandbox.runtime.domain.events import (
+    Delta,
+    Event,
+    SessionChanged,
+    TurnChanged,
+    TurnErrored,
+)
 from agent_sandbox.runtime.domain.records import (
     Ending,
     Input,
@@ -30,68 +34,109 @@ from agent_sandbox.runtime.domain.records import (
     SessionStatus,
     Turn,
 )
+from agent_sandbox.runtime.engine import transcript
 from agent_sandbox.runtime.engine.secrets import Secrets, redacted
-from agent_sandbox.runtime.engine.transcript import Transcript
-from agent_sandbox.runtime.store.database import Database
+from agent_sandbox.runtime.secrets.redaction import Redactor
 from agent_sandbox.runtime.store.journal import Journal
-from agent_sandbox.runtime.store.records import Records
+from agent_sandbox.runtime.store.session_row import Row, SessionRow, add_row, take_row
+from agent_sandbox.runtime.store.store import Store, T, Transaction
+
+INTERRUPTED = Failure(
+    "server_error",
+    "The server stopped, or could not store its state, during this turn. "
+    "The turn's work may be partly done, so it was not run again.",
+)
+
+Observer = Callable[["SessionTransaction", Event], None]
 
 
 @dataclass(frozen=True, slots=True)
 class SessionStore:
-    """All that the engine writes to."""
+    """Opens sessions for change."""
 
-    database: Database
-    records: Records
+    store: Store
     journal: Journal
-    transcript: Transcript
     secrets: Secrets
+    on_due: Callable[[str], None]  # told after each commit that leaves a turn ready to run
+    observers: list[Observer] = field(default_factory=list)
 
-    @contextmanager
-    def ledger(self, session_id: str) -> Iterator["SessionTransaction"]:
-        with self.database.transaction():
-            session = self.records.sessions.find(id=session_id)
-            if session is None:
+    async def change(self, session_id: str, fn: Callable[["SessionTransaction"], T]) -> T:
+        return await self.store.run(lambda tx: fn(self.open(tx, session_id)))
+
+    def open(self, tx: Transaction, session_id: str) -> "SessionTransaction":
+        if session_id not in tx.sessions:
+            if (row := take_row(tx, session_id)) is None:
                 raise NotFound.resource(Session.NOUN)
-            yield SessionTransaction(self, session)
+            tx.sessions[session_id] = SessionTransaction(self, tx, session_id, row)
+        session: SessionTransaction = tx.sessions[session_id]
+        return session
+
+    def add(self, tx: Transaction, record: Session) -> "SessionTransaction":
+        tx.sessions[record.id] = SessionTransaction(self, tx, record.id, add_row(tx, record))
+        return self.open(tx, record.id)
 
 
-class SessionTransaction:
-    def __init__(self, books: SessionStore, session: Session) -> None:
-        self._books = books
-        self._records = books.records
-        self.session = session
+class SessionTransaction(SessionRow):
+    def __init__(self, sessions: SessionStore, tx: Transaction, id: str, row: Row) -> None:
+        super().__init__(tx, sessions.journal, id, row)
+        self._sessions = sessions
+
+    @property
+    def unfinished(self) -> list[Turn]:
+        """The session's own turns, in the order in which they run."""
+        return [turn for turn in self.agenda.turns.values() if not turn.subagent_id]
 
     @property
     def head(self) -> Turn | None:
-        return self._records.head_turn(self.session.id)
+        """The turn that is running or waiting, or else is next."""
+        return next(iter(self.unfinished), None)
 
     @property
-    def steers(self) -> list[Input]:
-        return self._records.inputs.all(session_id=self.session.id, turn_id=None)
+    def steers(self) -> list[str]:
+        """The ids of the steering inputs that the CLI has not taken."""
+        return [id for id, turn_id in self.agenda.inputs.items() if turn_id is None]
 
-    def update(self, **changes: object) -> None:
-        self.session = self._records.sessions.put(replace(self.session, **changes))
+    @property
+    def is_due(self) -> bool:
+        """Whether the head turn lacks only a slot."""
+        head = self.head
+        if head is None or head.status == "in_progress":
+            return False
+        return self.record.status == "in_progress" and not self.record.deleted
+
+    def redactor(self) -> Redactor:
+        return self._sessions.secrets.redactor(self.tx, self.record)
+
+    def append(self, event: Event) -> None:
+        super().append(event)
+        if not isinstance(event, Delta):
+            for observer in self._sessions.observers:
+                observer(self, event)
+
+    def save(self) -> None:
+        super().save()
+        if self.is_due:
+            self.tx.after_commit(partial(self._sessions.on_due, self.id))
 
     def hold(self, work: Prompt | Compact | FunctionResult, turn_id: str | None = None) -> Input:
         """Keep the caller's input until the CLI is given it."""
-        owner, id = self.session.owner, self.session.id
-        return self._records.inputs.put(
-            Input(id=Input.new_id(), owner=owner, session_id=id, turn_id=turn_id, work=work)
+        id, owner = self.new_id(Input), self.record.owner
+        return self.put_input(
+            Input(id=id, owner=owner, session_id=self.id, turn_id=turn_id, work=work)
         )
 
     def queue(self, input: Input, behind: bool) -> Input:
         """Give held input a turn of its own."""
         turn = Turn(
-            id=Turn.new_id(),
+            id=self.new_id(Turn),
             owner=input.owner,
-            session_id=input.session_id,
-            agent_id=self.session.agent_id,
+            session_id=self.id,
+            agent_id=self.record.agent_id,
             input_id=input.id,
             queued_behind=behind,
         )
         self._announce_turn(turn)
-        input = self._records.inputs.put(replace(input, turn_id=turn.id))
+        input = self.put_input(replace(input, turn_id=turn.id))
         if not behind:
             self._show(turn, input)
             self._announce_status("in_progress")
@@ -99,25 +144,27 @@ class SessionTransaction:
 
     def begin(self, turn: Turn) -> tuple[Turn, list[Input]]:
         """Start or resume a turn and hand over its input, which can then never run again."""
-        inputs = self._take_inputs(turn)
+        inputs = self.inputs(turn.id)
+        self.drop_inputs(turn.id)
         if turn.status == "waiting":
-            return self._records.turns.put(replace(turn, status="in_progress")), inputs
+            return self.put_turn(replace(turn, status="in_progress")), inputs
         turn = replace(turn, status="in_progress", started_at=time.time())
         self._announce_turn(turn)
         return turn, inputs
 
     def join(self, turn: Turn, steer: Input) -> None:
         """The CLI has taken steering input into the turn."""
-        self._records.inputs.discard(steer)
+        self.drop_input(steer.id)
         self._show(turn, steer)
 
     def require(self, turn: Turn, call: FunctionCall) -> None:
-        self._records.turns.put(replace(self._current(turn), status="waiting"))
-        calls = (*self.session.state.required_calls, RequiredCall(turn.id, call))
+        self.put_turn(replace(self.agenda.turns[turn.id], status="waiting"))
+        self.update(has_history=True)
+        calls = (*self.record.state.required_calls, RequiredCall(turn.id, call))
         self._announce_status("requires_action", required_calls=calls)
 
     def answer(self, turn_id: str, result: FunctionResult, param: str) -> Input:
-        required = self.session.state.required_calls
+        required = self.record.state.required_calls
         left = tuple(
             c for c in required if (c.turn_id, c.call.call_id) != (turn_id, result.call_id)
         )
@@ -131,58 +178,60 @@ class SessionTransaction:
         return input
 
     def charge(self, turn: Turn, usage: Usage) -> None:
-        turn = self._current(turn)
-        self._records.turns.put(replace(turn, usage=usage + turn.usage))
-        self.update(state=replace(self.session.state, usage=usage + self.session.state.usage))
+        turn, state = self.agenda.turns[turn.id], self.record.state
+        self.put_turn(replace(turn, usage=usage + turn.usage))
+        self.update(state=replace(state, usage=usage + state.usage))
 
     def end(
         self, turn: Turn, status: Ending, failure: Failure | None = None, fatal: bool = False
     ) -> None:
-        """End the head turn and move on. `fatal` means that no later turn can do better."""
-        self._books.transcript.cut_short(self.session, turn)
-        self._take_inputs(turn)
-        for other in self._records.turns.all(session_id=turn.session_id, ended=False):
+        """End the head turn, unless a cancel has, and move on.
+
+        `fatal` means that no later turn can do better.
+        """
+        if turn.id not in self.agenda.turns:
+            return
+        transcript.cut_short(self, self._journal)
+        self.drop_inputs(turn.id)
+        self.agenda.cancelled = False
+        for other in list(self.agenda.turns.values()):
             if other.subagent_id:
-                self._records.turns.put(replace(other, status=status, ended_at=time.time()))
+                self.put_turn(replace(other, status=status, ended_at=time.time()))
         if failure:
-            message = self._books.secrets.redactor(self.session).redact(failure.message)
-            failure = replace(failure, message=message)
-            self._books.journal.append(self.session, TurnErrored(failure))
-        self._announce_turn(
-            replace(self._current(turn), status=status, failure=failure, ended_at=time.time())
-        )
-        for steer in self.steers:
+            failure = replace(failure, message=self.redactor().redact(failure.message))
+            self.append(TurnErrored(failure))
+        turn = self.agenda.turns[turn.id]
+        self._announce_turn(replace(turn, status=status, failure=failure, ended_at=time.time()))
+        for steer in self.inputs(None):
             self.queue(steer, behind=True)
         if following := self.head:
-            for input in self._records.inputs.all(session_id=turn.session_id, turn_id=following.id):
+            for input in self.inputs(following.id):
                 self._show(following, input)
-            if self.session.status != "in_progress":
+            if self.record.status != "in_progress":
                 self._announce_status("in_progress")
         elif failure and fatal:
             self._announce_status("failed", error=failure.message)
         else:
             self._announce_status("idle")
 
-    def _current(self, turn: Turn) -> Turn:
-        return self._records.turns.get(turn.owner, turn.id)
-
-    def _take_inputs(self, turn: Turn) -> list[Input]:
-        inputs = self._records.inputs.all(session_id=turn.session_id, turn_id=turn.id)
-        for input in inputs:
-            self._records.inputs.discard(input)
-        return inputs
+    def end_stopped_turn(self) -> None:
+        """For when nothing runs for the session, so that a turn in progress was cut off."""
+        if (turn := self.head) and self.agenda.cancelled:
+            self.end(turn, "cancelled")
+        elif turn and turn.status == "in_progress":
+            self.end(turn, "failed", INTERRUPTED)
 
     def _show(self, turn: Turn, input: Input) -> None:
         """Input becomes items only when its turn is at the head, so items read as a dialogue."""
         work = input.work
         if isinstance(work, Compact):
             return
-        redactor = self._books.secrets.redactor(self.session)
+        redactor = self.redactor()
         for content in work.messages if isinstance(work, Prompt) else [work]:
-            self._books.transcript.add_input(self.session, turn, redacted(content, redactor))
+            transcript.add_input(self, turn, redacted(content, redactor))
 
     def _announce_turn(self, turn: Turn) -> None:
-        self._books.journal.append(self.session, TurnChanged(self._records.turns.put(turn)))
+        self.append(TurnChanged(self.put_turn(turn)))
 
     def _announce_status(
         self,
@@ -191,11 +240,11 @@ class SessionTransaction:
         error: str | None = None,
     ) -> None:
         state = replace(
-            self.session.state,
+            self.record.state,
             status=status,
             required_calls=required_calls,
             error=error,
             last_active_at=time.time(),
         )
         self.update(state=state)
-        self._books.journal.append(self.session, SessionChanged(state))
+        self.append(SessionChanged(state))

@@ -1,131 +1,115 @@
 """Ends a response: when its turn ends, stops for function results, or takes in steering."""
 
 import asyncio
-import logging
 import time
 from collections.abc import Callable
+from contextlib import suppress
 from functools import partial
+from typing import NamedTuple
 from weakref import WeakValueDictionary
 
 from msgspec.structs import astuple, replace
 
 from agent_sandbox.runtime.domain.content import Message, Usage
+from agent_sandbox.runtime.domain.errors import NotFound
 from agent_sandbox.runtime.domain.events import Event, ItemAdded, SessionChanged, TurnChanged
-from agent_sandbox.runtime.domain.records import Input, Session, Turn
-from agent_sandbox.runtime.engine.transaction import SessionStore
-from agent_sandbox.runtime.responses.records import InputItem, Response, ResponseTable
-from agent_sandbox.runtime.store.database import StorageError
-from agent_sandbox.runtime.store.retries import STORAGE_RETRY_SECONDS
-
-log = logging.getLogger(__name__)
+from agent_sandbox.runtime.domain.records import Input, Turn
+from agent_sandbox.runtime.engine import Engine, SessionTransaction
+from agent_sandbox.runtime.responses.records import RESPONSES, InputItem, Response
+from agent_sandbox.runtime.store.store import Store, Transaction
+from agent_sandbox.runtime.store.workers import Workers
 
 GATHER_SECONDS = 0.02
 """A CLI makes parallel calls one by one. A call that is later still goes in the next response."""
 
 
+class _Offer(NamedTuple):
+    steer_id: str
+    inputs: tuple[InputItem, ...]
+
+
 class Boundaries:
-    def __init__(
-        self, books: SessionStore, table: ResponseTable, on_end: Callable[[str], None]
-    ) -> None:
+    def __init__(self, store: Store, engine: Engine, on_end: Callable[[str], None]) -> None:
         """`on_end` is given the session's id."""
-        self._books = books
-        self._table = table
+        self.pauses = Workers(self._pause)  # by session
+        self._store = store
+        self._engine = engine
         self._on_end = on_end
         self._endings: WeakValueDictionary[str, asyncio.Event] = WeakValueDictionary()
-        self._gathering: dict[str, asyncio.TimerHandle] = {}
-        self._steers: dict[str, dict[str, tuple[InputItem, ...]]] = {}
-        books.journal.observe(self._observe)
-
-    def close(self) -> None:
-        for timer in self._gathering.values():
-            timer.cancel()
+        self._offers: dict[str, dict[str, _Offer]] = {}  # by session, and then by input
+        engine.observe(self._observe)
 
     async def ended(self, response: Response) -> Response:
-        while not (response := self._table.current(response)).ending:
-            await self._endings.setdefault(response.id, asyncio.Event()).wait()
+        while not response.ending:
+            ending = self._endings.setdefault(response.id, asyncio.Event())  # before the read
+            response = await self._store.read(partial(RESPONSES.current, response=response))
+            if not response.ending:
+                await ending.wait()
         return response
 
-    def expect(self, steer: Input, inputs: tuple[InputItem, ...]) -> None:
+    def expect(self, steer: Input, steer_id: str, inputs: tuple[InputItem, ...]) -> None:
         """If the CLI takes this steering, a successor with these inputs begins there."""
-        self._steers.setdefault(steer.session_id, {})[steer.id] = inputs
+        self._offers.setdefault(steer.session_id, {})[steer.id] = _Offer(steer_id, inputs)
 
-    def pause(self, session_id: str) -> None:
+    async def _pause(self, session_id: str) -> None:
         """End the session's response with the calls that its turn is waiting for."""
-        self._gathering.pop(session_id, None)
-        try:
-            with self._books.database.transaction():
-                session = self._books.records.sessions.find(id=session_id)
-                response = self._table.unfinished(session_id)
-                if session and response and (required := session.state.required_calls):
-                    # Readers of the journal need an event by which to notice the end.
-                    self._books.journal.append(session, SessionChanged(session.state))
-                    self._gathering.pop(session_id).cancel()
-                    calls = tuple(each.call for each in required)
-                    self._end(replace(response, ending="completed", calls=calls))
-        except StorageError as error:
-            log.error("%s Trying again.", error.message)
-            self._pause_after(STORAGE_RETRY_SECONDS, session_id)
 
-    def _pause_after(self, seconds: float, session_id: str) -> None:
-        if session_id not in self._gathering:
-            loop = asyncio.get_running_loop()
-            self._gathering[session_id] = loop.call_later(seconds, self.pause, session_id)
+        def pause(tx: Transaction) -> None:
+            session = self._engine.open(tx, session_id)
+            state, response = session.record.state, RESPONSES.unfinished(tx, session_id)
+            if response and (turn := session.head) and state.required_calls:
+                session.append(SessionChanged(state))  # by which readers notice the end
+                tx.after_commit(partial(self.pauses.unschedule, session_id))
+                calls = tuple(each.call for each in state.required_calls)
+                self._end(session, turn, replace(response, ending="completed", calls=calls))
 
-    def _observe(self, session: Session, event: Event) -> None:
-        if session.purpose != "responses":
-            return
+        with suppress(NotFound):
+            await self._store.run(pause)
+
+    def _observe(self, session: SessionTransaction, event: Event) -> None:
         match event:
-            case TurnChanged(turn):
-                self._end_with(turn)
-            case SessionChanged(state) if state.required_calls:
-                self._pause_after(GATHER_SECONDS, session.id)
+            case TurnChanged(turn) if turn.ended and session.record.purpose == "responses":
+                self._end_with(session, turn)
+            case SessionChanged(state) if (
+                state.required_calls and session.record.purpose == "responses"
+            ):
+                session.tx.after_commit(partial(self.pauses.wake_after, GATHER_SECONDS, session.id))
             case ItemAdded(item) if isinstance(item.content, Message):
-                self._begin_successor(session.id)
+                self._begin_successor(session)
 
-    def _end_with(self, turn: Turn) -> None:
-        if turn.subagent_id or turn.status not in ("completed", "failed", "cancelled"):
-            return
+    def _end_with(self, session: SessionTransaction, turn: Turn) -> None:
         # Whoever offered steering that was not taken still has it, and decides what becomes of it.
-        self._steers.pop(turn.session_id, None)
-        inputs = self._books.records.inputs
-        for steer in inputs.all(session_id=turn.session_id, turn_id=None):
-            inputs.discard(steer)
-        if response := self._table.unfinished(turn.session_id):
-            self._end(replace(response, ending=turn.status, failure=turn.failure))
+        self._offers.pop(session.id, None)
+        session.drop_inputs(None)
+        if response := RESPONSES.unfinished(session.tx, session.id):
+            self._end(session, turn, replace(response, ending=turn.status, failure=turn.failure))
 
-    def _begin_successor(self, session_id: str) -> None:
-        offered = self._steers.get(session_id, {})
-        taken = next((id for id in offered if not self._books.records.inputs.count(id=id)), None)
-        if taken is None or (response := self._table.unfinished(session_id)) is None:
+    def _begin_successor(self, session: SessionTransaction) -> None:
+        offers = self._offers.get(session.id, {})
+        taken = next((id for id in offers if id not in session.steers), None)
+        if taken is None or (turn := session.head) is None:
             return
-        successor = replace(
-            response,
-            id=Response.new_id(),
-            created_at=time.time(),
-            inputs=offered.pop(taken),
-            previous_id=response.id,
-            parent_id=response.id,
-            steering="joined",
-            steer_id=taken,
-            after=self._books.journal.last_sequence(session_id),
-            usage_before=self._usage(response),
-        )
-        self._table.put(successor)
-        self._end(replace(response, ending="steered", successor_id=successor.id))
-
-    def _end(self, response: Response) -> None:
-        self._table.put(
-            replace(
+        offer = offers.pop(taken)
+        if response := RESPONSES.unfinished(session.tx, session.id):
+            successor = replace(
                 response,
-                until=self._books.journal.last_sequence(response.session_id),
-                ended_at=time.time(),
-                usage=_since(response.usage_before, self._usage(response)),
+                id=RESPONSES.next_id(session, response.chain_id),
+                created_at=time.time(),
+                inputs=offer.inputs,
+                previous_id=response.id,
+                parent_id=response.id,
+                steering="joined",
+                steer_id=offer.steer_id,
+                after=session.last_event,
+                usage_before=turn.usage,
             )
-        )
-        self._books.database.after_commit(partial(self._announce, response))
+            RESPONSES.put(session.tx, successor)
+            self._end(session, turn, replace(response, ending="steered", successor_id=successor.id))
 
-    def _usage(self, response: Response) -> Usage | None:
-        return self._books.records.turns.get(response.owner, response.turn_id).usage
+    def _end(self, session: SessionTransaction, turn: Turn, response: Response) -> None:
+        usage = _since(response.usage_before, turn.usage)
+        ended = replace(response, until=session.last_event, ended_at=time.time(), usage=usage)
+        session.tx.after_commit(partial(self._announce, RESPONSES.put(session.tx, ended)))
 
     def _announce(self, response: Response) -> None:
         if ending := self._endings.pop(response.id, None):

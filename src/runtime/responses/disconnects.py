@@ -1,86 +1,111 @@
-"""Cancels a foreground response that nobody is waiting for."""
+"""Cancels a foreground response that no client is waiting for."""
 
-import asyncio
-import logging
-from collections import Counter
 from collections.abc import Callable
 from contextlib import suppress
+from typing import Self
 
 from msgspec.structs import replace
 
 from agent_sandbox.runtime.domain.errors import NotFound
-from agent_sandbox.runtime.engine.engine import Cancel, Engine
-from agent_sandbox.runtime.engine.transaction import SessionStore
+from agent_sandbox.runtime.engine import Cancel, Engine
 from agent_sandbox.runtime.responses.boundaries import Boundaries
-from agent_sandbox.runtime.responses.records import Response, ResponseTable
-from agent_sandbox.runtime.store.database import StorageError
-
-log = logging.getLogger(__name__)
+from agent_sandbox.runtime.responses.purges import Purges
+from agent_sandbox.runtime.responses.records import RESPONSES, Response
+from agent_sandbox.runtime.store.store import Store, Transaction
+from agent_sandbox.runtime.store.workers import Workers
 
 RETRY_SECONDS = 10
-"""How long a request with an `Idempotency-Key` runs unattended. SDKs retry within eight."""
+"""How long a request with an `Idempotency-Key` runs with no client. SDKs retry within eight."""
 
-DEPARTURE_STEPS = 10
-"""A closed connection takes some turns of the loop to reach its handler. A retry can be quicker."""
+Key = tuple[str, str]
+"""A response's owner and id."""
 
 
 class Disconnects:
     def __init__(
-        self, books: SessionStore, engine: Engine, table: ResponseTable, boundaries: Boundaries
+        self, store: Store, engine: Engine, boundaries: Boundaries, purges: Purges
     ) -> None:
-        self._books = books
+        self.abandonments = Workers(self._abandon)
+        self.purges = purges
+        self._store = store
         self._engine = engine
-        self._table = table
         self._boundaries = boundaries
-        self._clients: Counter[str] = Counter()
-        self._timers: dict[str, asyncio.TimerHandle] = {}
-        self._stopping: dict[str, Response] = {}  # by session
+        self._clients: dict[Key, set[Client]] = {}
 
-    def close(self) -> None:
-        for timer in self._timers.values():
-            timer.cancel()
+    def add(self, key: Key, client: "Client") -> None:
+        self._clients.setdefault(key, set()).add(client)
+        self.abandonments.unschedule(key)
 
-    def attend(self, response: Response, retriable: bool) -> Callable[[], None]:
-        """The client waits until what this returns is called."""
-
-        def leave() -> None:
-            self._clients -= Counter([response.id])
-            if self._clients[response.id]:
-                return
-            if not retriable:
-                self._abandon(response)
-            elif self._table.unfinished(response.session_id):
-                loop = asyncio.get_running_loop()
-                self._timers[response.id] = loop.call_later(RETRY_SECONDS, self._abandon, response)
-
-        self._clients[response.id] += 1
-        if timer := self._timers.pop(response.id, None):
-            timer.cancel()
-        return leave
-
-    def note_end(self, session_id: str) -> None:
-        self._stopping.pop(session_id, None)
+    def remove(self, key: Key, client: "Client", patience: float) -> None:
+        self._clients[key].remove(client)
+        if not self._clients[key]:
+            del self._clients[key]
+            if patience:
+                self.abandonments.wake_after(patience, key)
+            else:
+                self.abandonments.wake(key)
 
     async def settled(self, owner: str) -> None:
         """Wait until the owner's abandoned turns have stopped, so that no retry runs beside one."""
-        for _ in range(DEPARTURE_STEPS if self._clients else 0):
-            await asyncio.sleep(0)
-        for response in [each for each in self._stopping.values() if each.owner == owner]:
-            with suppress(NotFound):
-                await self._boundaries.ended(response)
+        # A retry can be here before the handler of its first try has heard of the disconnect.
+        for client in [c for key, each in self._clients.items() if key[0] == owner for c in each]:
+            if client.has_left():
+                client.leave()
+        await self.abandonments.finished(key for key in self.abandonments.busy if key[0] == owner)
 
-    def _abandon(self, attended: Response) -> None:
-        self._timers.pop(attended.id, None)
-        response = self._table.find(id=attended.id)
-        while response and response.successor_id:
-            response = self._table.find(id=response.successor_id)
-        if response is None or response.ending:
-            return
-        self._stopping[response.session_id] = response
-        try:
-            with self._books.ledger(response.session_id) as ledger:
-                self._table.put(replace(response, abandoned=True))
-                self._engine.submit(ledger.session, [Cancel()])
-        except StorageError as error:
-            self.note_end(response.session_id)
-            log.error("%s An abandoned response was not cancelled.", error.message)
+    async def _abandon(self, key: Key) -> None:
+        def cancel(tx: Transaction) -> Response | None:
+            response = RESPONSES.get(tx, *key)
+            if response.ending and not response.successor_id:
+                return None
+            session = self._engine.open(tx, response.session_id)
+            running = RESPONSES.unfinished(tx, session.id)
+            if key in self._clients or running is None or not _leads_to(tx, response, running):
+                return None
+            RESPONSES.put(tx, replace(running, abandoned=True))
+            self._engine.submit(session, [Cancel()])
+            return running
+
+        with suppress(NotFound):
+            if running := await self._store.run(cancel):
+                await self._boundaries.ended(running)
+
+
+def _leads_to(tx: Transaction, response: Response, running: Response) -> bool:
+    """Whether `running` is this response, or the one that steering has made of it."""
+    while successor_id := RESPONSES.current(tx, response).successor_id:
+        response = RESPONSES.get(tx, response.owner, successor_id)
+    return response.id == running.id
+
+
+class Client:
+    """One that waits for responses. An unstored response stays readable until it leaves."""
+
+    def __init__(
+        self, disconnects: Disconnects, has_left: Callable[[], bool], retries: bool
+    ) -> None:
+        self.has_left = has_left
+        self._disconnects = disconnects
+        self._patience = RETRY_SECONDS if retries else 0
+        self._attended: dict[Key, Callable[[], None]] = {}  # each with what releases its session
+        self._foreground: set[Key] = set()
+
+    def __enter__(self) -> Self:
+        return self
+
+    def __exit__(self, *_: object) -> None:
+        self.leave()
+
+    def attend(self, response: Response) -> None:
+        key = response.owner, response.id
+        if key not in self._attended:
+            self._attended[key] = self._disconnects.purges.hold(response)
+            if not response.settings.background:
+                self._foreground.add(key)
+                self._disconnects.add(key, self)
+
+    def leave(self) -> None:
+        while self._foreground:
+            self._disconnects.remove(self._foreground.pop(), self, self._patience)
+        while self._attended:
+            self._attended.popitem()[1]()

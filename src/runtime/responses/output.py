@@ -3,6 +3,7 @@
 from collections.abc import AsyncGenerator, Iterator
 from contextlib import aclosing
 from dataclasses import dataclass
+from functools import partial
 
 from msgspec.structs import replace
 
@@ -15,11 +16,12 @@ from agent_sandbox.runtime.domain.events import (
     ItemDone,
     SessionChanged,
     TurnChanged,
+    place_of,
 )
 from agent_sandbox.runtime.domain.records import Item
-from agent_sandbox.runtime.engine.transcript import place_of
-from agent_sandbox.runtime.responses.records import Response, ResponseTable
+from agent_sandbox.runtime.responses.records import RESPONSES, Response
 from agent_sandbox.runtime.store.journal import Journal
+from agent_sandbox.runtime.store.store import Store, Transaction
 
 
 @dataclass(frozen=True, slots=True)
@@ -37,14 +39,14 @@ Change = Begun | ItemAdded | Delta | ItemDone | Ended
 
 
 class Outputs:
-    def __init__(self, journal: Journal, table: ResponseTable) -> None:
+    def __init__(self, store: Store, journal: Journal) -> None:
         self._journal = journal
-        self._table = table
+        self._store = store
 
-    def read(self, response: Response) -> list[Item]:
+    def read(self, tx: Transaction, response: Response) -> list[Item]:
         """The items so far."""
         span = _Span()
-        for sequence, event in self._journal.read(response.session_id, response.after):
+        for sequence, event in self._journal.read(tx, response.session_id, response.after):
             span.apply(event)
             if sequence == response.until:
                 span.close()
@@ -55,12 +57,13 @@ class Outputs:
         """Every change from the first, the same for each reader. The last is `Ended`."""
         span, seen = _Span(), response.after
         async with aclosing(self._journal.follow(response.session_id, seen)) as journal:
-            async for entries in journal:
+            async for entries, _, _ in journal:
                 if entries[-1].sequence != seen + len(entries) or any(
                     isinstance(event, TurnChanged | SessionChanged | ItemAdded)
                     for _, event in entries
                 ):
-                    response = self._table.current(response)  # it may have ended, or be deleted
+                    # It may have ended, or be deleted.
+                    response = await self._store.read(partial(RESPONSES.current, response=response))
                 changes: list[Change] = []
                 for seen, event in entries:
                     changes += span.apply(event)

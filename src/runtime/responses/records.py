@@ -8,6 +8,8 @@ from agent_sandbox.runtime.domain.agents import Agent
 from agent_sandbox.runtime.domain.content import Content, FunctionCall, Usage
 from agent_sandbox.runtime.domain.errors import Failure
 from agent_sandbox.runtime.domain.records import Ending, Item, SessionRecord
+from agent_sandbox.runtime.engine import SessionTransaction
+from agent_sandbox.runtime.store.store import Transaction
 from agent_sandbox.runtime.store.table import Table
 
 
@@ -83,23 +85,31 @@ class Request(Struct, frozen=True, kw_only=True):
     steering: Literal["queued"] | None = None
 
 
-class ResponseTable(Table[Response]):
-    def current(self, response: Response) -> Response:
-        return self.get(response.owner, response.id)
+class _Responses(Table[Response]):
+    def current(self, tx: Transaction, response: Response) -> Response:
+        return self.get(tx, response.owner, response.id)
 
-    def unfinished(self, session_id: str) -> Response | None:
+    def unfinished(self, tx: Transaction, session_id: str) -> Response | None:
         """A session has at most one."""
-        response = self.last(session_id=session_id)
+        response = self.last(tx, session_id=session_id)
         return response if response and not response.ending else None
 
-    def is_last(self, response: Response) -> bool:
+    def is_last(self, tx: Transaction, response: Response) -> bool:
         """Whether its CLI has been told nothing since."""
-        last = self.last(session_id=response.session_id, compaction=False)
+        last = self.last(tx, session_id=response.session_id, compaction=False)
         return last is not None and last.id == response.id
 
-    def lineage(self, response: Response) -> list[Response]:
+    def lineage(self, tx: Transaction, response: Response) -> list[Response]:
         """The conversation up to and including this response."""
         lineage = [response]
-        while (parent_id := lineage[-1].parent_id) and (parent := self.find(id=parent_id)):
+        while (parent_id := lineage[-1].parent_id) and (parent := self.find(tx, id=parent_id)):
             lineage.append(parent)
         return lineage[::-1]
+
+    def next_id(self, session: SessionTransaction, chain_id: str | None) -> str:
+        """One that sorts behind the rest of its session, and of its chain in other sessions."""
+        latest = self.last(session.tx, chain_id=chain_id) if chain_id else None
+        return session.new_id(Response, after=latest.id if latest else None)
+
+
+RESPONSES = _Responses(Response)

@@ -9,7 +9,8 @@ from cryptography.fernet import Fernet
 
 from agent_sandbox.runtime.domain.errors import ConfigError
 from agent_sandbox.runtime.domain.record import Sealed
-from agent_sandbox.runtime.store.database import Database
+from agent_sandbox.runtime.store import facts
+from agent_sandbox.runtime.store.store import Store
 
 
 class Sealer:
@@ -28,20 +29,26 @@ class Sealer:
         return hmac.digest(self._key, b"fingerprint:" + data, "sha256").hex()
 
 
-def open_sealer(key: str | None, key_file: Path, database: Database) -> Sealer:
-    """Use the operator's key, else the generated one; never one that the state does not know."""
-    if key is None and not key_file.exists() and database.fact("key") is None:
+async def open_sealer(key: str | None, key_file: Path, store: Store) -> Sealer:
+    """Use the operator's key, else the generated one, which new state gets here."""
+    proof = await store.read(lambda tx: facts.fact(tx, facts.KEY))
+    if key is None and proof is None and not key_file.exists():
         draft = key_file.with_suffix(".new")
         draft.touch(0o600)
         draft.write_text(secrets.token_urlsafe(32))
         draft.rename(key_file)
+    sealer = sealer_for(key, key_file, proof)
+    if proof is None:
+        await store.run(lambda tx: facts.add(tx, facts.KEY, sealer.fingerprint(b"")))
+    return sealer
+
+
+def sealer_for(key: str | None, key_file: Path, proof: str | None) -> Sealer:
+    """Raises `ConfigError` for a key other than the one that `proof` was made with."""
     if key is None and key_file.exists():
         key = key_file.read_text().strip()
-    if key:
-        sealer = Sealer(key)
-        proof = sealer.fingerprint(b"")
-        if database.settle("key", proof) == proof:
-            return sealer
+    if key and proof in (None, Sealer(key).fingerprint(b"")):
+        return Sealer(key)
     raise ConfigError(
         "The secret key is missing, or is not the one that sealed this state directory. "
         f"Restore {key_file} from a back-up, or set ABX_AGENTS_SECRET_KEY to the original key."

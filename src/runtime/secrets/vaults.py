@@ -1,18 +1,22 @@
 """Vaults, their credentials, and which credential goes to which MCP server."""
 
 import time
-from collections.abc import Mapping, Sequence
+from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass, field
 from datetime import datetime
-from typing import ClassVar, Literal
+from typing import ClassVar, Literal, TypeVar
 
 from agent_sandbox.runtime.domain.agents import McpTool
 from agent_sandbox.runtime.domain.config import Config, Feature
 from agent_sandbox.runtime.domain.errors import Invalid
+from agent_sandbox.runtime.domain.ids import is_id
+from agent_sandbox.runtime.domain.paging import Page, Window, bad_cursor, first_page
 from agent_sandbox.runtime.domain.record import Record, Sealed
+from agent_sandbox.runtime.domain.records import Session
 from agent_sandbox.runtime.net.addresses import check_url, origin
 from agent_sandbox.runtime.secrets.sealing import Sealer
-from agent_sandbox.runtime.store.database import Database
+from agent_sandbox.runtime.store.sqlite import in_memory
+from agent_sandbox.runtime.store.store import Store, T, Transaction
 from agent_sandbox.runtime.store.table import Table
 
 
@@ -68,21 +72,45 @@ def parse_expiry(text: str) -> float:
     return moment.timestamp()
 
 
+L = TypeVar("L", Vault, Credential)
+
+_VAULTS = Table(Vault)
+_CREDENTIALS = Table(Credential)
+
+
 class Vaults:
-    def __init__(self, config: Config, database: Database, sealer: Sealer) -> None:
+    def __init__(self, config: Config, store: Store, sealer: Sealer) -> None:
         self._config = config
+        self._store = store
         self._sealer = sealer
         self.durable = Feature.DURABLE_VAULTS in config.features
-        store = database if self.durable else Database(None)
-        self.records = Table(store, Vault)
-        self.credentials = Table(store, Credential)
+        self._memory = None if self.durable else in_memory()
 
-    def add(self, vault: Vault) -> Vault:
-        if self.records.count(owner=vault.owner) >= self._config.max_vaults:
-            raise Invalid.limit("vaults", self._config.max_vaults, "ABX_AGENTS_MAX_VAULTS")
-        return self.records.put(vault)
+    async def add(self, vault: Vault) -> Vault:
+        def add(tx: Transaction) -> Vault:
+            tx.lock(f"vaults of {vault.owner}")
+            if _VAULTS.count(tx, owner=vault.owner) >= self._config.max_vaults:
+                raise Invalid.limit("vaults", self._config.max_vaults, "ABX_AGENTS_MAX_VAULTS")
+            return _VAULTS.put(tx, vault)
 
-    def add_credential(self, credential: Credential, allowed_hosts: Sequence[str]) -> Credential:
+        return await self._run(add)
+
+    async def get(self, owner: str, id: str) -> Vault:
+        return await self._run(lambda tx: _VAULTS.get(tx, owner, id))
+
+    async def page(self, owner: str, window: Window, metadata: Mapping[str, str]) -> Page[Vault]:
+        vaults = await self._run(lambda tx: _VAULTS.all(tx, owner=owner))
+        return _having(vaults, metadata, window, Vault.PREFIX)
+
+    async def update(self, owner: str, id: str, change: Callable[[Vault], Vault]) -> Vault:
+        return await self._run(lambda tx: _VAULTS.put(tx, change(_VAULTS.take(tx, owner, id))))
+
+    async def delete(self, owner: str, id: str) -> None:
+        await self._run(lambda tx: _VAULTS.delete(tx, _VAULTS.take(tx, owner, id)))
+
+    async def add_credential(
+        self, credential: Credential, allowed_hosts: Sequence[str]
+    ) -> Credential:
         host = check_url(self._config, credential.url, "auth.mcp_server_url").host
         if any(allowed.lower() != host for allowed in allowed_hosts):
             raise Invalid(
@@ -90,36 +118,48 @@ class Vaults:
                 "A credential is sent only to the host of its own mcp_server_url.",
                 "auth.networking.allowed_hosts",
             )
-        most = self._config.max_credentials
-        if self.credentials.count(vault_id=credential.vault_id) >= most:
-            raise Invalid.limit("credentials in a vault", most, "ABX_AGENTS_MAX_CREDENTIALS")
-        return self.credentials.put(credential)
 
-    def require(self, owner: str, vault_ids: Sequence[str], param: str) -> None:
+        def add(tx: Transaction) -> Credential:
+            vault = _VAULTS.take(tx, credential.owner, credential.vault_id)
+            most = self._config.max_credentials
+            if _CREDENTIALS.count(tx, vault_id=vault.id) >= most:
+                raise Invalid.limit("credentials in a vault", most, "ABX_AGENTS_MAX_CREDENTIALS")
+            return _CREDENTIALS.put(tx, credential)
+
+        return await self._run(add)
+
+    async def credential(self, vault: Vault, id: str) -> Credential:
+        return await self._run(lambda tx: _CREDENTIALS.get(tx, vault.owner, id, vault_id=vault.id))
+
+    async def credentials(
+        self, vault: Vault, window: Window, metadata: Mapping[str, str]
+    ) -> Page[Credential]:
+        credentials = await self._run(lambda tx: _CREDENTIALS.all(tx, vault_id=vault.id))
+        return _having(credentials, metadata, window, Credential.PREFIX)
+
+    async def update_credential(
+        self, vault: Vault, id: str, change: Callable[[Credential], Credential]
+    ) -> Credential:
+        return await self._run(lambda tx: _CREDENTIALS.put(tx, change(_take(tx, vault, id))))
+
+    async def delete_credential(self, vault: Vault, id: str) -> None:
+        await self._run(lambda tx: _CREDENTIALS.delete(tx, _take(tx, vault, id)))
+
+    def require(self, tx: Transaction, owner: str, vault_ids: Sequence[str]) -> None:
         for vault_id in vault_ids:
-            self.records.get(owner, vault_id, param)
+            _VAULTS.get(self._memory or tx, owner, vault_id, "vault_ids")
 
-    def bind(
-        self,
-        owner: str,
-        vault_ids: Sequence[str],
-        tools: Sequence[McpTool],
-        bound: Mapping[str, str] | None = None,
-    ) -> dict[str, str]:
+    def bind(self, tx: Transaction, session: Session) -> dict[str, str]:
         """Each tool's credential id, by label. A session keeps these to notice a deletion."""
-        chosen = self._choose(owner, vault_ids, tools, bound or {})
-        return {label: credential.id for label, credential in chosen.items()}
+        return {label: credential.id for label, credential in self._choose(tx, session).items()}
 
-    def upstreams(
-        self,
-        owner: str,
-        vault_ids: Sequence[str],
-        tools: Sequence[McpTool],
-        bindings: Mapping[str, str],
-    ) -> dict[str, McpUpstream]:
+    def upstreams(self, tx: Transaction, session: Session) -> dict[str, McpUpstream]:
         """How the gateway is to call each tool's server, with the secrets as they are now."""
-        chosen = self._choose(owner, vault_ids, tools, bindings)
+        chosen, tools = self._choose(tx, session), session.agent.mcp_tools
         return {tool.label: self._upstream(tool, chosen.get(tool.label)) for tool in tools}
+
+    async def _run(self, fn: Callable[[Transaction], T]) -> T:
+        return fn(self._memory) if self._memory else await self._store.run(fn)
 
     def _upstream(self, tool: McpTool, credential: Credential | None) -> McpUpstream:
         headers = {name: self._sealer.unseal(value) for name, value in tool.headers.items()}
@@ -138,24 +178,35 @@ class Vaults:
             public_only=credential is not None and not self._config.allow_private_urls,
         )
 
-    def _choose(
-        self,
-        owner: str,
-        vault_ids: Sequence[str],
-        tools: Sequence[McpTool],
-        bound: Mapping[str, str],
-    ) -> dict[str, Credential]:
+    def _choose(self, tx: Transaction, session: Session) -> dict[str, Credential]:
+        tx = self._memory or tx
         attached: dict[str, Credential] = {}
-        for vault_id in vault_ids:
-            if self.records.find(owner=owner, id=vault_id) is None:
+        for vault_id in session.vault_ids:
+            if _VAULTS.find(tx, owner=session.owner, id=vault_id) is None:
                 lost = "" if self.durable else ", or lost in a restart (see durable_vaults)"
                 raise _unavailable(f"An attached vault was deleted{lost}.")
-            attached |= {entry.id: entry for entry in self.credentials.all(vault_id=vault_id)}
+            attached |= {entry.id: entry for entry in _CREDENTIALS.all(tx, vault_id=vault_id)}
         return {
             tool.label: credential
-            for tool in tools
-            if (credential := _credential_for(tool, attached, bound.get(tool.label)))
+            for tool in session.agent.mcp_tools
+            if (credential := _credential_for(tool, attached, session.credentials.get(tool.label)))
         }
+
+
+def _take(tx: Transaction, vault: Vault, id: str) -> Credential:
+    return _CREDENTIALS.take(tx, vault.owner, id, vault_id=vault.id)
+
+
+def _having(records: list[L], metadata: Mapping[str, str], window: Window, prefix: str) -> Page[L]:
+    """There is a limit on how many an owner has, so they are filtered here and not in SQL."""
+    matches = [record for record in records if metadata.items() <= record.metadata.items()]
+    if window.order == "desc":
+        matches.reverse()
+    if (after := window.after) is not None:
+        if not is_id(after, prefix):
+            raise bad_cursor()
+        matches = [m for m in matches if (m.id > after if window.order == "asc" else m.id < after)]
+    return first_page(matches, window.limit)
 
 
 def _credential_for(

@@ -1,1 +1,1 @@
-"""SQLite holds all state, and all SQL is in this package."""
+"""All state, in SQLite or PostgreSQL. All SQL is in this package, and is written once for both."""

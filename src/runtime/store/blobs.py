@@ -2,68 +2,65 @@
 
 import asyncio
 from collections import Counter
-from collections.abc import Callable, Iterator
-from contextlib import contextmanager
-from functools import partial
+from collections.abc import AsyncIterator, Callable
+from contextlib import asynccontextmanager, suppress
 from pathlib import Path
 from urllib.parse import quote, unquote
 
 from agent_sandbox.runtime.disk.removal import remove_at_once, remove_or_warn
 from agent_sandbox.runtime.disk.state_directory import StateDirectory
-from agent_sandbox.runtime.store.database import Database, StorageError
+from agent_sandbox.runtime.store.store import StorageError, Store, Transaction
 
 
 class Blobs:
     """One part of the state directory, whose entries are kept while `is_wanted` says so.
 
-    The disk and the database cannot change as one, so a marker stands while an entry's fate is
-    open. After a crash only marked entries are looked at: start-up takes no longer for all that is
-    stored, and nothing unmarked is ever removed.
+    The disk and the database cannot change as one, so a marker stands while an entry is being made
+    or removed. After a crash only marked entries are looked at: start-up takes no longer for all
+    that is stored, and nothing unmarked is ever removed.
     """
 
     def __init__(
         self,
         root: Path,
         state: StateDirectory,
-        database: Database,
-        is_wanted: Callable[[str], bool],
+        store: Store,
+        is_wanted: Callable[[Transaction, str], bool],
     ) -> None:
         self.root = root.resolve()
         self._markers = state.unsettled / root.name
-        self._database = database
+        self._store = store
         self._is_wanted = is_wanted
         self._open: Counter[str] = Counter()
         self.root.mkdir(exist_ok=True)
         self._markers.mkdir(parents=True, exist_ok=True)
-        for marker in list(self._markers.iterdir()):
-            self._settle(unquote(marker.name))
 
-    @contextmanager
-    def changing(self, name: str) -> Iterator[Path]:
+    async def recover(self) -> None:
+        for marker in list(self._markers.iterdir()):
+            await self._settle(unquote(marker.name))
+
+    @asynccontextmanager
+    async def changing(self, name: str) -> AsyncIterator[Path]:
         """Encloses the making of an entry and of its record, or the deletion of its record.
 
-        The entry is removed if nothing wants it once the block and any transaction around it end.
+        The entry is removed if nothing wants it once the block has ended.
         """
-        try:
-            self._marker(name).touch()
-        except OSError as error:
-            raise StorageError(error) from error
         self._open[name] += 1
         try:
+            self._marker(name).touch()
             yield self.root / name
         except OSError as error:
             raise StorageError(error) from error
         finally:
-            self._database.after_commit(partial(self._close, name))
-            self._database.on_rollback(partial(self._close, name))
+            self._open -= Counter([name])
+            with suppress(StorageError):  # the marker stays for the next start
+                await self._settle(name)
 
-    def _close(self, name: str) -> None:
-        self._open -= Counter([name])
-        if name not in self._open:
-            self._settle(name)
-
-    def _settle(self, name: str) -> None:
-        if self._is_wanted(name) or remove_at_once(self.root / name):
+    async def _settle(self, name: str) -> None:
+        wanted = await self._store.read(lambda tx: self._is_wanted(tx, name))
+        if name in self._open:
+            return
+        if wanted or remove_at_once(self.root / name):
             self._marker(name).unlink(missing_ok=True)
         else:
             asyncio.get_running_loop().run_in_executor(None, self._remove, name)

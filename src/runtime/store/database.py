@@ -1,134 +1,170 @@
-"""The connection, its transactions and its migrations."""
+"""The database as a whole, whichever the settings choose: opening, copying and rewriting it."""
 
-import logging
 import sqlite3
-from collections.abc import Callable, Iterator, Sequence
-from contextlib import closing, contextmanager
+from abc import ABC, abstractmethod
+from collections.abc import Callable
+from contextlib import closing
 from pathlib import Path
-from typing import Any
 
-from agent_sandbox.runtime.domain.errors import ConfigError, Unavailable
-from agent_sandbox.runtime.store.checkpoints import Checkpoints
+from sqlalchemy import Connection, select
 
-log = logging.getLogger(__name__)
+from agent_sandbox.runtime.disk.state_directory import StateDirectory
+from agent_sandbox.runtime.domain.errors import ConfigError
+from agent_sandbox.runtime.store import facts, formats, sqlite
+from agent_sandbox.runtime.store.schema import metadata
+from agent_sandbox.runtime.store.store import Store
 
-MIGRATIONS = sorted(Path(__file__).with_name("migrations").glob("*.sql"))
-
-
-class StorageError(Unavailable):
-    """The disk refused, and nothing of the transaction was kept."""
-
-    def __init__(self, cause: Exception) -> None:
-        super().__init__("agents.storage_failed", f"The server cannot store its state: {cause}.")
+_ROWS_AT_ONCE = 200
 
 
-class Database:
-    """One connection, used on the event loop: a commit takes less time than a hop to a thread."""
+class Database(ABC):
+    """Every method raises `ConfigError`."""
 
-    def __init__(self, path: Path | None) -> None:
-        """With no path, the database lives in memory only."""
-        self._committed: list[Callable[[], object]] = []
-        self._undone: list[Callable[[], object]] = []
-        self._open = False
-        self._checkpoints: Checkpoints | None = None
-        try:
-            self._connection = sqlite3.connect(path or ":memory:", isolation_level=None)
-            self._migrate(path)
-            if path:
-                self._checkpoints = Checkpoints(self._connection, path)
-        except (sqlite3.Error, OSError) as error:
-            raise ConfigError(f"The database {path} cannot be opened: {error}.") from error
+    @abstractmethod
+    async def open(self) -> Store:
+        """Make or migrate it. The caller has claimed the state directory, as for `vacuum`."""
 
-    def _migrate(self, path: Path | None) -> None:
-        [(version,)] = self._connection.execute("PRAGMA user_version")
-        if version > len(MIGRATIONS):
+    @abstractmethod
+    async def snapshot(self, target: Path) -> None:
+        """Copy it as of one moment into a new SQLite file, also while a server uses it."""
+
+    @abstractmethod
+    async def key_proof(self, scratch: Path) -> str | None:
+        """The fact that shows its secret key. Fails where `open` would, and changes nothing."""
+
+    @abstractmethod
+    async def vacuum(self) -> None:
+        """Write its files anew, without what deleted rows have left in them."""
+
+
+def database_of(state: StateDirectory, url: str | None) -> Database:
+    """Refuses a setting that would hide what is stored behind an empty database."""
+    if url is None:
+        if state.postgres_marker.exists():
             raise ConfigError(
-                f"{path} was written by a newer version of this server (state format {version}; "
-                f"this version reads up to {len(MIGRATIONS)}). Upgrade the server."
+                f"The records of {state.root} are in PostgreSQL. Set ABX_AGENTS_DATABASE_URL."
             )
-        self._connection.executescript(
-            "PRAGMA journal_mode = WAL; PRAGMA synchronous = NORMAL; PRAGMA foreign_keys = ON;"
-            "PRAGMA secure_delete = ON; PRAGMA temp_store = MEMORY;"
+        return _Sqlite(state.database)
+    if state.database.exists() and not state.postgres_marker.exists():
+        raise ConfigError(
+            f"The records of {state.root} are in SQLite, and ABX_AGENTS_DATABASE_URL is set. "
+            "Move them with `agent-sandbox migrate-to URL`, or use another ABX_AGENTS_STATE_DIR."
         )
-        for number, migration in enumerate(MIGRATIONS[version:], version + 1):
-            self._connection.executescript(
-                f"BEGIN; {migration.read_text()} PRAGMA user_version = {number}; COMMIT;"
+    return _Postgres(state, url)
+
+
+async def move_to_postgres(state: StateDirectory, url: str) -> None:
+    """Copy every row into an empty database, which the state directory belongs to from then on."""
+    if state.postgres_marker.exists():
+        raise ConfigError(f"The records of {state.root} are in PostgreSQL already.")
+    await _Postgres(state, url).fill_from(state.database)
+    for file in state.database_files:
+        file.unlink(missing_ok=True)
+
+
+class _Sqlite(Database):
+    def __init__(self, path: Path) -> None:
+        self._path = path
+
+    async def open(self) -> Store:
+        return sqlite.SqliteStore(self._path)
+
+    async def snapshot(self, target: Path) -> None:
+        try:
+            with closing(sqlite3.connect(f"{self._path.as_uri()}?mode=ro", uri=True)) as original:
+                # Row by row: a copy of the pages could carry fragments of deleted rows.
+                original.execute("VACUUM INTO ?", (str(target),))
+        except sqlite3.Error as error:
+            raise ConfigError(f"The database {self._path} cannot be copied: {error}.") from error
+
+    async def key_proof(self, scratch: Path) -> str | None:
+        if not self._path.exists():
+            return None
+        await self.snapshot(copy := scratch / self._path.name)  # opening migrates
+        with sqlite.whole_database(copy) as connection:
+            return _key_proof(connection)
+
+    async def vacuum(self) -> None:
+        with sqlite.opening(self._path), closing(sqlite3.connect(self._path)) as connection:
+            connection.execute("VACUUM")
+            [(busy, _, _)] = connection.execute("PRAGMA wal_checkpoint(TRUNCATE)")
+        if busy:
+            raise ConfigError(f"Another program is reading {self._path}. Try again when it ends.")
+
+
+class _Postgres(Database):
+    def __init__(self, state: StateDirectory, url: str) -> None:
+        try:
+            from agent_sandbox.runtime.store import postgres
+        except ImportError as error:
+            raise ConfigError(
+                f"PostgreSQL needs the server's `postgres` extra, and {error.name} is not "
+                "installed. Install agent-sandbox-server[postgres] from where you got the server."
+            ) from None
+        self._postgres = postgres
+        self._state = state
+        self._url = url
+
+    async def open(self) -> Store:
+        if self._state.postgres_marker.exists():
+            await self._postgres.on_whole_database(self._url, self._format)
+        store = await self._postgres.PostgresStore.open(self._url)
+        self._state.postgres_marker.touch()
+        return store
+
+    async def snapshot(self, target: Path) -> None:
+        def copy(source: Connection) -> None:
+            if self._format(source) != formats.FORMAT:
+                raise ConfigError("The database has another format. Use its server's version.")
+            with sqlite.whole_database(target) as connection:
+                _copy_rows(source, connection, self._postgres.unescaped)
+
+        await self._postgres.on_whole_database(self._url, copy)
+
+    async def key_proof(self, scratch: Path) -> str | None:
+        return await self._postgres.on_whole_database(
+            self._url,
+            lambda connection: _key_proof(connection) if self._format(connection) else None,
+        )
+
+    async def vacuum(self) -> None:
+        tables = ", ".join(metadata.tables)
+        await self._postgres.on_whole_database(
+            self._url,
+            lambda connection: connection.exec_driver_sql(f"VACUUM FULL {tables}"),
+            "AUTOCOMMIT",
+        )
+
+    async def fill_from(self, path: Path) -> None:
+        def copy(target: Connection) -> None:
+            if formats.stamp_of(target):
+                raise ConfigError("That database holds a server's state already. Use an empty one.")
+            formats.upgrade(target, 0)
+            with sqlite.whole_database(path) as source:
+                _copy_rows(source, target, self._postgres.escaped)
+
+        await self._postgres.on_whole_database(self._url, copy)
+        self._state.postgres_marker.touch()
+
+    def _format(self, connection: Connection) -> int:
+        format = formats.stamp_of(connection)
+        formats.refuse_newer(format, self._postgres.SETTING)
+        if not format and self._state.postgres_marker.exists():
+            raise ConfigError(
+                f"{self._postgres.SETTING} is empty, so it is not the one of {self._state.root}. "
+                "Correct the URL, or use another ABX_AGENTS_STATE_DIR."
             )
-        self._connection.execute("PRAGMA busy_timeout = 0")  # a wait would stop the event loop
+        return format
 
-    def close(self) -> None:
-        if self._checkpoints:
-            self._checkpoints.close()
-        else:
-            self._connection.close()
 
-    def execute(self, sql: str, values: Sequence[object] = ()) -> list[Any]:
-        """For the store package alone."""
-        try:
-            return self._connection.execute(sql, values).fetchall()
-        except sqlite3.OperationalError as error:
-            raise StorageError(error) from error
+def _key_proof(connection: Connection) -> str | None:
+    proof: str | None = connection.scalar(facts.VALUE, {"name": facts.KEY})
+    return proof
 
-    def read_some(self, sql: str, values: Sequence[object], size: int) -> tuple[list[Any], bool]:
-        """The first rows, until their last columns hold `size` bytes, and whether more follow."""
-        rows: list[Any] = []
-        try:
-            with closing(self._connection.execute(sql, values)) as cursor:
-                for row in cursor:
-                    if size <= 0:
-                        return rows, True
-                    rows.append(row)
-                    size -= len(row[-1])
-        except sqlite3.OperationalError as error:
-            raise StorageError(error) from error
-        return rows, False
 
-    @contextmanager
-    def transaction(self) -> Iterator[None]:
-        """All or nothing. An inner transaction joins the outer one. Never await inside."""
-        if self._open:
-            yield
-            return
-        self.execute("BEGIN")
-        self._open = True
-        effects = self._committed
-        try:
-            yield
-            self.execute("COMMIT")
-        except BaseException:
-            self._connection.rollback()
-            effects = self._undone[::-1]
-            raise
-        finally:
-            self._open, self._committed, self._undone = False, [], []
-            for effect in effects:
-                try:
-                    effect()
-                except Exception:  # the outcome stands, and the other effects are still owed
-                    log.exception("An effect of a transaction failed")
-
-    def after_commit(self, effect: Callable[[], object]) -> None:
-        """Hold an effect back until what was written so far is safe."""
-        if self._open:
-            self._committed.append(effect)
-        else:
-            effect()
-
-    def on_rollback(self, undo: Callable[[], object]) -> None:
-        """Undo work outside the database, such as a new file, if this transaction fails."""
-        if self._open:
-            self._undone.append(undo)
-
-    def scrub(self) -> None:
-        """Leave no copy of a deleted row in the files."""
-        if self._checkpoints:
-            self._checkpoints.scrub()
-
-    def settle(self, name: str, value: str) -> str:
-        """The value first stored under this name."""
-        self.execute("INSERT OR IGNORE INTO facts VALUES (?, ?)", (name, value))
-        return self.fact(name) or value
-
-    def fact(self, name: str) -> str | None:
-        rows = self.execute("SELECT value FROM facts WHERE name = ?", (name,))
-        return rows[0][0] if rows else None
+def _copy_rows(source: Connection, target: Connection, convert: Callable[[object], object]) -> None:
+    for table in metadata.sorted_tables:
+        rows = source.execute(select(table).execution_options(yield_per=_ROWS_AT_ONCE))
+        for some in rows.mappings().partitions():
+            converted = [{name: convert(value) for name, value in row.items()} for row in some]
+            target.execute(table.insert(), converted)

@@ -1,59 +1,63 @@
 """`Idempotency-Key`: do a thing once, however often it is asked for."""
 
-from collections.abc import Callable
-from typing import ClassVar
+from collections.abc import Awaitable, Callable, Sequence
 
 import msgspec
+from msgspec.structs import replace
 
-from agent_sandbox.runtime.domain.errors import Conflict
-from agent_sandbox.runtime.domain.records import SessionRecord
-from agent_sandbox.runtime.store.database import Database
+from agent_sandbox.runtime.domain.errors import Conflict, Refusal
+from agent_sandbox.runtime.domain.records import Receipt
+from agent_sandbox.runtime.store.store import Store, Transaction
 from agent_sandbox.runtime.store.table import Table
 
+_RECEIPTS = Table(Receipt)
 
-class Receipt(SessionRecord, frozen=True, kw_only=True):
-    """Kept for as long as the session that the request made or changed."""
-
-    TABLE: ClassVar = "receipts"
-
-    request: str
-    result_id: str
+Action = Callable[[Receipt | None], Awaitable[str]]
+"""Does the work, passes the receipt to `keep` in its transaction, and gives the result's id."""
 
 
 class Idempotency:
-    def __init__(self, database: Database, fingerprint: Callable[[bytes], str]) -> None:
-        self._database = database
+    def __init__(self, store: Store, fingerprint: Callable[[bytes], str]) -> None:
+        self._store = store
         self._fingerprint = fingerprint
-        self._receipts = Table(database, Receipt)
 
-    def once(
-        self,
-        owner: str,
-        scope: str,
-        key: str | None,
-        request: object,
-        action: Callable[[], tuple[str, str]],
+    async def once(
+        self, owner: str, scope: Sequence[str], key: str | None, request: object, action: Action
     ) -> str:
-        """Run `action` in a transaction unless this key has run it, and give its result's id.
+        """The id of what `action` gives, or gave when it was run under this key."""
+        if key is None:
+            return await action(None)
+        id = self._digest([owner, *scope, key])
+        receipt = Receipt(id=id, owner=owner, request=self._digest(request))
+        if earlier := await self._earlier(receipt):
+            return earlier
+        try:
+            return await action(receipt)
+        except Refusal:
+            # A twin that ran at the same time may have got there first.
+            if earlier := await self._earlier(receipt):
+                return earlier
+            raise
 
-        `action` returns the id of its session and the id of its result.
-        """
-        with self._database.transaction():
-            if key is None:
-                return action()[1]
-            id, digest = self._digest([owner, scope, key]), self._digest(request)
-            if receipt := self._receipts.find(id=id):
-                if receipt.request != digest:
-                    message = "This Idempotency-Key was already used with a different body."
-                    raise Conflict("idempotency.mismatch", message)
-                return receipt.result_id
-            session_id, result_id = action()
-            self._receipts.put(
-                Receipt(
-                    id=id, owner=owner, session_id=session_id, request=digest, result_id=result_id
-                )
-            )
-            return result_id
+    async def _earlier(self, receipt: Receipt) -> str | None:
+        earlier = await self._store.read(lambda tx: _RECEIPTS.find(tx, id=receipt.id))
+        if earlier and earlier.request != receipt.request:
+            raise _used()
+        return earlier.result_id if earlier else None
 
     def _digest(self, value: object) -> str:
         return self._fingerprint(msgspec.json.encode(value, order="sorted"))
+
+
+def keep(tx: Transaction, receipt: Receipt | None, result_id: str, **holder: str) -> None:
+    """`holder` is the `session_id` or `environment_id` of what the receipt lasts as long as."""
+    if receipt:
+        tx.lock(receipt.id)
+        if _RECEIPTS.count(tx, id=receipt.id):
+            raise _used()
+        _RECEIPTS.put(tx, replace(receipt, result_id=result_id, **holder))
+
+
+def _used() -> Conflict:
+    message = "This Idempotency-Key was already used with a different body."
+    return Conflict("idempotency.mismatch", message)

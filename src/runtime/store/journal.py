@@ -1,29 +1,54 @@
 """The ordered, durable account of each session.
 
-Readers keep a cursor and read from the store, so they see only what is committed, and one that
-stalls costs no memory and delays nobody.
+A reader keeps a cursor. One that is up to date is handed each commit's events, and any other reads
+from the store. So readers see only what is committed, and one that stalls costs no memory.
 """
 
 import asyncio
-from collections.abc import AsyncGenerator, Callable, Iterator
+from collections.abc import AsyncGenerator, Callable, Iterator, Sequence
 from functools import partial
 from typing import NamedTuple
 from weakref import WeakValueDictionary
 
 import msgspec
+import sqlalchemy as sa
 
 from agent_sandbox.runtime.domain.events import Delta, Event, SessionChanged, TurnChanged
 from agent_sandbox.runtime.domain.records import Session
-from agent_sandbox.runtime.store.database import Database
-from agent_sandbox.runtime.store.event_log import EventLog
+from agent_sandbox.runtime.store.schema import events, sessions
+from agent_sandbox.runtime.store.statement import Statement
+from agent_sandbox.runtime.store.store import Store, Transaction
+from agent_sandbox.runtime.store.table import if_small, within
+from agent_sandbox.runtime.store.tables import SESSIONS
 
-Observer = Callable[[Session, Event], None]
+# What one reader holds in memory at a time, unless a single event is larger.
+BATCH = 128
+BATCH_BYTES = 256 * 1024
 
 COMPANY_SECONDS = 0.003
-"""How long an event that nobody is waiting for may wait for others. They then share one write,
-which comes after the CLI has been given its prompt and not before."""
+"""How long an event that nobody is waiting for may wait for others. They then share one write to
+the client, which comes after the CLI has been given its prompt and not before."""
 
 _decode: Callable[[bytes], Event] = msgspec.json.Decoder(Event).decode
+
+_OF_SESSION = events.c.session_id == sa.bindparam("session_id")
+_AFTER = events.c.sequence > sa.bindparam("after")
+_APPEND = Statement(events.insert())
+_ERASE = Statement(
+    events.delete().where(_OF_SESSION, _AFTER, events.c.sequence <= sa.bindparam("until"))
+)
+_SOME = Statement(
+    sa.select(events.c.sequence, if_small(events.c.body, BATCH_BYTES // BATCH))
+    .where(_OF_SESSION, _AFTER)
+    .order_by(events.c.sequence)
+    .limit(BATCH)
+)
+_ONE = Statement(
+    sa.select(events.c.body).where(_OF_SESSION, events.c.sequence == sa.bindparam("sequence"))
+)
+_HEAD = Statement(
+    sa.select(sessions.c.last_event, sessions.c.body).where(sessions.c.id == sa.bindparam("id"))
+)
 
 
 class Entry(NamedTuple):
@@ -31,76 +56,128 @@ class Entry(NamedTuple):
     event: Event
 
 
+class Batch(NamedTuple):
+    entries: Sequence[Entry]
+    last: int  # the number of the session's latest event
+    session: Session | None  # as it is now, or None if the reader's own copy will do
+
+
 class Journal:
-    def __init__(self, database: Database) -> None:
-        self._database = database
-        self._log = EventLog(database)
-        self._observers: list[Observer] = []
-        self._news: WeakValueDictionary[str, asyncio.Event] = WeakValueDictionary()
-        self._due: dict[str, asyncio.TimerHandle] = {}
+    def __init__(self, store: Store) -> None:
+        self._store = store
+        self._feeds: WeakValueDictionary[str, _Feed] = WeakValueDictionary()
 
-    def observe(self, observer: Observer) -> None:
-        """Observers run inside the transaction, so what they store commits with the event."""
-        self._observers.append(observer)
+    def head(self, tx: Transaction, session_id: str) -> tuple[Session, int] | None:
+        """The session, and the number of its latest event."""
+        rows = tx.rows(_HEAD, {"id": session_id})
+        return (SESSIONS.decode(rows[0][1]), rows[0][0]) if rows else None
 
-    def append(self, session: Session, event: Event) -> None:
-        self._log.append(session.id, msgspec.json.encode(event))
-        for observer in self._observers:
-            observer(session, event)
-        if _is_awaited(event):
-            self.wake(session.id)
-        elif session.id in self._news:
-            self._database.after_commit(partial(self._announce_soon, session.id))
-
-    def erase(self, session_id: str, after: int, until: int) -> None:
-        """For a deleted response. It leaves a gap in the numbers."""
-        self._log.erase(session_id, after, until)
-
-    def wake(self, session_id: str) -> None:
-        """Have the session's readers look again."""
-        if session_id in self._news:
-            self._database.after_commit(partial(self._announce, session_id))
-
-    def last_sequence(self, session_id: str) -> int:
-        """Zero only if the session is gone."""
-        return self._log.last_sequence(session_id)
-
-    def read(self, session_id: str, after: int) -> Iterator[Entry]:
+    def read(self, tx: Transaction, session_id: str, after: int) -> Iterator[Entry]:
         """All that is stored now."""
-        more = True
-        while more:
-            batch, more = self._batch(session_id, after)
-            for entry in batch:
-                after = entry.sequence
-                yield entry
+        while entries := self._some(tx, session_id, after):
+            yield from entries
+            after = entries[-1].sequence
 
-    async def follow(self, session_id: str, after: int) -> AsyncGenerator[list[Entry]]:
+    async def follow(self, session_id: str, after: int) -> AsyncGenerator[Batch]:
         """What is stored and then what comes, until the session is deleted."""
+        feed = self._feeds.setdefault(session_id, _Feed())
         while True:
-            # Taken before the read, so that nothing written while the reader is away is missed.
-            news = self._news.setdefault(session_id, asyncio.Event())
-            batch, more = self._batch(session_id, after)
-            if batch:
-                after = batch[-1].sequence
-                yield batch
-            elif not self.last_sequence(session_id):
+            news = feed.news  # taken before the read, so that nothing written during it is missed
+            batch = feed.since(after) or await self._store.read(
+                partial(self._batch, session_id, after)
+            )
+            if batch is None:
                 return
-            await (asyncio.sleep(0) if more else news.wait())
+            behind = False
+            if batch.entries:
+                after = batch.entries[-1].sequence
+                behind = after < batch.last
+                yield batch
+            del batch
+            await (asyncio.sleep(0) if behind else news.wait())
 
-    def _batch(self, session_id: str, after: int) -> tuple[list[Entry], bool]:
-        rows, more = self._log.after(session_id, after)
-        return [Entry(sequence, _decode(body)) for sequence, body in rows], more
+    def write(self, tx: Transaction, session_id: str, entries: list[Entry]) -> None:
+        """For `SessionRow`, as are the next three."""
+        bodies = [msgspec.json.encode(entry.event) for entry in entries]
+        rows = (
+            {"session_id": session_id, "sequence": entry.sequence, "body": body}
+            for entry, body in zip(entries, bodies, strict=True)
+        )
+        tx.write(_APPEND, *rows)
+        tx.after_commit(partial(self._publish, session_id, entries, sum(map(len, bodies))))
 
-    def _announce(self, session_id: str) -> None:
-        if timer := self._due.pop(session_id, None):
-            timer.cancel()
-        if news := self._news.pop(session_id, None):
-            news.set()
+    def erase(self, tx: Transaction, session_id: str, after: int, until: int) -> None:
+        tx.write(_ERASE, {"session_id": session_id, "after": after, "until": until})
+        tx.after_commit(partial(self.invalidate, session_id))
 
-    def _announce_soon(self, session_id: str) -> None:
-        if session_id not in self._due:
-            loop = asyncio.get_running_loop()
-            self._due[session_id] = loop.call_later(COMPANY_SECONDS, self._announce, session_id)
+    def invalidate(self, session_id: str) -> None:
+        """Have the session's readers look in the store."""
+        if feed := self._feeds.get(session_id):
+            feed.clear()
+
+    def note_change(self, session: Session) -> None:
+        if feed := self._feeds.get(session.id):
+            feed.session = session
+
+    def _publish(self, session_id: str, entries: list[Entry], size: int) -> None:
+        if feed := self._feeds.get(session_id):
+            feed.add(entries, size)
+
+    def _batch(self, session_id: str, after: int, tx: Transaction) -> Batch | None:
+        if (head := self.head(tx, session_id)) is None:
+            return None
+        session, last = head
+        return Batch(self._some(tx, session_id, after) if after < last else [], last, session)
+
+    def _some(self, tx: Transaction, session_id: str, after: int) -> list[Entry]:
+        def large(sequence: int) -> Sequence[Sequence[bytes]]:
+            return tx.rows(_ONE, {"session_id": session_id, "sequence": sequence})
+
+        rows = tx.rows(_SOME, {"session_id": session_id, "after": after})
+        bodies = within(BATCH_BYTES, rows, large)
+        return [Entry(row[0], _decode(body)) for row, body in zip(rows, bodies, strict=False)]
+
+
+class _Feed:
+    """A session's latest events, for as long as it has a reader."""
+
+    def __init__(self) -> None:
+        self.news = asyncio.Event()
+        self.session: Session | None = None
+        self._entries: list[Entry] = []
+        self._size = 0
+        self._last = 0
+        self._timer: asyncio.TimerHandle | None = None  # runs while readers have not been told
+
+    def since(self, after: int) -> Batch | None:
+        """None unless it holds all that follows `after`."""
+        skipped = after + 1 - self._entries[0].sequence if self._entries else -1
+        return Batch(self._entries[skipped:], self._last, self.session) if skipped >= 0 else None
+
+    def add(self, entries: list[Entry], size: int) -> None:
+        if entries[-1].sequence < self._last:
+            return  # its commit was reported after a later one, which sent readers to the store
+        if self._timer is None or entries[0].sequence != self._last + 1:
+            self._entries, self._size = [], 0
+        self._entries += entries
+        self._size += size
+        self._last = entries[-1].sequence
+        if self._size > BATCH_BYTES:
+            self.clear()
+        elif any(_is_awaited(event) for _, event in entries):
+            self._announce()
+        elif self._timer is None:
+            self._timer = asyncio.get_running_loop().call_later(COMPANY_SECONDS, self._announce)
+
+    def clear(self) -> None:
+        self._entries = []
+        self._announce()
+
+    def _announce(self) -> None:
+        if self._timer:
+            self._timer.cancel()
+        self.news.set()
+        self.news, self._timer = asyncio.Event(), None
 
 
 def _is_awaited(event: Event) -> bool:

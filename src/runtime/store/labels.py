@@ -1,60 +1,80 @@
-"""Records that can be listed by their metadata, however many there are."""
+"""Lists sessions by their metadata, however many there are. Each entry is a row, a label."""
 
 from collections.abc import Mapping
-from typing import TypeVar
+from functools import cache
+
+import sqlalchemy as sa
 
 from agent_sandbox.runtime.domain.paging import Page, Window
 from agent_sandbox.runtime.domain.records import Session
-from agent_sandbox.runtime.store.table import Column, Table, condition
+from agent_sandbox.runtime.store.schema import labels, sessions
+from agent_sandbox.runtime.store.statement import Statement
+from agent_sandbox.runtime.store.store import Transaction
+from agent_sandbox.runtime.store.table import Shape, Where, conditions, if_small, paged, shape_of
+from agent_sandbox.runtime.store.tables import SESSIONS
 
 MANY = 256
 """Counting stops here, so that choosing an index costs less than reading a page."""
 
+_ADD = Statement(labels.insert())
+_CLEAR = Statement(labels.delete().where(labels.c.id == sa.bindparam("id")))
 
-L = TypeVar("L", bound=Session)
+
+def relabel(tx: Transaction, session: Session, before: Mapping[str, str]) -> None:
+    if session.metadata == before:
+        return
+    if before:
+        tx.write(_CLEAR, {"id": session.id})
+    common = {"id": session.id, "owner": session.owner}
+    tx.write(_ADD, *(common | {"key": k, "value": v} for k, v in session.metadata.items()))
 
 
-class LabelledTable(Table[L]):
-    """Repeats each entry of a record's metadata as a row of `<table>_labels`."""
+def sessions_having(
+    tx: Transaction, window: Window, metadata: Mapping[str, str], where: Where
+) -> Page[Session]:
+    """Walks the narrowest index, and checks the rest on each session. `where` names the owner."""
+    if not metadata:
+        return SESSIONS.page(tx, window, **where)
+    counts = {
+        key: _matches(tx, labels, {"owner": where["owner"], "key": key, "value": value}, MANY)
+        for key, value in metadata.items()
+    }
+    keys = sorted(metadata, key=counts.__getitem__)
+    by_label = counts[keys[0]] <= _matches(tx, sessions, where, counts[keys[0]])
+    values = dict(where)
+    for number, key in enumerate(keys):
+        values |= {f"key{number}": key, f"value{number}": metadata[key]}
+    statement = _page(shape_of(where), len(keys), by_label, window.order, window.after is not None)
+    return SESSIONS.read_page(tx, statement, window, values)
 
-    @property
-    def _labels(self) -> str:
-        return f"{self._name}_labels"
 
-    def put(self, record: L) -> L:
-        execute, labels = self._database.execute, self._labels
-        with self._database.transaction():
-            super().put(record)
-            stored = execute(f"SELECT key, value FROM {labels} WHERE id = ?", (record.id,))
-            if dict(stored) != record.metadata:
-                execute(f"DELETE FROM {labels} WHERE id = ?", (record.id,))
-                for entry in record.metadata.items():
-                    row = (record.id, record.owner, *entry)
-                    execute(f"INSERT INTO {labels} VALUES (?, ?, ?, ?)", row)
-        return record
+def _matches(tx: Transaction, table: sa.Table, where: Where, most: int) -> int:
+    return int(tx.rows(_count(table, shape_of(where)), {**where, "most": most})[0][0])
 
-    def page_having(
-        self, window: Window, metadata: Mapping[str, str], owner: str, **where: Column
-    ) -> Page[L]:
-        """Walks the narrowest index, and checks the other entries on the records that it finds."""
-        where |= {"owner": owner}
-        fields = {f"metadata.{key}": value for key, value in metadata.items()}
-        if metadata:
-            count, key = min(
-                (self._matches(self._labels, {"owner": owner, "key": key, "value": value}), key)
-                for key, value in metadata.items()
-            )
-            if count <= self._matches(self._name, where, count):
-                where |= {"key": key, "value": fields.pop(f"metadata.{key}")}
-        return self.page(window, fields, **where)
 
-    def _matches(self, table: str, where: Mapping[str, Column], most: int = MANY) -> int:
-        sql = f"SELECT COUNT(*) FROM (SELECT 1 FROM {table} WHERE {condition(where)} LIMIT ?)"
-        return int(self._database.execute(sql, [*where.values(), most])[0][0])
+@cache
+def _count(table: sa.Table, shape: Shape) -> Statement:
+    matches = sa.select(table.c.id).where(*conditions(table, shape))
+    some = matches.limit(sa.bindparam("most", type_=sa.Integer)).subquery()
+    return Statement(sa.select(sa.func.count()).select_from(some))
 
-    def _query(self, where: Mapping[str, Column], tail: str) -> str:
-        if "key" not in where:
-            return super()._query(where, tail)
-        # CROSS makes SQLite walk the labels, and look each record up.
-        source = f"{self._labels} CROSS JOIN {self._name} USING (id, owner)"
-        return f"SELECT body FROM {source} WHERE {condition(where)} {tail}"
+
+@cache
+def _page(shape: Shape, entries: int, by_label: bool, order: str, after: bool) -> Statement:
+    """With subqueries and no join, so that neither database can choose another index to walk."""
+    tables = [labels.alias() for _ in range(entries)]
+    wanted = [
+        sa.and_(each.c.key == sa.bindparam(f"key{n}"), each.c.value == sa.bindparam(f"value{n}"))
+        for n, each in enumerate(tables)
+    ]
+    if by_label:
+        id = tables[0].c.id
+        found = sa.select(sessions.c.id).where(sessions.c.id == id, *conditions(sessions, shape))
+        body = sa.select(if_small(sessions.c.body)).where(sessions.c.id == id).scalar_subquery()
+        owned = tables.pop(0).c.owner == sa.bindparam("owner")
+        query = sa.select(id, body).where(owned, wanted.pop(0), found.exists())
+    else:
+        id = sessions.c.id
+        query = sa.select(id, if_small(sessions.c.body)).where(*conditions(sessions, shape))
+    others = (sa.exists().where(t.c.id == id, w) for t, w in zip(tables, wanted, strict=True))
+    return paged(query.where(*others), [id], order, after)

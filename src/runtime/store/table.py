@@ -1,122 +1,198 @@
-"""Typed, owner-scoped records."""
+"""Typed records in a table of `schema.py`."""
 
-from collections.abc import Mapping
-from typing import Generic, TypeVar
+from collections.abc import Callable, Mapping, Sequence
+from functools import cache
+from typing import Any, Generic, Literal, TypeVar
 
 import msgspec
+import sqlalchemy as sa
 
 from agent_sandbox.runtime.domain.errors import NotFound
 from agent_sandbox.runtime.domain.ids import is_id
 from agent_sandbox.runtime.domain.paging import Page, Window, bad_cursor
 from agent_sandbox.runtime.domain.record import Record
-from agent_sandbox.runtime.store.database import Database
+from agent_sandbox.runtime.store.schema import metadata
+from agent_sandbox.runtime.store.statement import Statement, upsert
+from agent_sandbox.runtime.store.store import Transaction
 
-Column = str | int | None
+R = TypeVar("R", bound=Record)
+
+Where = Mapping[str, str | int | None]
+Shape = tuple[tuple[str, bool], ...]
+"""The columns that a query filters on, and whether each must be null."""
 
 PAGE_BYTES = 16 * 1024 * 1024
 """A page of very large records ends early, so that no list can take all memory."""
 
-
-R = TypeVar("R", bound=Record)
+_SMALL_BYTES = 64 * 1024
 
 
 class Table(Generic[R]):
     """Keyword arguments name columns, and keep the rows in which those have the given values."""
 
-    def __init__(self, database: Database, kind: type[R]) -> None:
-        self._database = database
+    def __init__(self, kind: type[R]) -> None:
         self._kind = kind
-        self._name = kind.TABLE
+        self._table = metadata.tables[kind.TABLE]
+        self._columns = [column.name for column in self._table.columns if column.name != "body"]
+        self._upsert = upsert(self._table)
         self._decoder = msgspec.json.Decoder(kind)
-        columns = [row[1] for row in database.execute(f"PRAGMA table_info({self._name})")]
-        self._columns = [column for column in columns if column != "body"]
-        changes = ", ".join(f"{column} = excluded.{column}" for column in columns if column != "id")
-        self._upsert = (
-            f"INSERT INTO {self._name} ({', '.join(self._columns)}, body) "
-            f"VALUES ({', '.join('?' * len(columns))}) ON CONFLICT (id) DO UPDATE SET {changes}"
-        )
 
-    def put(self, record: R) -> R:
-        values = [getattr(record, column) for column in self._columns]
-        self._database.execute(self._upsert, [*values, msgspec.json.encode(record)])
+    def put(self, tx: Transaction, record: R) -> R:
+        self.put_all(tx, [record])
         return record
 
-    def get(self, owner: str, id: str, param: str | None = None, **where: Column) -> R:
+    def put_all(self, tx: Transaction, records: Sequence[R]) -> None:
+        tx.write(self._upsert, *map(self.row, records))
+
+    def get(
+        self, tx: Transaction, owner: str, id: str, param: str | None = None, **where: Any
+    ) -> R:
         """Another owner's record is as absent as one that never was."""
-        record = self.find(owner=owner, id=id, **where)
+        return self._required(self.find(tx, owner=owner, id=id, **where), param)
+
+    def take(
+        self, tx: Transaction, owner: str, id: str, param: str | None = None, **where: Any
+    ) -> R:
+        """`get`, for a record that no other transaction may change until this one ends."""
+        found = self._select(tx, {"owner": owner, "id": id, **where}, lock="change")
+        return self._required(found[0] if found else None, param)
+
+    def find(self, tx: Transaction, **where: Any) -> R | None:
+        """The first match."""
+        return next(iter(self._select(tx, where, only="first")), None)
+
+    def last(self, tx: Transaction, **where: Any) -> R | None:
+        return next(iter(self._select(tx, where, only="last")), None)
+
+    def all(self, tx: Transaction, **where: Any) -> list[R]:
+        """In the order of their ids."""
+        return self._select(tx, where)
+
+    def pin_all(self, tx: Transaction, **where: Any) -> list[R]:
+        """`all`, for records that no other transaction may delete until this one ends."""
+        return self._select(tx, where, lock="deletion")
+
+    def count(self, tx: Transaction, **where: Any) -> int:
+        return int(tx.rows(_aggregation(self._table, None, shape_of(where)), where)[0][0])
+
+    def total(self, tx: Transaction, column: str, **where: Any) -> int:
+        return int(tx.rows(_aggregation(self._table, column, shape_of(where)), where)[0][0] or 0)
+
+    def page(self, tx: Transaction, window: Window, **where: Any) -> Page[R]:
+        statement = _page(self._table, shape_of(where), window.order, window.after is not None)
+        return self.read_page(tx, statement, window, where)
+
+    def read_page(
+        self, tx: Transaction, statement: Statement, window: Window, where: Where
+    ) -> Page[R]:
+        """Run a statement that `paged` has made."""
+        if window.after is not None and not is_id(window.after, self._kind.PREFIX):
+            raise bad_cursor()
+        rows = tx.rows(statement, {**where, "after": window.after, "limit": window.limit + 1})
+        large = _selection(self._table, (("id", False),), None, None)
+        bodies = within(PAGE_BYTES, rows[: window.limit], lambda id: tx.rows(large, {"id": id}))
+        return Page([self.decode(body) for body in bodies], len(rows) > len(bodies))
+
+    def delete(self, tx: Transaction, record: R) -> None:
+        """Remove a caller's record, and all that hangs on it."""
+        self.clear(tx, id=record.id)
+        tx.has_deleted = True
+
+    def clear(self, tx: Transaction, **where: Any) -> None:
+        """Remove every match. Unlike with `delete`, copies may stay in SQLite's log for a while."""
+        tx.write(_deletion(self._table, shape_of(where)), where)
+
+    def row(self, record: R) -> dict[str, object]:
+        row = {column: getattr(record, column) for column in self._columns}
+        row["body"] = msgspec.json.encode(record)
+        return row
+
+    def decode(self, body: bytes) -> R:
+        return self._decoder.decode(body)
+
+    def _required(self, record: R | None, param: str | None) -> R:
         if record is None:
             raise NotFound.resource(self._kind.NOUN, param)
         return record
 
-    def find(self, **where: Column) -> R | None:
-        """The oldest match."""
-        return next(iter(self._select(where, "ORDER BY id LIMIT 1")), None)
-
-    def last(self, **where: Column) -> R | None:
-        return next(iter(self._select(where, "ORDER BY id DESC LIMIT 1")), None)
-
-    def all(self, **where: Column) -> list[R]:
-        """Oldest first."""
-        return self._select(where, "ORDER BY id")
-
-    def count(self, **where: Column) -> int:
-        return self._aggregate("COUNT(*)", where)
-
-    def total(self, column: str, **where: Column) -> int:
-        return self._aggregate(f"TOTAL({column})", where)
-
-    def page(
-        self, window: Window, fields: Mapping[str, str] | None = None, **where: Column
-    ) -> Page[R]:
-        """`fields` filters on the record itself: `{"metadata.team": "a", "status": "ready"}`."""
-        tail = ""
-        values: list[object] = []
-        for path, value in (fields or {}).items():
-            name, nested, key = path.partition(".")
-            tail += (
-                "AND EXISTS (SELECT 1 FROM json_each(CAST(body AS TEXT), ?) "
-                "WHERE key = ? AND value = ?) "
-            )
-            values += [f"$.{name}", key, value] if nested else ["$", name, value]
-        if window.after is not None:
-            if not is_id(window.after, self._kind.PREFIX):
-                raise bad_cursor()
-            tail += "AND id > ? " if window.order == "asc" else "AND id < ? "
-            values.append(window.after)
-        tail += f"ORDER BY id {'ASC' if window.order == 'asc' else 'DESC'} LIMIT ?"
-        values = [*where.values(), *values, window.limit + 1]
-        rows, cut = self._database.read_some(self._query(where, tail), values, PAGE_BYTES)
-        records = [self._decode(body) for (body,) in rows[: window.limit]]
-        return Page(records, cut or len(rows) > window.limit)
-
-    def delete(self, record: R) -> None:
-        """Remove the record and all that hangs on it, and overwrite them in the files."""
-        self.discard(record)
-        self._database.after_commit(self._database.scrub)
-
-    def discard(self, record: R) -> None:
-        """A cheaper `delete` for our own bookkeeping, which leaves the log to clear in time."""
-        self._database.execute(f"DELETE FROM {self._name} WHERE id = ?", (record.id,))
-
-    def clear(self, **where: Column) -> None:
-        """Discard every match."""
-        sql = f"DELETE FROM {self._name} WHERE {condition(where)}"
-        self._database.execute(sql, list(where.values()))
-
-    def _decode(self, body: bytes) -> R:
-        return self._decoder.decode(body)
-
-    def _select(self, where: Mapping[str, Column], tail: str) -> list[R]:
-        rows = self._database.execute(self._query(where, tail), list(where.values()))
-        return [self._decode(body) for (body,) in rows]
-
-    def _query(self, where: Mapping[str, Column], tail: str) -> str:
-        return f"SELECT body FROM {self._name} WHERE {condition(where)} {tail}"
-
-    def _aggregate(self, expression: str, where: Mapping[str, Column]) -> int:
-        sql = f"SELECT {expression} FROM {self._name} WHERE {condition(where)}"
-        return int(self._database.execute(sql, list(where.values()))[0][0])
+    def _select(
+        self, tx: Transaction, where: Where, only: "_Only" = None, lock: "_Lock" = None
+    ) -> list[R]:
+        statement = _selection(self._table, shape_of(where), only, lock)
+        return [self.decode(body) for (body,) in tx.rows(statement, where)]
 
 
-def condition(where: Mapping[str, Column]) -> str:
-    return " AND ".join(f"{column} IS ?" for column in where) or "TRUE"
+def shape_of(where: Where) -> Shape:
+    return tuple([(name, value is None) for name, value in where.items()])
+
+
+def conditions(table: sa.FromClause, shape: Shape) -> list[sa.ColumnElement[bool]]:
+    return [
+        table.c[name].is_(None) if null else table.c[name] == sa.bindparam(name)
+        for name, null in shape
+    ]
+
+
+def if_small(body: sa.ColumnElement[bytes], size: int = _SMALL_BYTES) -> sa.ColumnElement[bytes]:
+    """Null in the place of a large body, which `within` then fetches if there is room for it."""
+    return sa.case((sa.func.length(body) <= size, body))
+
+
+def within(
+    room: int, rows: Sequence[Sequence[Any]], fetch: Callable[[Any], Sequence[Sequence[bytes]]]
+) -> list[bytes]:
+    """The bodies of the first rows, until they hold `room` bytes. A row is a key and `if_small`."""
+    bodies = []
+    for key, body in rows:
+        if room <= 0:
+            break
+        bodies.append(fetch(key)[0][0] if body is None else body)
+        room -= len(bodies[-1])
+    return bodies
+
+
+def paged(
+    query: sa.Select[Any, Any], by: Sequence[sa.ColumnElement[Any]], order: str, after: bool
+) -> Statement:
+    """One page of a query for ids and `if_small` bodies. The last of `by` is the id."""
+    if after:
+        cursor = sa.bindparam("after", type_=by[-1].type)
+        query = query.where(by[-1] > cursor if order == "asc" else by[-1] < cursor)
+    ordered = query.order_by(*(by if order == "asc" else map(sa.desc, by)))
+    return Statement(ordered.limit(sa.bindparam("limit", type_=sa.Integer)))
+
+
+_Only = Literal["first", "last"] | None
+_Lock = Literal["change", "deletion"] | None
+
+
+def _order(table: sa.Table, shape: Shape) -> list[sa.ColumnElement[Any]]:
+    """PostgreSQL follows an index past a column that is null only if it is asked to sort by it."""
+    return [*(table.c[name] for name, null in shape if null), table.c.id]
+
+
+@cache
+def _selection(table: sa.Table, shape: Shape, only: _Only, lock: _Lock) -> Statement:
+    by = _order(table, shape)
+    query = sa.select(table.c.body).where(*conditions(table, shape))
+    query = query.order_by(*(map(sa.desc, by) if only == "last" else by))
+    if lock:
+        query = query.with_for_update(read=lock == "deletion", key_share=True)
+    return Statement(query.limit(1) if only else query)
+
+
+@cache
+def _page(table: sa.Table, shape: Shape, order: str, after: bool) -> Statement:
+    query = sa.select(table.c.id, if_small(table.c.body)).where(*conditions(table, shape))
+    return paged(query, _order(table, shape), order, after)
+
+
+@cache
+def _aggregation(table: sa.Table, summed: str | None, shape: Shape) -> Statement:
+    value = sa.func.sum(table.c[summed]) if summed else sa.func.count()
+    return Statement(sa.select(value).select_from(table).where(*conditions(table, shape)))
+
+
+@cache
+def _deletion(table: sa.Table, shape: Shape) -> Statement:
+    return Statement(table.delete().where(*conditions(table, shape)))

@@ -3,8 +3,7 @@
 import secrets
 import time
 from base64 import b64encode
-from collections.abc import Sequence
-from functools import partial
+from collections.abc import Callable
 from typing import ClassVar
 
 from msgspec.structs import replace
@@ -14,7 +13,7 @@ from agent_sandbox.runtime.domain.errors import Invalid
 from agent_sandbox.runtime.domain.paging import Page, Window
 from agent_sandbox.runtime.domain.record import Record, Sealed
 from agent_sandbox.runtime.net.addresses import check_url
-from agent_sandbox.runtime.store.database import Database
+from agent_sandbox.runtime.store.store import Store, Transaction
 from agent_sandbox.runtime.store.table import Table
 
 
@@ -35,46 +34,49 @@ def new_secret() -> str:
     return f"whsec_{b64encode(secrets.token_bytes(32)).decode()}"
 
 
+ENDPOINTS = Table(Endpoint)
+
+
 class Endpoints:
-    def __init__(self, config: Config, database: Database) -> None:
+    def __init__(self, config: Config, store: Store) -> None:
         self._config = config
-        self._database = database
-        self._table = Table(database, Endpoint)
-        # Asked on every turn's path, so it is kept in memory.
-        self._by_owner: dict[str, list[Endpoint]] = {}
-        for endpoint in self._table.all():
-            self._by_owner.setdefault(endpoint.owner, []).append(endpoint)
+        self._store = store
+        self._owners: set[str] = set()  # who may have any, so that others' turns need not ask
 
-    def of(self, owner: str) -> Sequence[Endpoint]:
-        return self._by_owner.get(owner, ())
+    async def recover(self) -> None:
+        self._owners.update(each.owner for each in await self._store.read(ENDPOINTS.all))
 
-    def get(self, owner: str, id: str) -> Endpoint:
-        return self._table.get(owner, id)
+    def subscribed(self, tx: Transaction, owner: str, event_type: str) -> list[Endpoint]:
+        endpoints = ENDPOINTS.pin_all(tx, owner=owner) if owner in self._owners else []
+        return [endpoint for endpoint in endpoints if event_type in endpoint.event_types]
 
-    def page(self, owner: str, window: Window) -> Page[Endpoint]:
-        return self._table.page(window, owner=owner)
+    async def get(self, owner: str, id: str) -> Endpoint:
+        return await self._store.read(lambda tx: ENDPOINTS.get(tx, owner, id))
 
-    def add(self, endpoint: Endpoint) -> Endpoint:
+    async def page(self, owner: str, window: Window) -> Page[Endpoint]:
+        return await self._store.read(lambda tx: ENDPOINTS.page(tx, window, owner=owner))
+
+    async def add(self, endpoint: Endpoint) -> Endpoint:
+        def add(tx: Transaction) -> Endpoint:
+            tx.lock(f"webhook endpoints of {endpoint.owner}")
+            most = self._config.max_webhook_endpoints
+            if ENDPOINTS.count(tx, owner=endpoint.owner) >= most:
+                raise Invalid.limit("webhook endpoints", most, "ABX_AGENTS_MAX_WEBHOOK_ENDPOINTS")
+            return ENDPOINTS.put(tx, endpoint)
+
         check_url(self._config, endpoint.url, "url")
-        most = self._config.max_webhook_endpoints
-        if len(self.of(endpoint.owner)) >= most:
-            raise Invalid.limit("webhook endpoints", most, "ABX_AGENTS_MAX_WEBHOOK_ENDPOINTS")
-        return self._put(endpoint)
+        self._owners.add(endpoint.owner)
+        return await self._store.run(add)
 
-    def update(self, old: Endpoint, new: Endpoint) -> Endpoint:
-        if new.url != old.url:
-            check_url(self._config, new.url, "url")
-        return old if new == old else self._put(replace(new, updated_at=time.time()))
+    async def update(self, owner: str, id: str, change: Callable[[Endpoint], Endpoint]) -> Endpoint:
+        def update(tx: Transaction) -> Endpoint:
+            new = change(old := ENDPOINTS.take(tx, owner, id))
+            if new.url != old.url:
+                check_url(self._config, new.url, "url")
+            return old if new == old else ENDPOINTS.put(tx, replace(new, updated_at=time.time()))
 
-    def delete(self, endpoint: Endpoint) -> None:
+        return await self._store.run(update)
+
+    async def delete(self, owner: str, id: str) -> None:
         """Its pending deliveries go with it."""
-        self._table.delete(endpoint)
-        self._database.after_commit(partial(self._reload, endpoint.owner))
-
-    def _put(self, endpoint: Endpoint) -> Endpoint:
-        self._table.put(endpoint)
-        self._database.after_commit(partial(self._reload, endpoint.owner))
-        return endpoint
-
-    def _reload(self, owner: str) -> None:
-        self._by_owner[owner] = self._table.all(owner=owner)
+        await self._store.run(lambda tx: ENDPOINTS.delete(tx, ENDPOINTS.take(tx, owner, id)))

@@ -4,8 +4,8 @@ import asyncio
 import logging
 import math
 import os
-from collections.abc import Iterable, Mapping
-from contextlib import suppress
+from collections.abc import Awaitable, Callable, Iterable, Mapping
+from contextlib import AbstractAsyncContextManager, nullcontext, suppress
 from functools import partial
 from pathlib import Path
 from typing import ClassVar
@@ -17,8 +17,9 @@ from agent_sandbox.runtime.domain.config import Config, Feature
 from agent_sandbox.runtime.domain.paging import Page, Window
 from agent_sandbox.runtime.domain.paths import Parts, api_path, parts_of
 from agent_sandbox.runtime.domain.record import Record
+from agent_sandbox.runtime.domain.records import Session, Turn
 from agent_sandbox.runtime.store.blobs import Blobs
-from agent_sandbox.runtime.store.database import Database
+from agent_sandbox.runtime.store.store import Store, Transaction
 from agent_sandbox.runtime.store.table import Table
 from agent_sandbox.runtime.workspaces.records import Environment
 
@@ -44,15 +45,20 @@ class Artifact(Record, frozen=True, kw_only=True):
     reported_only: bool  # `outputs/` was not searched in its turn
 
 
+_ARTIFACTS = Table(Artifact)
+
+
 class Artifacts:
     """Each session's snapshots lie in a directory named for it."""
 
-    def __init__(self, config: Config, state: StateDirectory, database: Database) -> None:
+    def __init__(self, config: Config, state: StateDirectory, store: Store) -> None:
         self._limit = config.max_artifact_bytes
         self._searches_outputs = Feature.HOSTED_ENVIRONMENTS in config.features
-        self._database = database
-        self._table = Table(database, Artifact)
-        self._blobs = Blobs(state.artifacts, state, database, self._is_wanted)
+        self._store = store
+        self._blobs = Blobs(state.artifacts, state, store, _is_wanted)
+
+    async def recover(self) -> None:
+        await self._blobs.recover()
 
     async def baseline(self, environment: Environment, as_of: float | None = None) -> Baseline:
         """A turn that was taken up again gives its start, to leave out what it changed before."""
@@ -64,65 +70,64 @@ class Artifacts:
     async def publish(
         self,
         environment: Environment,
-        session_id: str,
-        turn_id: str,
+        turn: Turn,
         written: Iterable[str],
         baseline: Baseline,
+        new_ids: Callable[[int], Awaitable[list[str]]],
     ) -> None:
         """Copy what changed under `outputs/`, then what the CLI says it wrote; each path once."""
         now = await self.baseline(environment)
         changed = [parts for parts, stamp in now.items() if baseline.get(parts) != stamp]
         reported = (parts_of(path, environment.workspace) for path in written)
-        room = MAX_PER_TURN
-        for parts in dict.fromkeys([*changed, *reported]):
-            if not parts or ".git" in map(str.casefold, parts):
-                continue
-            if not room:
-                logger.warning("%s wrote more files than can be its artifacts.", turn_id)
+        paths = [
+            parts
+            for parts in dict.fromkeys([*changed, *reported])
+            if parts and ".git" not in map(str.casefold, parts)
+        ]
+        ids = await new_ids(min(len(paths), MAX_PER_TURN)) if paths else []
+        for parts in paths:
+            if not ids:
+                logger.warning("%s wrote more files than can be its artifacts.", turn.id)
                 break
-            room -= await self._snapshot(environment, session_id, turn_id, parts)
+            if await self._snapshot(ids[0], environment, turn, parts):
+                del ids[0]
 
-    def get(self, owner: str, session_id: str, id: str) -> Artifact:
-        return self._table.get(owner, id, session_id=session_id)
+    async def get(self, session: Session, id: str) -> Artifact:
+        return await self._store.read(
+            lambda tx: _ARTIFACTS.get(tx, session.owner, id, session_id=session.id)
+        )
 
-    def page(self, session_id: str, window: Window, environment_id: str | None) -> Page[Artifact]:
-        fields = {} if environment_id is None else {"environment_id": environment_id}
-        return self._table.page(window, fields, session_id=session_id)
+    async def page(self, session: Session, window: Window) -> Page[Artifact]:
+        return await self._store.read(lambda tx: _ARTIFACTS.page(tx, window, session_id=session.id))
 
     def path(self, artifact: Artifact) -> Path:
         return self._blobs.root / artifact.session_id / artifact.id
 
-    def delete(self, artifact: Artifact) -> None:
-        with self._blobs.changing(f"{artifact.session_id}/{artifact.id}"):
-            self._table.delete(artifact)
+    async def delete(self, artifact: Artifact) -> None:
+        async with self._blobs.changing(f"{artifact.session_id}/{artifact.id}"):
+            await self._store.run(lambda tx: _ARTIFACTS.delete(tx, artifact))
 
-    def drop(self, session_id: str) -> None:
-        """Remove the snapshots of a session that is being deleted."""
-        if (self._blobs.root / session_id).exists():
-            with self._blobs.changing(session_id), self._database.transaction():
-                for artifact in self._table.all(session_id=session_id):
-                    self._table.discard(artifact)
+    def dropping(self, session_id: str) -> AbstractAsyncContextManager[object]:
+        """Encloses the deletion of a session, and then removes its snapshots."""
+        has_any = (self._blobs.root / session_id).exists()
+        return self._blobs.changing(session_id) if has_any else nullcontext()
 
-    async def _snapshot(
-        self, environment: Environment, session_id: str, turn_id: str, parts: Parts
-    ) -> bool:
-        id = Artifact.new_id()
-        with self._blobs.changing(f"{session_id}/{id}") as target:
+    async def _snapshot(self, id: str, environment: Environment, turn: Turn, parts: Parts) -> bool:
+        async with self._blobs.changing(f"{turn.session_id}/{id}") as target:
             size = await run_to_end(partial(self._copy, environment.workspace, parts, target))
             if size is None:
                 return False
-            self._table.put(
-                Artifact(
-                    id=id,
-                    owner=environment.owner,
-                    session_id=session_id,
-                    turn_id=turn_id,
-                    environment_id=environment.id,
-                    path=api_path(parts),
-                    size_bytes=size,
-                    reported_only=not self._searches_outputs,
-                )
+            artifact = Artifact(
+                id=id,
+                owner=environment.owner,
+                session_id=turn.session_id,
+                turn_id=turn.id,
+                environment_id=environment.id,
+                path=api_path(parts),
+                size_bytes=size,
+                reported_only=not self._searches_outputs,
             )
+            await self._store.run(lambda tx: _ARTIFACTS.put(tx, artifact))
             return True
 
     def _copy(self, workspace: str, parts: Parts, target: Path) -> int | None:
@@ -136,10 +141,11 @@ class Artifacts:
         target.parent.mkdir(exist_ok=True)
         return target.write_bytes(data)
 
-    def _is_wanted(self, name: str) -> bool:
-        session_id, _, id = name.partition("/")
-        found = self._table.find(id=id) if id else self._table.find(session_id=session_id)
-        return found is not None
+
+def _is_wanted(tx: Transaction, name: str) -> bool:
+    session_id, _, id = name.partition("/")
+    found = _ARTIFACTS.find(tx, id=id) if id else _ARTIFACTS.find(tx, session_id=session_id)
+    return found is not None
 
 
 def _outputs(workspace: str, as_of: float) -> Baseline:

@@ -2,13 +2,12 @@
 
 import asyncio
 import hashlib
-from collections.abc import Callable, Iterator
-from contextlib import ExitStack, contextmanager
+from collections.abc import AsyncIterator, Callable
+from contextlib import AsyncExitStack, asynccontextmanager, nullcontext, suppress
 from functools import partial
 from pathlib import Path
-from typing import Self
 
-from msgspec import json
+from cachetools import LRUCache
 from msgspec.structs import replace
 
 from agent_sandbox.runtime.disk.removal import remove_or_warn
@@ -16,22 +15,34 @@ from agent_sandbox.runtime.disk.state_directory import StateDirectory
 from agent_sandbox.runtime.disk.threads import run_to_end
 from agent_sandbox.runtime.disk.tree import is_directory
 from agent_sandbox.runtime.domain.config import Config
-from agent_sandbox.runtime.domain.errors import Conflict, SessionFailed, TurnFailed
+from agent_sandbox.runtime.domain.errors import NotFound, SessionFailed, TurnFailed
 from agent_sandbox.runtime.domain.paging import Page, Window
+from agent_sandbox.runtime.domain.records import Receipt, Session
 from agent_sandbox.runtime.isolation.launcher import Launcher
 from agent_sandbox.runtime.secrets.sealing import Sealer
+from agent_sandbox.runtime.secrets.vaults import Vaults
 from agent_sandbox.runtime.store.blobs import Blobs
-from agent_sandbox.runtime.store.database import Database
+from agent_sandbox.runtime.store.idempotency import keep
+from agent_sandbox.runtime.store.store import Store, Transaction
+from agent_sandbox.runtime.store.tables import SESSIONS
 from agent_sandbox.runtime.workspaces import skills
 from agent_sandbox.runtime.workspaces.recipes import Recipe, check_paths
-from agent_sandbox.runtime.workspaces.records import Environment as Environment
-from agent_sandbox.runtime.workspaces.records import EnvironmentSpec, EnvironmentTable, Kind, Status
+from agent_sandbox.runtime.workspaces.records import (
+    Environment,
+    EnvironmentReference,
+    EnvironmentSpec,
+    EnvironmentTable,
+    Kind,
+)
 from agent_sandbox.runtime.workspaces.roots import Roots, workspace_refused
 from agent_sandbox.runtime.workspaces.setup import Setup
 from agent_sandbox.runtime.workspaces.uploads import Uploads
 from agent_sandbox.runtime.workspaces.writing import Addition
 
 _INTERRUPTED = "The server stopped while the setup commands ran. Create the environment again."
+_REMEMBERED = 256
+
+Provide = Callable[[Transaction], Environment]
 
 
 class Environments:
@@ -39,97 +50,118 @@ class Environments:
         self,
         config: Config,
         state: StateDirectory,
-        database: Database,
+        store: Store,
         sealer: Sealer,
         launcher: Launcher,
         uploads: Uploads,
+        vaults: Vaults,
     ) -> None:
         self._file_limit = config.max_file_bytes
-        self._database = database
+        self._store = store
         self._sealer = sealer
         self._uploads = uploads
+        self._vaults = vaults
         self._roots = Roots(config, state)
-        self._setup = Setup(config, sealer, launcher)
-        self._table = table = EnvironmentTable(database, state.workspaces.resolve())
-        self._leases = Blobs(state.workspaces, state, database, lambda n: table.count(lease=n) > 0)
-        # An environment's skills and the home of its setup, which are no part of its workspace.
-        self._extras = Blobs(state.environments, state, database, lambda n: table.count(id=n) > 0)
-        self._setups: dict[str, asyncio.Task[None]] = {}
-        self._creating = asyncio.Lock()
-
-    async def __aenter__(self) -> Self:
         self._roots.prepare_defaults()
-        for environment in self._table.all(status="pending"):
-            await self._end_setup(environment, _INTERRUPTED)
-        return self
+        self._setup = Setup(config, sealer, launcher)
+        self._table = table = EnvironmentTable(state.workspaces.resolve())
+        self._leases = Blobs(state.workspaces, state, store, self._is_leased)
+        # An environment's skills and the home of its setup, which are no part of its workspace.
+        self._extras = Blobs(
+            state.environments, state, store, lambda tx, id: table.count(tx, id=id) > 0
+        )
+        self._setups: dict[str, asyncio.Task[None]] = {}
+        self._ready: LRUCache[str, Environment] = LRUCache(_REMEMBERED)  # these never change
+        # Two requests can bring the same file to one directory, and only one may take it back.
+        self._binding = asyncio.Lock()
 
-    async def __aexit__(self, *_: object) -> None:
+    async def recover(self) -> None:
+        await self._leases.recover()
+        await self._extras.recover()
+        for environment in await self._store.read(lambda tx: self._table.all(tx, status="pending")):
+            await self._end_setup(environment, _INTERRUPTED)
+
+    async def close(self) -> None:
         for task in self._setups.values():
             task.cancel()
         await asyncio.gather(*self._setups.values(), return_exceptions=True)
 
-    def get(self, owner: str, id: str, param: str | None = None) -> Environment:
-        return self._table.get(owner, id, param)
+    async def get(self, owner: str, id: str) -> Environment:
+        return await self._store.read(lambda tx: self._table.get(tx, owner, id))
 
-    def page(self, owner: str, window: Window, kind: Kind | None) -> Page[Environment]:
-        of_kind = {"kind": kind} if kind else {}
-        return self._table.page(window, None, owner=owner, listed=True, **of_kind)
+    async def page(self, owner: str, window: Window, kind: Kind | None) -> Page[Environment]:
+        where = {"owner": owner, "listed": True, **({"kind": kind} if kind else {})}
+        return await self._store.read(lambda tx: self._table.page(tx, window, **where))
 
-    def default(self, owner: str, responses: bool = False) -> Environment:
+    async def create(self, spec: EnvironmentSpec, receipt: Receipt | None) -> str:
+        """Make one that stands on its own, and give its id."""
+
+        def create(tx: Transaction) -> str:
+            self._vaults.require(tx, spec.owner, spec.vault_ids)
+            id = provide(tx).id
+            keep(tx, receipt, id, environment_id=id)
+            return id
+
+        async with self._making(spec, listed=True) as provide:
+            return await self._store.run(create)
+
+    def of(self, tx: Transaction, session: Session) -> Environment:
+        environment = self._ready.get(session.environment_id)
+        if environment is None:
+            environment = self._table.get(tx, session.owner, session.environment_id)
+            if environment.status == "ready":
+                self._ready[environment.id] = environment
+        return environment
+
+    def default(self, tx: Transaction, owner: str, responses: bool = False) -> Environment:
         """One record serves all of an owner's sessions in the default workspace."""
         workspace = str(self._roots.default(owner, responses=responses))
         digest = hashlib.sha256(ascii((owner, workspace)).encode()).hexdigest()
         id = Environment.PREFIX + digest[:32]
-        return self._table.find(id=id) or self._table.put(
-            Environment(id=id, owner=owner, kind="bound", workspace=workspace, default=True)
+        return self._table.find(tx, id=id) or self._table.put(
+            tx, Environment(id=id, owner=owner, kind="bound", workspace=workspace, default=True)
         )
 
-    def create_for_session(self, order: EnvironmentSpec) -> Environment:
-        """Call it in the transaction that makes the session."""
-        if order == EnvironmentSpec(owner=order.owner, kind="bound"):
-            return self.default(order.owner)
-        environment = self._draft(order)
-        with self._making(environment, order.recipe) as furnish:
-            furnish()
-        return environment
+    @asynccontextmanager
+    async def providing(
+        self, owner: str, choice: EnvironmentSpec | EnvironmentReference
+    ) -> AsyncIterator[Provide]:
+        """Encloses the transaction that makes a session, which calls what this gives."""
+        if isinstance(choice, EnvironmentReference):
+            yield lambda tx: self._table.take(tx, owner, choice.id, choice.param)
+        elif choice == EnvironmentSpec(owner=owner, kind="bound"):
+            yield lambda tx: self.default(tx, owner)
+        else:
+            async with self._making(choice, listed=False) as provide:
+                yield provide
 
-    async def create(
-        self, owner: str, key: str | None, request: object, order: Callable[[], EnvironmentSpec]
-    ) -> Environment:
-        """Make one that stands on its own, unless this idempotency key has made it already."""
-        request_key = request_body = None
-        async with self._creating:
-            if key is not None:
-                request_key, request_body = self._digest((owner, key)), self._digest(request)
-                if earlier := self._table.find(request_key=request_key):
-                    if earlier.request_body != request_body:
-                        message = "This Idempotency-Key was already used with a different body."
-                        raise Conflict("idempotency.mismatch", message)
-                    return earlier
-            wanted = order()
-            environment = replace(
-                self._draft(wanted), listed=True, request_key=request_key, request_body=request_body
-            )
-            with self._making(environment, wanted.recipe) as furnish:
-                await run_to_end(furnish)
-            return environment
+    @asynccontextmanager
+    async def releasing(
+        self, environment: Environment
+    ) -> AsyncIterator[Callable[[Transaction], None]]:
+        """Encloses the transaction that deletes a session, which then calls what this gives.
 
-    def release(self, owner: str, id: str) -> None:
-        """Its last session is gone. A directory of our making goes with the last that uses it."""
-        environment = self._table.find(owner=owner, id=id)
-        if environment is None or environment.listed or environment.default:
-            return
-        with self._changing(environment):
-            self._table.delete(environment)
-        if task := self._setups.get(id):
-            self._database.after_commit(task.cancel)
+        An environment that was made for a session goes with the last one that uses it.
+        """
 
-    async def ready(self, environment: Environment) -> None:
+        def release(tx: Transaction) -> None:
+            self._table.take(tx, environment.owner, environment.id)
+            if not SESSIONS.find(tx, environment_id=environment.id):
+                self._table.delete(tx, environment)
+                tx.after_commit(partial(self._forget, environment.id))
+
+        if environment.listed or environment.default:
+            yield lambda tx: None
+        else:
+            async with self._changing(environment):
+                yield release
+
+    async def ready(self, environment: Environment) -> Environment:
         """Wait for the setup commands, and fail unless an agent can work here."""
         if task := self._setups.get(environment.id):
             await asyncio.wait([task])
         if environment.status == "pending":
-            environment = self._table.find(id=environment.id) or environment
+            environment = await self.get(environment.owner, environment.id)
         if environment.status != "ready":
             reason = environment.error or _INTERRUPTED
             raise SessionFailed("sandbox_error", f"The environment's setup failed. {reason}")
@@ -139,6 +171,7 @@ class Environments:
             if not is_directory(environment.workspace, parts):
                 message = f"capability_directories[{index}] is missing or behind a symbolic link."
                 raise TurnFailed("sandbox_error", message)
+        return environment
 
     def variables(self, environment: Environment) -> dict[str, str]:
         return {name: self._sealer.unseal(value) for name, value in environment.env.items()}
@@ -150,46 +183,55 @@ class Environments:
             found += skills.discover(environment.workspace, parts)
         return list(dict.fromkeys(found))
 
-    def _draft(self, order: EnvironmentSpec) -> Environment:
+    @asynccontextmanager
+    async def _making(self, spec: EnvironmentSpec, listed: bool) -> AsyncIterator[Provide]:
+        """Writes the files. They are taken back unless the record is committed."""
+        environment, bound = await self._draft(spec, listed), spec.kind == "bound"
+        addition = Addition(environment.workspace)
+
+        def provide(tx: Transaction) -> Environment:
+            tx.after_commit(addition.keep)
+            if environment.has_setup:
+                tx.after_commit(partial(self._start_setup, environment, spec.recipe))
+            return self._table.put(tx, environment)
+
+        async with self._binding if bound else nullcontext(), self._changing(environment):
+            lease = environment.lease
+            if (
+                bound
+                and lease
+                and not await self._store.read(lambda tx: self._is_leased(tx, lease))
+            ):
+                raise workspace_refused("has the name of an environment that does not exist")
+            try:
+                await run_to_end(partial(self._furnish, environment, spec.recipe, addition))
+                yield provide
+            finally:
+                addition.undo()
+
+    async def _draft(self, spec: EnvironmentSpec, listed: bool) -> Environment:
         """The record, with every check that needs no file to be opened."""
-        id, owner, recipe = Environment.new_id(), order.owner, order.recipe
-        bound = order.kind == "bound"
-        path = self._roots.bind(owner, order.directory) if bound else self._roots.fresh(owner, id)
-        lease = self._roots.lease_of(owner, path)
-        if bound and lease and not self._table.count(lease=lease):
-            raise workspace_refused("has the name of an environment that does not exist")
+        id, owner, recipe = Environment.new_id(), spec.owner, spec.recipe
+        bound = spec.kind == "bound"
+        path = self._roots.bind(owner, spec.directory) if bound else self._roots.fresh(owner, id)
         check_paths(recipe.files)
         return Environment(
             id=id,
             owner=owner,
-            kind=order.kind,
-            converted=order.converted,
+            kind=spec.kind,
+            converted=spec.converted,
             workspace=str(path),
-            directory=order.directory,
-            lease=lease,
+            directory=spec.directory,
+            lease=self._roots.lease_of(owner, path),
+            listed=listed,
             status="pending" if recipe.setup_commands else "ready",
             env=recipe.env,
-            files=tuple(self._uploads.describe(owner, file) for file in recipe.files),
+            files=await self._uploads.describe(owner, recipe.files),
             skills=tuple(skill.info for skill in recipe.skills),
             capability_directories=recipe.capability_directories,
             has_setup=bool(recipe.setup_commands),
-            vault_ids=order.vault_ids,
+            vault_ids=spec.vault_ids,
         )
-
-    @contextmanager
-    def _making(self, environment: Environment, recipe: Recipe) -> Iterator[Callable[[], None]]:
-        """Gives the file work for the caller to run. If anything fails, all of it is undone."""
-        addition = Addition(environment.workspace)
-        with self._changing(environment):
-            try:
-                yield partial(self._furnish, environment, recipe, addition)
-                self._table.put(environment)
-            except BaseException:
-                addition.undo()
-                raise
-            self._database.on_rollback(addition.undo)
-        if recipe.setup_commands:
-            self._database.after_commit(partial(self._start_setup, environment, recipe))
 
     def _furnish(self, environment: Environment, recipe: Recipe, addition: Addition) -> None:
         skills.check_skills(recipe.skills, self._file_limit)
@@ -203,14 +245,22 @@ class Environments:
         for skill in recipe.skills:
             skills.install(skill, self._skills_of(environment), self._file_limit)
 
-    @contextmanager
-    def _changing(self, environment: Environment) -> Iterator[None]:
-        with ExitStack() as stack:
+    @asynccontextmanager
+    async def _changing(self, environment: Environment) -> AsyncIterator[None]:
+        async with AsyncExitStack() as stack:
             if environment.lease:
-                stack.enter_context(self._leases.changing(environment.lease))
+                await stack.enter_async_context(self._leases.changing(environment.lease))
             if environment.skills or environment.has_setup:
-                stack.enter_context(self._extras.changing(environment.id))
+                await stack.enter_async_context(self._extras.changing(environment.id))
             yield
+
+    def _is_leased(self, tx: Transaction, lease: str) -> bool:
+        return self._table.count(tx, lease=lease) > 0
+
+    def _forget(self, id: str) -> None:
+        self._ready.pop(id, None)
+        if task := self._setups.get(id):
+            task.cancel()
 
     def _start_setup(self, environment: Environment, recipe: Recipe) -> None:
         task = asyncio.create_task(self._run_setup(environment, recipe))
@@ -219,7 +269,7 @@ class Environments:
 
     async def _run_setup(self, environment: Environment, recipe: Recipe) -> None:
         # If it is released meanwhile, its directories stay until the commands are dead.
-        with self._changing(environment):
+        async with self._changing(environment):
             error = await self._setup.run(
                 recipe.setup_commands,
                 Path(environment.workspace),
@@ -229,16 +279,18 @@ class Environments:
             await self._end_setup(environment, error)
 
     async def _end_setup(self, environment: Environment, error: str | None) -> None:
+        def end(tx: Transaction) -> None:
+            current = self._table.take(tx, environment.owner, environment.id)
+            self._table.put(
+                tx, replace(current, status="failed" if error else "ready", error=error)
+            )
+
         await run_to_end(partial(remove_or_warn, self._setup_home_of(environment)))
-        if self._table.count(id=environment.id):
-            status: Status = "failed" if error else "ready"
-            self._table.put(replace(environment, status=status, error=error))
+        with suppress(NotFound):
+            await self._store.run(end)
 
     def _skills_of(self, environment: Environment) -> Path:
         return self._extras.root / environment.id / "skills"
 
     def _setup_home_of(self, environment: Environment) -> Path:
         return self._extras.root / environment.id / "home"
-
-    def _digest(self, value: object) -> str:
-        return self._sealer.fingerprint(json.encode(value, order="sorted"))

@@ -18,7 +18,7 @@ from agent_sandbox.runtime.workspaces.writing import Addition
 
 async def add_file(environment: Environment, file: NewFile, uploads: Uploads) -> FileInfo:
     check_paths([file])
-    info = uploads.describe(environment.owner, file)
+    [info] = await uploads.describe(environment.owner, [file])
     addition = Addition(_workspace(environment))
     try:
         await run_to_end(lambda: addition.add([file], uploads.content))

@@ -10,7 +10,6 @@ from msgspec.structs import replace
 from agent_sandbox.runtime.disk.tree import is_directory
 from agent_sandbox.runtime.domain.paths import MOUNT, Parts
 from agent_sandbox.runtime.domain.record import Record, Sealed
-from agent_sandbox.runtime.store.database import Database
 from agent_sandbox.runtime.store.table import Table
 from agent_sandbox.runtime.workspaces.recipes import FileInfo, Recipe, SkillInfo
 from agent_sandbox.runtime.workspaces.writing import Addition
@@ -23,12 +22,22 @@ Status = Literal["pending", "ready", "failed"]
 
 @dataclass(frozen=True, slots=True, kw_only=True)
 class EnvironmentSpec:
+    """What a request for a new environment says."""
+
     owner: str
     kind: Kind
     converted: bool = False
     directory: str = str(MOUNT)
     recipe: Recipe = field(default_factory=Recipe)
     vault_ids: tuple[str, ...] = ()
+
+
+@dataclass(frozen=True, slots=True)
+class EnvironmentReference:
+    """A request's choice of an environment that exists."""
+
+    id: str
+    param: str
 
 
 class Environment(Record, frozen=True, kw_only=True):
@@ -51,8 +60,6 @@ class Environment(Record, frozen=True, kw_only=True):
     capability_directories: tuple[Parts, ...] = ()
     has_setup: bool = False
     vault_ids: tuple[str, ...] = ()
-    request_key: str | None = None  # fingerprints of the Idempotency-Key and of the body
-    request_body: str | None = None
 
     @property
     def type(self) -> Literal["none", "openai_hosted", "self_hosted"]:
@@ -74,16 +81,16 @@ class Environment(Record, frozen=True, kw_only=True):
 class EnvironmentTable(Table[Environment]):
     """Stores workspaces in the state directory by relative path, so that it can be moved."""
 
-    def __init__(self, database: Database, workspaces: Path) -> None:
-        super().__init__(database, Environment)
+    def __init__(self, workspaces: Path) -> None:
+        super().__init__(Environment)
         self._workspaces = f"{workspaces}/"
 
-    def put(self, record: Environment) -> Environment:
-        super().put(replace(record, workspace=record.workspace.removeprefix(self._workspaces)))
-        return record
+    def row(self, record: Environment) -> dict[str, object]:
+        relative = record.workspace.removeprefix(self._workspaces)
+        return super().row(replace(record, workspace=relative))
 
-    def _decode(self, body: bytes) -> Environment:
-        record = super()._decode(body)
+    def decode(self, body: bytes) -> Environment:
+        record = super().decode(body)
         if record.workspace.startswith("/"):
             return record
         return replace(record, workspace=self._workspaces + record.workspace)

@@ -17,7 +17,7 @@ from agent_sandbox.runtime.domain.paging import Page, Window
 from agent_sandbox.runtime.domain.paths import Parts
 from agent_sandbox.runtime.domain.record import Record
 from agent_sandbox.runtime.store.blobs import Blobs
-from agent_sandbox.runtime.store.database import Database
+from agent_sandbox.runtime.store.store import Store, Transaction
 from agent_sandbox.runtime.store.table import Table
 from agent_sandbox.runtime.workspaces.recipes import FileInfo, Recipe, SkillInfo, check_paths
 from agent_sandbox.runtime.workspaces.skills import check_skills
@@ -40,44 +40,52 @@ class Template(Record, frozen=True, kw_only=True):
     has_setup: bool = False
 
 
+_TEMPLATES = Table(Template)
+
+
 class Templates:
     def __init__(
-        self, config: Config, state: StateDirectory, database: Database, uploads: Uploads
+        self, config: Config, state: StateDirectory, store: Store, uploads: Uploads
     ) -> None:
         self._config = config
+        self._store = store
         self._uploads = uploads
-        self._table = Table(database, Template)
-        self._blobs = Blobs(state.templates, state, database, self._is_current)
-        self._changing: defaultdict[str, asyncio.Lock] = defaultdict(asyncio.Lock)
+        self._blobs = Blobs(state.templates, state, store, _is_current)
+        # By owner. A change replaces the recipe's file, so nothing else may be reading it.
+        self._locks: defaultdict[str, asyncio.Lock] = defaultdict(asyncio.Lock)
+
+    async def recover(self) -> None:
+        await self._blobs.recover()
 
     async def create(self, owner: str, name: str | None, recipe: Recipe) -> Template:
         return await self._save(Template(id=Template.new_id(), owner=owner, name=name), recipe)
 
     async def update(self, owner: str, id: str, changes: Mapping[str, Any]) -> Template:
         """`changes` holds a new `name`, and replacements for fields of the recipe."""
-        async with self._changing[owner]:
-            template = self.get(owner, id)
+        async with self._locks[owner]:
+            template = await self.get(owner, id)
             fields = dict(changes)
             renamed = replace(template, name=fields.pop("name", template.name))
-            with self._blobs.changing(template.recipe_file):
+            async with self._blobs.changing(template.recipe_file):
                 recipe = replace(await asyncio.to_thread(self._load, template), **fields)
                 return await self._save(renamed, recipe, files_changed="files" in fields)
 
     async def delete(self, owner: str, id: str) -> None:
-        async with self._changing[owner]:
-            template = self.get(owner, id)
-            with self._blobs.changing(template.recipe_file):
-                self._table.delete(template)
+        async with self._locks[owner]:
+            template = await self.get(owner, id)
+            async with self._blobs.changing(template.recipe_file):
+                await self._store.run(lambda tx: _TEMPLATES.delete(tx, template))
 
-    def get(self, owner: str, id: str, param: str | None = None) -> Template:
-        return self._table.get(owner, id, param)
+    async def get(self, owner: str, id: str, param: str | None = None) -> Template:
+        return await self._store.read(lambda tx: _TEMPLATES.get(tx, owner, id, param))
 
-    def page(self, owner: str, window: Window) -> Page[Template]:
-        return self._table.page(window, owner=owner)
+    async def page(self, owner: str, window: Window) -> Page[Template]:
+        return await self._store.read(lambda tx: _TEMPLATES.page(tx, window, owner=owner))
 
-    def recipe(self, template: Template, param: str) -> Recipe:
+    async def recipe(self, owner: str, id: str, param: str) -> Recipe:
         """Whatever is refused of it is blamed on `param`, which named the template."""
-        recipe = self._load(template)
+        async with self._locks[owner]:
+            recipe = await asyncio.to_thread(self._load, await self.get(owner, id, param))
         return replace(
             recipe,
             files=tuple(replace(file, param=param) for file in recipe.files),
@@ -93,7 +101,7 @@ class Templates:
         files = template.files
         if files_changed:
             check_paths(recipe.files)
-            files = tuple(self._uploads.describe(template.owner, file) for file in recipe.files)
+            files = await self._uploads.describe(template.owner, recipe.files)
         await asyncio.to_thread(check_skills, recipe.skills, self._config.max_file_bytes)
         saved = replace(
             template,
@@ -104,10 +112,11 @@ class Templates:
             capability_directories=recipe.capability_directories,
             has_setup=bool(recipe.setup_commands),
         )
-        with self._blobs.changing(saved.recipe_file) as path:
+        async with self._blobs.changing(saved.recipe_file) as path:
             await run_to_end(lambda: path.write_bytes(msgpack.encode(recipe)))
-            return self._table.put(saved)
+            return await self._store.run(lambda tx: _TEMPLATES.put(tx, saved))
 
-    def _is_current(self, recipe_file: str) -> bool:
-        template = self._table.find(id=recipe_file.partition(".")[0])
-        return template is not None and template.recipe_file == recipe_file
+
+def _is_current(tx: Transaction, recipe_file: str) -> bool:
+    template = _TEMPLATES.find(tx, id=recipe_file.partition(".")[0])
+    return template is not None and template.recipe_file == recipe_file

@@ -1,16 +1,19 @@
 """Files that callers upload once, and then name by id."""
 
+import asyncio
+from collections.abc import Sequence
+from contextlib import suppress
 from pathlib import Path
 from typing import ClassVar
 
 from agent_sandbox.runtime.disk.state_directory import StateDirectory
 from agent_sandbox.runtime.disk.threads import run_to_end
 from agent_sandbox.runtime.domain.config import Config
-from agent_sandbox.runtime.domain.errors import Invalid
+from agent_sandbox.runtime.domain.errors import Invalid, NotFound
 from agent_sandbox.runtime.domain.paging import Page, Window
 from agent_sandbox.runtime.domain.record import Record
 from agent_sandbox.runtime.store.blobs import Blobs
-from agent_sandbox.runtime.store.database import Database
+from agent_sandbox.runtime.store.store import Store, Transaction
 from agent_sandbox.runtime.store.table import Table
 from agent_sandbox.runtime.workspaces.recipes import FileInfo, NewFile, refusal
 
@@ -26,51 +29,66 @@ class Upload(Record, frozen=True, kw_only=True):
     size_bytes: int
 
 
+_UPLOADS = Table(Upload)
+
+
 class Uploads:
-    def __init__(self, config: Config, state: StateDirectory, database: Database) -> None:
+    def __init__(self, config: Config, state: StateDirectory, store: Store) -> None:
         self._quota = config.max_upload_bytes
-        self._table = Table(database, Upload)
-        self._blobs = Blobs(state.uploads, state, database, lambda id: self._table.count(id=id) > 0)
+        self._store = store
+        self._blobs = Blobs(
+            state.uploads, state, store, lambda tx, id: _UPLOADS.count(tx, id=id) > 0
+        )
+
+    async def recover(self) -> None:
+        await self._blobs.recover()
 
     async def create(self, owner: str, filename: str, data: bytes) -> Upload:
-        self._check_quota(owner, len(data))
-        id = Upload.new_id()
-        with self._blobs.changing(id) as path:
+        upload = Upload(id=Upload.new_id(), owner=owner, filename=filename, size_bytes=len(data))
+
+        def add(tx: Transaction) -> Upload:
+            tx.lock(f"uploads of {owner}")
+            self._check_quota(tx, upload)  # another upload may have taken the room
+            return _UPLOADS.put(tx, upload)
+
+        await self._store.read(lambda tx: self._check_quota(tx, upload))
+        async with self._blobs.changing(upload.id) as path:
             await run_to_end(lambda: path.write_bytes(data))
-            self._check_quota(owner, len(data))  # another upload may have taken the room
-            return self._table.put(
-                Upload(id=id, owner=owner, filename=filename, size_bytes=len(data))
-            )
+            return await self._store.run(add)
 
-    def get(self, owner: str, id: str) -> Upload:
-        return self._table.get(owner, id)
+    async def get(self, owner: str, id: str) -> Upload:
+        return await self._store.read(lambda tx: _UPLOADS.get(tx, owner, id))
 
-    def page(self, owner: str, window: Window) -> Page[Upload]:
-        return self._table.page(window, owner=owner)
+    async def page(self, owner: str, window: Window) -> Page[Upload]:
+        return await self._store.read(lambda tx: _UPLOADS.page(tx, window, owner=owner))
 
-    def delete(self, upload: Upload) -> None:
-        with self._blobs.changing(upload.id):
-            self._table.delete(upload)
+    async def delete(self, upload: Upload) -> None:
+        async with self._blobs.changing(upload.id):
+            await self._store.run(lambda tx: _UPLOADS.delete(tx, upload))
 
     def path(self, upload: Upload) -> Path:
         return self._blobs.root / upload.id
 
-    def read(self, owner: str, file_id: str, param: str) -> tuple[str, bytes]:
+    async def read(self, owner: str, file_id: str, param: str) -> tuple[str, bytes]:
         """The name and content of an upload that a request refers to."""
-        upload = self._table.find(owner=owner, id=file_id)
-        if upload is None:
-            raise Invalid(*_UNKNOWN, param)
-        return upload.filename, self.path(upload).read_bytes()
+        with suppress(NotFound, FileNotFoundError):
+            upload = await self.get(owner, file_id)
+            return upload.filename, await asyncio.to_thread(self.path(upload).read_bytes)
+        raise Invalid(*_UNKNOWN, param)
 
-    def describe(self, owner: str, file: NewFile) -> FileInfo:
+    async def describe(self, owner: str, files: Sequence[NewFile]) -> tuple[FileInfo, ...]:
         """Refuses a file that names an upload which is not this owner's."""
-        size = len(file.data)
-        if file.file_id is not None:
-            upload = self._table.find(owner=owner, id=file.file_id)
-            if upload is None:
-                raise refusal(*_UNKNOWN, file, "file_id")
-            size = upload.size_bytes
-        return FileInfo(id=Upload.new_id(), parts=file.parts, size_bytes=size, file_id=file.file_id)
+
+        def describe(tx: Transaction, file: NewFile) -> FileInfo:
+            id, size = Upload.new_id(), len(file.data)
+            if file.file_id is not None:
+                upload = _UPLOADS.find(tx, owner=owner, id=file.file_id)
+                if upload is None:
+                    raise refusal(*_UNKNOWN, file, "file_id")
+                size = upload.size_bytes
+            return FileInfo(id=id, parts=file.parts, size_bytes=size, file_id=file.file_id)
+
+        return await self._store.read(lambda tx: tuple(describe(tx, file) for file in files))
 
     def content(self, file: NewFile) -> bytes:
         """The bytes of a file that `describe` has accepted. Safe to call from a thread."""
@@ -81,8 +99,8 @@ class Uploads:
         except FileNotFoundError:
             raise refusal(*_UNKNOWN, file, "file_id") from None
 
-    def _check_quota(self, owner: str, size: int) -> None:
-        if self._table.total("size_bytes", owner=owner) + size > self._quota:
+    def _check_quota(self, tx: Transaction, upload: Upload) -> None:
+        if _UPLOADS.total(tx, "size_bytes", owner=upload.owner) + upload.size_bytes > self._quota:
             raise Invalid(
                 "agents.upload_quota_exceeded",
                 f"Your uploads would take more than {self._quota} bytes. "

@@ -10,7 +10,7 @@ from pathlib import Path
 
 from agent_sandbox.runtime.disk.tree import opened, read_file
 from agent_sandbox.runtime.domain.paths import Parts
-from agent_sandbox.runtime.store.database import StorageError
+from agent_sandbox.runtime.store.store import StorageError
 from agent_sandbox.runtime.workspaces.recipes import NewFile, refusal
 
 _IN_THE_WAY = (
@@ -53,6 +53,10 @@ class Addition:
                 except FileExistsError:
                     if not self._holds(file, data):
                         raise
+
+    def keep(self) -> None:
+        """From now on there is nothing to undo."""
+        self._made.clear()
 
     def undo(self) -> None:
         while self._made:

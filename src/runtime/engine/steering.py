@@ -1,0 +1,31 @@
+"""Gets steering input to a turn's CLI. What the CLI does not take in time becomes the next turn."""
+
+from agent_sandbox.runtime.adapters.adapter import Conversation
+from agent_sandbox.runtime.domain.content import Message, Prompt
+from agent_sandbox.runtime.domain.records import Input, Turn
+from agent_sandbox.runtime.engine.transaction import SessionTransaction
+
+
+class Steering:
+    """That of one turn. Until the CLI has its prompt, steering simply joins the prompt."""
+
+    def __init__(self, turn: Turn, waiting: bool) -> None:
+        self.waiting = waiting  # the store may hold steering that has not joined
+        self._turn = turn
+        self._joined: set[str] = set()
+
+    def offer(self, steer: Input, conversation: Conversation) -> None:
+        if steer.id not in self._joined:
+            parts = (part for message in _messages(steer) for part in message.parts)
+            conversation.steer(steer.id, Message(tuple(parts)))
+
+    def join(self, prompt: Prompt, session: SessionTransaction) -> Prompt:
+        for steer in session.inputs(None):
+            session.join(self._turn, steer)
+            self._joined.add(steer.id)
+            prompt = Prompt(prompt.messages + _messages(steer), prompt.history)
+        return prompt
+
+
+def _messages(steer: Input) -> tuple[Message, ...]:
+    return steer.work.messages if isinstance(steer.work, Prompt) else ()

@@ -1,0 +1,168 @@
+"""What the Agents API can ask of a session."""
+
+from collections.abc import AsyncGenerator, Callable, Mapping, Sequence
+from dataclasses import dataclass
+from typing import NamedTuple
+
+from agent_sandbox.runtime.domain.agents import Agent
+from agent_sandbox.runtime.domain.errors import NotFound
+from agent_sandbox.runtime.domain.paging import Page, Window
+from agent_sandbox.runtime.domain.records import Item, Receipt, Session, Subagent, Turn
+from agent_sandbox.runtime.engine import Engine, SessionCommand, SessionSpec, SessionTransaction
+from agent_sandbox.runtime.store.idempotency import keep
+from agent_sandbox.runtime.store.journal import Batch, Journal
+from agent_sandbox.runtime.store.labels import sessions_having
+from agent_sandbox.runtime.store.store import Store, Transaction
+from agent_sandbox.runtime.store.tables import ITEMS, SUBAGENTS, TURNS
+from agent_sandbox.runtime.workspaces.environments import Environments
+from agent_sandbox.runtime.workspaces.records import (
+    Environment,
+    EnvironmentReference,
+    EnvironmentSpec,
+)
+
+
+class SessionView(NamedTuple):
+    session: Session
+    environment: Environment
+
+
+@dataclass(frozen=True, slots=True, kw_only=True)
+class SessionUpdate:
+    """`None` leaves a part as it is."""
+
+    agent: Callable[[Agent], Agent] | None = None
+    vault_ids: Sequence[str] | None = None
+    metadata: Mapping[str, str] | None = None
+
+
+class Sessions:
+    def __init__(
+        self, store: Store, journal: Journal, engine: Engine, environments: Environments
+    ) -> None:
+        self._store = store
+        self._journal = journal
+        self._engine = engine
+        self._environments = environments
+
+    async def create(
+        self,
+        spec: SessionSpec,
+        environment: EnvironmentSpec | EnvironmentReference,
+        commands: Sequence[SessionCommand],
+        receipt: Receipt | None,
+    ) -> str:
+        """Gives the session's id."""
+
+        def create(tx: Transaction) -> str:
+            session = self._engine.create(tx, spec, provide(tx))
+            self._engine.submit(session, commands)
+            keep(tx, receipt, session.id, session_id=session.id)
+            return session.id
+
+        async with self._environments.providing(spec.owner, environment) as provide:
+            return await self._store.run(create)
+
+    async def submit(
+        self, owner: str, id: str, commands: Sequence[SessionCommand], receipt: Receipt | None
+    ) -> None:
+        """Accept all the commands or none."""
+
+        def submit(tx: Transaction) -> None:
+            session = self._open(tx, owner, id)
+            keep(tx, receipt, id, session_id=id)
+            self._engine.submit(session, commands)
+
+        await self._store.run(submit)
+
+    async def update(self, owner: str, id: str, update: SessionUpdate) -> SessionView:
+        def apply(tx: Transaction) -> SessionView:
+            session = self._open(tx, owner, id)
+            if update.agent or update.vault_ids is not None:
+                agent = session.record.agent
+                changed = update.agent(agent) if update.agent else agent
+                self._engine.reconfigure(session, changed, update.vault_ids)
+            if update.metadata is not None:
+                session.update(metadata=dict(update.metadata))
+            return self._view(tx, session.record)
+
+        return await self._store.run(apply)
+
+    async def delete(self, owner: str, id: str) -> None:
+        await self._store.run(lambda tx: self._engine.delete(self._open(tx, owner, id)))
+        await self._engine.removed(id)
+
+    async def get(self, owner: str, id: str) -> SessionView:
+        return (await self.position(owner, id))[0]
+
+    async def position(self, owner: str, id: str) -> tuple[SessionView, int]:
+        """The session, and the number of its latest event."""
+
+        def read(tx: Transaction) -> tuple[SessionView, int]:
+            session, last = self._journal.head(tx, id) or (None, 0)
+            return self._view(tx, _visible(session, owner)), last
+
+        return await self._store.read(read)
+
+    async def page(
+        self, owner: str, window: Window, metadata: Mapping[str, str], agent_id: str | None
+    ) -> Page[SessionView]:
+        def read(tx: Transaction) -> Page[SessionView]:
+            where: dict[str, str | bool] = {"owner": owner, "purpose": "agents", "deleted": False}
+            if agent_id is not None:
+                where["agent_id"] = agent_id
+            page = sessions_having(tx, window, metadata, where)
+            return Page([self._view(tx, session) for session in page.entries], page.has_more)
+
+        return await self._store.read(read)
+
+    def follow(self, session: Session, after: int) -> AsyncGenerator[Batch]:
+        return self._journal.follow(session.id, after)
+
+    async def turn(self, session: Session, id: str, subagent_id: str | None) -> Turn:
+        where = {"session_id": session.id, "subagent_id": subagent_id}
+        return await self._store.read(lambda tx: TURNS.get(tx, session.owner, id, None, **where))
+
+    async def turns(self, session: Session, window: Window, subagent_id: str | None) -> Page[Turn]:
+        where = {"session_id": session.id, "subagent_id": subagent_id}
+        return await self._store.read(lambda tx: TURNS.page(tx, window, **where))
+
+    async def ended_turns(self, session: Session, window: Window) -> Page[tuple[Turn, int]]:
+        """The session's own, each with the number of its items."""
+
+        def read(tx: Transaction) -> Page[tuple[Turn, int]]:
+            page = TURNS.page(tx, window, session_id=session.id, subagent_id=None, ended=True)
+            counted = [(turn, ITEMS.count(tx, turn_id=turn.id)) for turn in page.entries]
+            return Page(counted, page.has_more)
+
+        return await self._store.read(read)
+
+    async def items(self, session: Session, window: Window, subagent_id: str | None) -> Page[Item]:
+        where = {"session_id": session.id, "subagent_id": subagent_id}
+        return await self._store.read(lambda tx: ITEMS.page(tx, window, **where))
+
+    async def items_of(self, turn: Turn, window: Window) -> Page[Item]:
+        return await self._store.read(lambda tx: ITEMS.page(tx, window, turn_id=turn.id))
+
+    async def subagents(self, session: Session) -> list[Subagent]:
+        return await self._store.read(lambda tx: SUBAGENTS.all(tx, session_id=session.id))
+
+    async def subagent(self, session: Session, cli_id: str) -> Subagent:
+        where = {"session_id": session.id, "cli_id": cli_id}
+        if subagent := await self._store.read(lambda tx: SUBAGENTS.find(tx, **where)):
+            return subagent
+        raise NotFound.resource(Subagent.NOUN)
+
+    def _open(self, tx: Transaction, owner: str, id: str) -> SessionTransaction:
+        session = self._engine.open(tx, id)
+        _visible(session.record, owner)
+        return session
+
+    def _view(self, tx: Transaction, session: Session) -> SessionView:
+        return SessionView(session, self._environments.of(tx, session))
+
+
+def _visible(session: Session | None, owner: str) -> Session:
+    if session is None or (session.owner, session.purpose) != (owner, "agents") or session.deleted:
+        raise NotFound.resource(Session.NOUN)
+    return session

@@ -1,0 +1,116 @@
+"""From format 1, which existed only on SQLite.
+
+A session's row gains its counters and its agenda, its purpose no longer says how the engine treats
+it, and an environment's idempotency key becomes a receipt like any other.
+"""
+
+from collections import defaultdict
+from typing import Any
+
+import msgspec
+import sqlalchemy as sa
+from alembic import op
+
+revision = "2"
+down_revision = None
+
+_NUMBERED = ("turns", "inputs", "items", "subagents", "artifacts", "responses", "deliveries")
+
+
+def upgrade() -> None:
+    _add_counters()
+    _fill_agendas()
+    _split_purpose()
+    _move_environment_keys()
+    op.drop_index("turns_by_end")
+
+
+def _rows(sql: str) -> Any:
+    return op.get_bind().execute(sa.text(sql))
+
+
+def _add_counters() -> None:
+    # Ids were numbered by the time. Counting on from the highest keeps every list in its order.
+    ids = (_rows(f"SELECT MAX(id) FROM {table}").scalar() for table in ("sessions", *_NUMBERED))
+    highest = max((int(id[-32:-18], 16) for id in ids if id), default=0)
+    for name, kind, default in (
+        ("deleted", sa.Boolean(), "0"),
+        ("last_event", sa.BigInteger(), "0"),
+        ("last_record", sa.BigInteger(), str(highest)),
+        ("agenda", sa.LargeBinary(), f"x'{b'{}'.hex()}'"),
+    ):
+        column = sa.Column(name, kind, nullable=False, server_default=sa.text(default))
+        op.add_column("sessions", column)
+    op.execute(
+        "UPDATE sessions SET last_event = "
+        "COALESCE((SELECT MAX(sequence) FROM events WHERE session_id = sessions.id), 0)"
+    )
+
+
+def _fill_agendas() -> None:
+    agendas: dict[str, dict[str, Any]] = defaultdict(
+        lambda: {"turns": {}, "inputs": {}, "items": []}
+    )
+    for id, session_id, body in _rows(
+        "SELECT id, session_id, body FROM turns WHERE NOT ended ORDER BY id"
+    ):
+        agendas[session_id]["turns"][id] = msgspec.Raw(body)
+    for id, session_id, turn_id in _rows("SELECT id, session_id, turn_id FROM inputs ORDER BY id"):
+        agendas[session_id]["inputs"][id] = turn_id
+    for id, session_id in _rows(
+        "SELECT id, session_id FROM items WHERE status = 'in_progress' AND turn_id IN "
+        "(SELECT id FROM turns WHERE NOT ended AND subagent_id IS NULL) ORDER BY id"
+    ):
+        agendas[session_id]["items"].append(id)
+    for id, agenda in agendas.items():
+        op.get_bind().execute(
+            sa.text("UPDATE sessions SET agenda = :agenda WHERE id = :id"),
+            {"id": id, "agenda": msgspec.json.encode(agenda)},
+        )
+
+
+def _split_purpose() -> None:
+    def patched(changes: str) -> str:
+        return f"CAST(json_patch(CAST(body AS TEXT), '{changes}') AS BLOB)"
+
+    body = patched('{"short_lived": true, "publishes_artifacts": false}')
+    op.execute(f"UPDATE sessions SET body = {body} WHERE purpose = 'responses'")
+    body = patched('{"purpose": "agents", "deleted": true}')
+    op.execute(
+        f"UPDATE sessions SET body = {body}, purpose = 'agents', deleted = 1 "
+        "WHERE purpose = 'deleted'"
+    )
+    op.drop_index("sessions_by_status")
+    op.create_index("sessions_by_status", "sessions", ["deleted", "status", "id"])
+
+
+def _move_environment_keys() -> None:
+    keyed = _rows("SELECT body FROM environments WHERE request_key IS NOT NULL").scalars().all()
+    op.drop_index("environments_by_request")
+    with op.batch_alter_table("environments") as environments:
+        environments.drop_column("request_key")
+
+    op.drop_index("receipts_by_session")
+    op.rename_table("receipts", "old_receipts")
+    receipts = op.create_table(
+        "receipts",
+        sa.Column("id", sa.Text, primary_key=True),
+        sa.Column("owner", sa.Text, nullable=False),
+        sa.Column("body", sa.LargeBinary, nullable=False),
+        sa.Column("session_id", sa.Text, sa.ForeignKey("sessions.id", ondelete="CASCADE")),
+        sa.Column("environment_id", sa.Text, sa.ForeignKey("environments.id", ondelete="CASCADE")),
+    )
+    op.execute("INSERT INTO receipts SELECT id, owner, body, session_id, NULL FROM old_receipts")
+    op.drop_table("old_receipts")
+    op.create_index("receipts_by_session", "receipts", ["session_id"])
+    op.create_index("receipts_by_environment", "receipts", ["environment_id"])
+
+    for environment in map(msgspec.json.decode, keyed):
+        id = environment["id"]
+        row = {
+            "id": environment["request_key"],
+            "owner": environment["owner"],
+            "environment_id": id,
+        }
+        receipt = row | {"request": environment["request_body"], "result_id": id}
+        op.bulk_insert(receipts, [row | {"body": msgspec.json.encode(receipt)}])

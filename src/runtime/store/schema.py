@@ -1,0 +1,166 @@
+"""The tables. A record is JSON in `body`, and the other columns repeat its fields for look-ups.
+
+A change here needs a revision in `migrations/`, and a higher `FORMAT`.
+"""
+
+from typing import Any
+
+from sqlalchemy import (
+    BigInteger,
+    Boolean,
+    Column,
+    ForeignKey,
+    Index,
+    LargeBinary,
+    MetaData,
+    Table,
+    Text,
+)
+from sqlalchemy.schema import SchemaItem
+
+FORMAT = 2
+
+metadata = MetaData()
+
+# Ids sort by their bytes, whatever language the database was made for.
+_TEXT = Text().with_variant(Text(collation="C"), "postgresql")
+
+
+def _text(name: str, *, nullable: bool = False, key: bool = False) -> Column[str]:
+    return Column(name, _TEXT, nullable=nullable, primary_key=key)
+
+
+def _typed(name: str, kind: Any, *, key: bool = False) -> Column[Any]:
+    return Column(name, kind, nullable=False, primary_key=key)
+
+
+def _within(name: str, parent: str, *, nullable: bool = False, key: bool = False) -> Column[str]:
+    """The id of a record that takes this row with it when it is deleted."""
+    reference = ForeignKey(f"{parent}.id", ondelete="CASCADE")
+    return Column(name, _TEXT, reference, nullable=nullable, primary_key=key)
+
+
+def _records(name: str, *items: SchemaItem) -> Table:
+    common = _text("id", key=True), _text("owner"), _typed("body", LargeBinary)
+    return Table(name, metadata, *common, *items)
+
+
+def _session_records(name: str, *items: SchemaItem) -> Table:
+    return _records(name, _within("session_id", "sessions"), *items)
+
+
+facts = Table("facts", metadata, _text("name", key=True), _text("value"))
+
+_records("definitions", Index("definitions_by_owner", "owner", "id"))
+_records("templates", Index("templates_by_owner", "owner", "id"))
+_records("vaults", Index("vaults_by_owner", "owner", "id"))
+_records("webhook_endpoints", Index("webhook_endpoints_by_owner", "owner", "id"))
+_records(
+    "uploads",
+    _typed("size_bytes", BigInteger),
+    Index("uploads_by_owner", "owner", "id", "size_bytes"),
+)
+_records(
+    "credentials",
+    _within("vault_id", "vaults"),
+    Index("credentials_by_vault", "vault_id", "id"),
+)
+_records(
+    "deliveries",
+    _within("endpoint_id", "webhook_endpoints"),
+    Index("deliveries_by_endpoint", "endpoint_id", "id"),
+)
+_records(
+    "environments",
+    _typed("listed", Boolean),
+    _text("kind"),
+    _text("status"),
+    _text("lease", nullable=True),
+    Index("environments_by_owner", "owner", "listed", "id"),
+    Index("environments_by_kind", "owner", "listed", "kind", "id"),
+    Index("environments_by_status", "status", "id"),
+    Index("environments_by_lease", "lease"),
+)
+
+sessions = _records(
+    "sessions",
+    _text("purpose"),
+    _text("agent_id"),
+    _text("environment_id"),
+    _text("status"),
+    _typed("deleted", Boolean),
+    # These three are no fields of the record. `session_row.py` keeps them.
+    _typed("last_event", BigInteger),
+    _typed("last_record", BigInteger),
+    _typed("agenda", LargeBinary),
+    Index("sessions_by_owner", "owner", "purpose", "id"),
+    Index("sessions_by_agent", "owner", "purpose", "agent_id", "id"),
+    Index("sessions_by_environment", "environment_id", "id"),
+    Index("sessions_by_status", "deleted", "status", "id"),
+)
+labels = Table(  # a row for each entry of a session's metadata
+    "sessions_labels",
+    metadata,
+    _within("id", "sessions", key=True),
+    _text("owner"),
+    _text("key", key=True),
+    _text("value"),
+    Index("sessions_by_label", "owner", "key", "value", "id"),
+    sqlite_with_rowid=False,
+)
+events = Table(
+    "events",
+    metadata,
+    _within("session_id", "sessions", key=True),
+    _typed("sequence", BigInteger, key=True),
+    _typed("body", LargeBinary),
+)
+_session_records(
+    "turns",
+    _text("subagent_id", nullable=True),
+    _typed("ended", Boolean),
+    Index("turns_by_session", "session_id", "subagent_id", "id"),
+)
+_session_records(
+    "inputs",
+    _text("turn_id", nullable=True),
+    Index("inputs_by_turn", "session_id", "turn_id", "id"),
+)
+_session_records(
+    "items",
+    _text("turn_id"),
+    _text("subagent_id", nullable=True),
+    _text("status"),
+    Index("items_by_session", "session_id", "subagent_id", "id"),
+    Index("items_by_turn", "turn_id", "id"),
+)
+_session_records(
+    "subagents",
+    _text("cli_id"),
+    Index("subagents_by_session", "session_id", "cli_id", unique=True),
+)
+_session_records("artifacts", Index("artifacts_by_session", "session_id", "id"))
+_session_records(
+    "responses",
+    _text("chain_id"),
+    _typed("compaction", Boolean),
+    _typed("leads", Boolean),
+    _text("call_id", nullable=True),
+    Index("responses_by_session", "session_id", "id"),
+    Index("responses_by_chain", "chain_id", "id"),
+    Index("responses_by_call", "call_id"),
+)
+Table(
+    "purges",
+    metadata,
+    _within("id", "sessions", key=True),
+    _text("owner"),
+    _typed("body", LargeBinary),
+)
+_records(
+    "receipts",
+    _within("session_id", "sessions", nullable=True),
+    _within("environment_id", "environments", nullable=True),
+    Index("receipts_by_session", "session_id"),
+    Index("receipts_by_environment", "environment_id"),
+)

@@ -1,0 +1,172 @@
+"""One session inside one transaction. A change to a session takes its row first.
+
+The row has the counters that number the session's events and records, and its agenda. Writes are
+gathered, so each table costs one statement however much changes.
+"""
+
+from functools import cached_property, partial
+from typing import Any, NamedTuple
+
+import msgspec
+import sqlalchemy as sa
+from msgspec.structs import replace
+
+from agent_sandbox.runtime.domain.events import Event
+from agent_sandbox.runtime.domain.ids import number_in, numbered_id
+from agent_sandbox.runtime.domain.record import Record
+from agent_sandbox.runtime.domain.records import Agenda, Input, Item, Session, Turn
+from agent_sandbox.runtime.store.journal import Entry, Journal
+from agent_sandbox.runtime.store.labels import relabel
+from agent_sandbox.runtime.store.schema import sessions
+from agent_sandbox.runtime.store.statement import Statement
+from agent_sandbox.runtime.store.store import Transaction
+from agent_sandbox.runtime.store.table import Table
+from agent_sandbox.runtime.store.tables import INPUTS, ITEMS, SESSIONS, TURNS
+
+
+class Row(NamedTuple):
+    last_event: int
+    last_record: int
+    agenda: bytes
+    body: bytes
+
+
+_decode_agenda = msgspec.json.Decoder(Agenda).decode
+_FIELDS = ("owner", "purpose", "agent_id", "environment_id", "status", "deleted")
+_IS_IT = sessions.c.id == sa.bindparam("session_id")
+
+
+def _update(*names: str) -> Statement:
+    return Statement(sessions.update().where(_IS_IT).values({n: sa.bindparam(n) for n in names}))
+
+
+_READ = sa.select(*(sessions.c[name] for name in Row._fields)).where(_IS_IT)
+_PEEK = Statement(_READ)
+_TAKE = Statement(_READ.with_for_update())
+_ADD = Statement(sessions.insert())
+_ADVANCE = _update("last_event", "last_record", "agenda")
+_CHANGE = _update(*Row._fields, "status", "deleted")
+
+
+def take_row(tx: Transaction, session_id: str) -> Row | None:
+    """Other transactions that take it wait until this one ends."""
+    return next(map(Row._make, tx.rows(_TAKE, {"session_id": session_id})), None)
+
+
+def add_row(tx: Transaction, session: Session) -> Row:
+    # Counting on from the session's own number keeps its records together in each index.
+    row = Row(0, number_in(session.id), b"{}", msgspec.json.encode(session))
+    tx.write(_ADD, {name: getattr(session, name) for name in ("id", *_FIELDS)} | row._asdict())
+    relabel(tx, session, {})
+    return row
+
+
+def agenda_of(tx: Transaction, session_id: str) -> Agenda:
+    """For a reader, which takes no row."""
+    rows = tx.rows(_PEEK, {"session_id": session_id})
+    return _decode_agenda(Row._make(rows[0]).agenda) if rows else Agenda()
+
+
+class SessionRow:
+    def __init__(self, tx: Transaction, journal: Journal, id: str, row: Row) -> None:
+        self.tx = tx
+        self.id = id
+        self.agenda = _decode_agenda(row.agenda)
+        self.last_event = row.last_event
+        self._last_record = row.last_record
+        self._journal = journal
+        self._stored = row
+        self._changed: Session | None = None
+        self._events: list[Entry] = []
+        self._records: dict[Table[Any], dict[str, Record]] = {}
+        tx.before_commit(self.save)
+
+    @cached_property
+    def record(self) -> Session:
+        return SESSIONS.decode(self._stored.body)
+
+    def update(self, **changes: object) -> None:
+        before = self.record.metadata
+        self.record = self._changed = replace(self.record, **changes)
+        relabel(self.tx, self.record, before)
+
+    def new_id(self, kind: type[Record], after: str | None = None) -> str:
+        """An id that sorts behind all earlier ones of the session, and behind `after`."""
+        self._last_record = max(self._last_record, number_in(after) if after else 0) + 1
+        return numbered_id(kind.PREFIX, self._last_record)
+
+    def append(self, event: Event) -> None:
+        self.last_event += 1
+        self._events.append(Entry(self.last_event, event))
+
+    def put_turn(self, turn: Turn) -> Turn:
+        if turn.ended:
+            self.agenda.turns.pop(turn.id, None)
+        else:
+            self.agenda.turns[turn.id] = turn
+        self._put(TURNS, turn)
+        return turn
+
+    def put_item(self, item: Item) -> Item:
+        if item.id in self.agenda.items:
+            self.agenda.items.remove(item.id)
+        if item.status == "in_progress" and item.output_index is not None:
+            self.agenda.items.append(item.id)
+        self._put(ITEMS, item)
+        return item
+
+    def put_input(self, input: Input) -> Input:
+        self.agenda.inputs[input.id] = input.turn_id
+        self._put(INPUTS, input)
+        return input
+
+    def inputs(self, turn_id: str | None) -> list[Input]:
+        """Those that are held for a turn, or with `None` those that steer."""
+        if turn_id not in self.agenda.inputs.values():
+            return []
+        self.flush()
+        return INPUTS.all(self.tx, session_id=self.id, turn_id=turn_id)
+
+    def drop_input(self, input_id: str) -> None:
+        del self.agenda.inputs[input_id]
+        self._records.get(INPUTS, {}).pop(input_id, None)
+        INPUTS.clear(self.tx, id=input_id)
+
+    def drop_inputs(self, turn_id: str | None) -> None:
+        for id in [id for id, held_for in self.agenda.inputs.items() if held_for == turn_id]:
+            self.drop_input(id)
+
+    def erase_events(self, after: int, until: int) -> None:
+        """For a deleted response. It leaves a gap in the numbers."""
+        self.flush()
+        self._journal.erase(self.tx, self.id, after, until)
+
+    def remove(self) -> None:
+        """Delete the session, and all that hangs on it."""
+        SESSIONS.delete(self.tx, self.record)
+        self.tx.after_commit(partial(self._journal.invalidate, self.id))
+
+    def flush(self) -> None:
+        """Write the records and events gathered so far, so that a query finds them."""
+        for table, records in self._records.items():
+            table.put_all(self.tx, list(records.values()))
+        self._records.clear()
+        if self._events:
+            self._journal.write(self.tx, self.id, self._events)
+            self._events = []
+
+    def save(self) -> None:
+        """The transaction's last step."""
+        values: dict[str, object] = {"session_id": self.id}
+        body = self._stored.body
+        if changed := self._changed:
+            body = msgspec.json.encode(changed)
+            values |= {"status": changed.status, "deleted": changed.deleted}
+            self.tx.after_commit(partial(self._journal.note_change, changed))
+        self.flush()
+        row = Row(self.last_event, self._last_record, msgspec.json.encode(self.agenda), body)
+        if row != self._stored:
+            self.tx.write(_CHANGE if changed else _ADVANCE, values | row._asdict())
+
+    def _put(self, table: Table[Any], record: Record) -> None:
+        self._records.setdefault(table, {})[record.id] = record

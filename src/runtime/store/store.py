@@ -1,0 +1,95 @@
+"""The one way to the database: `await store.run(fn)` runs `fn` in a transaction.
+
+`fn` is synchronous, so no transaction can span an `await`. On SQLite it runs inline. On PostgreSQL
+other tasks run while it waits for a statement, so what it reads in order to write, it must lock.
+"""
+
+import logging
+from abc import ABC, abstractmethod
+from collections.abc import Callable, Sequence
+from typing import Any, TypeVar
+
+from agent_sandbox.runtime.domain.errors import Unavailable
+from agent_sandbox.runtime.store.statement import Statement, Values
+
+T = TypeVar("T")
+
+log = logging.getLogger(__name__)
+
+
+class StorageError(Unavailable):
+    """The disk or the database refused."""
+
+    def __init__(self, cause: object) -> None:
+        super().__init__("agents.storage_failed", f"The server cannot store its state: {cause}.")
+
+
+class Transaction(ABC):
+    def __init__(self) -> None:
+        self.sessions: dict[str, Any] = {}  # those whose rows it has taken, by id
+        self.has_deleted = False  # something of a caller's, which must not linger in a log
+        self._before_commit: list[Callable[[], object]] = []
+        self._after_commit: list[Callable[[], object]] = []
+
+    @abstractmethod
+    def rows(self, statement: Statement, values: Values) -> Sequence[Sequence[Any]]: ...
+
+    @abstractmethod
+    def write(self, statement: Statement, *values: Values) -> None:
+        """Run the statement once for each of `values`."""
+
+    @abstractmethod
+    def lock(self, name: str) -> None:
+        """Keep out other transactions that lock this name, for what has no row to lock."""
+
+    def before_commit(self, step: Callable[[], object]) -> None:
+        self._before_commit.append(step)
+
+    def after_commit(self, effect: Callable[[], object]) -> None:
+        """Hold back an effect outside the database until the transaction is safe."""
+        self._after_commit.append(effect)
+
+    def perform(self, fn: Callable[["Transaction"], T]) -> T:
+        """For the stores alone."""
+        try:
+            result = fn(self)
+            for step in self._before_commit:
+                step()
+            self._commit()
+        except BaseException:
+            self._roll_back()
+            raise
+        else:
+            for effect in self._after_commit:
+                try:
+                    effect()
+                except Exception:  # the commit stands, and the other effects are still owed
+                    log.exception("An effect of a transaction failed")
+            return result
+        finally:
+            # These refer back to the transaction, and would keep large events until a collection.
+            for held in (self.sessions, self._before_commit, self._after_commit):
+                held.clear()
+
+    @abstractmethod
+    def _commit(self) -> None: ...
+
+    @abstractmethod
+    def _roll_back(self) -> None: ...
+
+
+class Store(ABC):
+    @abstractmethod
+    async def run(self, fn: Callable[[Transaction], T]) -> T:
+        """All of `fn` or nothing. Once begun it ends, effects and all, before a cancel is felt."""
+
+    @abstractmethod
+    async def read(self, fn: Callable[[Transaction], T]) -> T:
+        """`run` for a function that writes nothing. It sees the state as of one moment."""
+
+    @abstractmethod
+    def start(self) -> None:
+        """Begin the upkeep that goes on in the background."""
+
+    @abstractmethod
+    async def close(self) -> None: ...
