@@ -2396,6 +2396,11 @@ components:
         - {const: redaction_best_effort, description: Redaction covers registered secrets and common token shapes.}
         - {const: native_tool, description: 'The call is to a tool of the CLI''s own, which has already run it.'}
         - {const: not_isolated, description: The agent runs with all the rights of the server's user.}
+        - const: landlock_only
+          description: >-
+            Landlock confines the agent, with no namespaces. It can tell which files exist, read other processes'
+            command lines, and change the modes and times of its user's files. It shares the host's ports, and has no
+            `/tmp`, `/dev/shm` or terminal.
         - {const: cli_sandbox_only, description: Only the CLI's own sandbox confines the agent.}
         - {const: cli_login_readable, description: The agent can read the operator's CLI login.}
         - {const: subagents_by_cli_default, description: "`multi_agent` was left out, so the CLI offers its sub-agent tools."}
@@ -4291,14 +4296,18 @@ components:
           param: environment.desktop
           body: {environment: {type: openai_hosted, desktop: {enabled: true}}}
     ContainerSizeParam:
-      type: 'null'
-      x-refusal:
-        code: agents.unsupported_parameter
-        message: This server starts no container.
-        example:
-          operation: agents_sessions_create
-          param: environment.container_size
-          body: {environment: {type: openai_hosted, container_size: large}}
+      description: Scales the limits on memory, processes and disk. The default is the template's, or `medium`.
+      enum: [small, medium, large, null]
+      allOf:
+        - type: 'null'
+          x-refusal:
+            code: agents.feature_disabled
+            message: Container sizes are off.
+            lifted_by: hosted_environments
+            example:
+              operation: agents_sessions_create
+              param: environment.container_size
+              body: {environment: {type: openai_hosted, container_size: large}}
     PurposeParam:
       type: string
       const: user_data
@@ -4348,8 +4357,13 @@ components:
         skills: {type: array, items: {$ref: '#/components/schemas/Skill'}}
         capability_directories: {$ref: '#/components/schemas/Strings'}
         plugins: {$ref: '#/components/schemas/Empty'}
+        container_size: {$ref: '#/components/schemas/ContainerSize'}
         vault_ids: {$ref: '#/components/schemas/Strings'}
         x_agent_sandbox: {$ref: '#/components/schemas/Marker'}
+    ContainerSize:
+      description: '`small` has half the limits of `medium`, and `large` twice.'
+      type: string
+      enum: [small, medium, large]
     EnvironmentList:
       type: object
       additionalProperties: false
@@ -4399,6 +4413,7 @@ components:
         network: {$ref: '#/components/schemas/Network'}
         packages: {$ref: '#/components/schemas/Packages'}
         plugins: {$ref: '#/components/schemas/Empty'}
+        container_size: {$ref: '#/components/schemas/ContainerSize'}
         x_agent_sandbox: {$ref: '#/components/schemas/Marker'}
     SeededFile:
       type: object
@@ -4471,6 +4486,7 @@ components:
         network: {$ref: '#/components/schemas/Network'}
         packages: {$ref: '#/components/schemas/Packages'}
         plugins: {$ref: '#/components/schemas/Empty'}
+        container_size: {anyOf: [{$ref: '#/components/schemas/ContainerSize'}, {type: 'null'}]}
         x_agent_sandbox: {$ref: '#/components/schemas/Marker'}
     TemplateList:
       type: object

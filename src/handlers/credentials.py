@@ -100,7 +100,7 @@ def _wire(call: Call, credential: Credential) -> Json:
         "updated_at": seconds(credential.updated_at),
     }
     # An agent that is not isolated runs as the server's user, who can reach the server's secrets.
-    exposed = call.runtime.isolation != "bubblewrap"
+    exposed = call.runtime.isolation not in ("bubblewrap", "landlock")
     return marked(
         body, "local_state", memory_only(call), "secret_in_agent_env" if exposed else None
     )

@@ -88,6 +88,7 @@ def _contents(environment: Environment) -> Json:
         "files": [{"id": file.id, **wire_file(file)} for file in environment.files],
         "skills": wire_skills(environment.skills),
         "plugins": [],
+        "container_size": environment.size,
     }
 
 

@@ -38,6 +38,7 @@ def recipe_fields(call: Call, source: Json, prefix: str = "") -> dict[str, Any]:
             SetupCommand(seal(step["command"]), below_workspace(step.get("cwd"), f"{at}.cwd"))
             for step, at in each("setup_commands")
         ),
+        "container_size": source.get("container_size"),
         "capability_directories": tuple(
             below_workspace(path, at) for path, at in each("capability_directories")
         ),

@@ -46,8 +46,11 @@ def _wire(template: Template) -> Json:
         "skills": wire_skills(template.skills),
         "capability_directories": list(map(api_path, template.capability_directories)),
         "plugins": [],
+        "container_size": template.size,
         **NO_PROVISIONING,
     }
-    applies_more = template.has_setup or template.skills or template.capability_directories
+    applies_more = (
+        template.has_setup or template.size or template.skills or template.capability_directories
+    )
     only = None if applies_more else "applies_env_and_files_only"
     return marked(body, "local_state", "not_hosted_template", only)

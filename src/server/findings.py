@@ -95,9 +95,10 @@ def of_database(config: Config) -> list[Finding]:
 
 
 def of_isolation(launcher: Launcher) -> Finding:
+    text = f"{launcher.isolation} {launcher.detail}".strip()
     if launcher.notice:
-        return Finding("Isolation", f"{launcher.isolation}. {launcher.notice}", Level.WARNING)
-    return Finding("Isolation", launcher.isolation)
+        return Finding("Isolation", f"{text}. {launcher.notice}", Level.WARNING)
+    return Finding("Isolation", text)
 
 
 def of_access(settings: Settings) -> list[Finding]:

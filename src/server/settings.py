@@ -29,7 +29,6 @@ _OTHER_NAMES = {
 _DERIVED = {
     "environ",
     "has_identities",
-    "several_owners",
     "open_port",
     "private_files",
     "server_secrets",
@@ -100,7 +99,6 @@ def load_settings(
         config,
         environ=dict(environ),
         has_identities=policy.names_owners,
-        several_owners=len({identity.id for identity in policy.identities.values()}) > 1,
         private_files=tuple(_path(file) for file in files if file),
         server_secrets=(*policy.secrets, *_database_secrets(config.database_url, given)),
     )

@@ -1,7 +1,7 @@
 import pytest
 
 from tests.adapters.agents import answers, bound, deltas, every_agent, mcp_tool, of_type, start
-from tests.isolation.agents import path_without_bubblewrap
+from tests.isolation.machines import outside_linux
 from tests.support.mcp import McpServer
 from tests.support.model import Mcp, NoUsage, Run, Say, Search, Think, Tokens, Write
 from tests.support.sessions import both_clis
@@ -98,8 +98,8 @@ def test_codex_searches_the_web_only_with_the_tool(full_server, model):
 
 
 @pytest.fixture(scope="module")
-def sandboxed(serve_module, tmp_path_factory):
-    return serve_module(PATH=path_without_bubblewrap(tmp_path_factory.mktemp("path") / "programs"))
+def sandboxed(serve_module):
+    return outside_linux(serve_module(start=False)).start()
 
 
 @pytest.mark.parametrize("command", ["touch ../outside", "rm -rf kept"])

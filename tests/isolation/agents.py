@@ -1,4 +1,4 @@
-"""An agent that runs a test's shell scripts, and the machines that a server may find itself on."""
+"""An agent that runs a test's shell scripts."""
 
 import hashlib
 import uuid
@@ -6,7 +6,6 @@ from pathlib import Path
 
 from agent_sandbox.runtime.disk.state_directory import StateDirectory
 from tests.support.model import Run
-from tests.support.server import PINNED_CLIS, SYSTEM_PATH
 from tests.support.sessions import Session
 
 CLIS = ("codex", "qwen-code")
@@ -78,15 +77,6 @@ def plant(path, text="planted\n"):
     path.parent.mkdir(parents=True, exist_ok=True)
     path.write_text(text)
     return path
-
-
-def path_without_bubblewrap(directory):
-    directory.mkdir()
-    for system in SYSTEM_PATH.split(":"):
-        for program in Path(system).glob("*"):
-            if program.name != "bwrap" and not (directory / program.name).is_symlink():
-                (directory / program.name).symlink_to(program)
-    return f"{PINNED_CLIS}:{directory}"
 
 
 def run_inside(server, *wrapper):

@@ -49,7 +49,7 @@ def children():
             child.kill()
 
 
-@pytest.fixture(scope="module", params=["bubblewrap", "none"])
+@pytest.fixture(scope="module", params=["bubblewrap", "landlock", "none"])
 def shared(request, serve_module):
     return serve_module(ABX_AGENTS_ISOLATION=request.param, start=False)
 

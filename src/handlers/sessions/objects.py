@@ -21,7 +21,7 @@ def exposure(runtime: Runtime, adapter: str) -> list[str | None]:
     own_sandbox = isolation == "cli_sandbox" and runtime.catalog[adapter].has_sandbox
     unconfined = "cli_sandbox_only" if own_sandbox else "not_isolated"
     return [
-        None if isolation == "bubblewrap" else unconfined,
+        {"bubblewrap": None, "landlock": "landlock_only"}.get(isolation, unconfined),
         "cli_login_readable" if runtime.config.cli_login else None,
     ]
 

@@ -14,6 +14,7 @@ from agent_sandbox.runtime.domain.agents import Agent
 from agent_sandbox.runtime.domain.config import Config, Feature
 from agent_sandbox.runtime.domain.content import FunctionResult, Message, Prompt
 from agent_sandbox.runtime.domain.errors import Failure, TurnFailed
+from agent_sandbox.runtime.domain.sizes import Size
 from agent_sandbox.runtime.gateway.grants import Grant, Needs
 from agent_sandbox.runtime.isolation.launcher import Launch, Launcher, PathMap
 
@@ -46,6 +47,7 @@ class Plan:
     env: Mapping[str, str]  # the environment's variables, for the agent's commands
     skill_directories: Sequence[Path]
     workspace_tools: bool  # False takes the shell and file tools away
+    size: Size = "medium"
     grant: Grant
     emit: Callable[[CliEvent], None]
     call_function: Callable[[str, Any], Awaitable[FunctionResult]]

@@ -47,7 +47,7 @@ class Config(Struct, frozen=True, kw_only=True):
     cli_login: bool = False
     bridge: Path | None = None
 
-    isolation: Literal["auto", "bubblewrap", "none"] = "auto"
+    isolation: Literal["auto", "bubblewrap", "landlock", "none"] = "auto"
     readable_paths: tuple[Path, ...] = ()
     writable_paths: tuple[Path, ...] = ()
     passthrough_env: tuple[str, ...] = ()
@@ -66,6 +66,9 @@ class Config(Struct, frozen=True, kw_only=True):
     max_upload_bytes: Count = 1024 * MIB
     max_output_bytes: Count = 64 * MIB
     max_line_bytes: Count = 64 * MIB
+    max_memory_bytes: Count = 8192 * MIB
+    max_pids: Count = 4096
+    max_disk_bytes: Count = 32768 * MIB
     turn_timeout: Seconds = 1800
     idle_timeout: Seconds = 300
     setup_timeout: Seconds = 600
@@ -75,7 +78,6 @@ class Config(Struct, frozen=True, kw_only=True):
     # These have no variable. They follow from how the server was started.
     environ: dict[str, str] = {}  # the server's own, for allow lists, proxies and `*_env` keys
     has_identities: bool = False  # a policy names owners, so each gets a root of its own
-    several_owners: bool = False
     open_port: int | None = None  # the API's port, if it answers callers who have no token
     private_files: tuple[Path, ...] = ()  # the policy, bridge and config files
     server_secrets: tuple[str, ...] = ()  # the API's own tokens, for redaction

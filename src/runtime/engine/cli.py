@@ -146,6 +146,7 @@ class Cli:
             env=environments.variables(environment),
             skill_directories=environments.skill_directories(environment),
             workspace_tools=environment.kind != "none",
+            size=environment.size,
             grant=self.grant,
             emit=self._emit,
             check_answer=self.check_answer,

@@ -2,26 +2,34 @@
 
 import os
 from collections.abc import Iterator
-from contextlib import ExitStack
 from pathlib import Path
 
 from agent_sandbox.runtime.disk.state_directory import StateDirectory
 from agent_sandbox.runtime.domain.config import Config
-from agent_sandbox.runtime.domain.errors import TurnFailed
-from agent_sandbox.runtime.isolation.directories import prepare_directories, replaced
+from agent_sandbox.runtime.isolation import seccomp
+from agent_sandbox.runtime.isolation.descriptors import Descriptors
+from agent_sandbox.runtime.isolation.directories import (
+    account_of,
+    not_laid_out,
+    prepare_directories,
+)
 from agent_sandbox.runtime.isolation.launcher import Isolation, Launch, Launcher, PathMap, Process
 from agent_sandbox.runtime.isolation.process import Spawner
+from agent_sandbox.runtime.isolation.syscalls import NUMBERS
+from agent_sandbox.runtime.isolation.user_namespaces import entering_as
 from agent_sandbox.runtime.isolation.variables import inherited_variables, variables_for
 from agent_sandbox.runtime.isolation.view import Access, Layout, View
 
 _TMP = Path("/tmp")
+_SHM = Path("/dev/shm")
 _WORKSPACE = Path("/workspace")
 _AGENT = Path("/agent")
 
 _CONFINEMENT = (
-    *("--unshare-user", "--unshare-pid", "--unshare-ipc", "--unshare-uts", "--unshare-cgroup-try"),
+    *("--unshare-pid", "--unshare-ipc", "--unshare-uts", "--unshare-cgroup-try"),
     *("--cap-drop", "ALL", "--die-with-parent", "--new-session", "--as-pid-1"),
 )
+_OVER_ROOTS_FILES = ("--cap-add", "CAP_DAC_OVERRIDE")
 
 # bubblewrap does not wait for its own init, but does for this one, and the kernel ends a PID
 # namespace's other processes before its init. A waiting shell reaps orphans too.
@@ -36,7 +44,9 @@ class BubblewrapLauncher(Launcher):
         self._inherited = inherited_variables(config)
         self._view = View(config, state, self._inherited)
         self._spawner = spawner
+        self._state = state
         self._workspaces = state.workspaces.resolve()
+        self._filter = seccomp.compiled(seccomp.harmful_files())
 
     def paths(self, launch: Launch) -> PathMap:
         return self._paths(launch, self._view.layout(launch))
@@ -58,25 +68,38 @@ class BubblewrapLauncher(Launcher):
 
     async def spawn(self, launch: Launch) -> Process:
         prepare_directories(launch)
+        account = await account_of(launch, self._state)
         layout = self._view.layout(launch)
         paths = self._paths(launch, layout)
         # Mount points must not be made in a directory that the agent controls, so /tmp is the
         # launch's own directory only if nothing else lies beneath it.
         temp = _TMP if _is_vacant(_TMP, layout) else paths.inside(launch.temp)
         variables = variables_for(launch, self._inherited, paths.inside(launch.user_home), temp)
-        with _Descriptors() as descriptors:
+        with Descriptors() as descriptors:
             try:
-                options = [*_CONFINEMENT, *_mounts(launch, layout, paths, descriptors)]
+                entry = await entering_as(account, descriptors) if account else []
+                options = [*_CONFINEMENT, *(_OVER_ROOTS_FILES if account else ["--unshare-user"])]
+                options += _mounts(launch, layout, paths, descriptors)
+                if NUMBERS:
+                    options += ["--seccomp", descriptors.hold_bytes(self._filter)]
                 # Not in bubblewrap's own environment, where LD_PRELOAD would act outside the
                 # sandbox, and not on its command line, which every user can read.
                 for name, value in variables.items():
                     options += ["--setenv", name, value]
-                argv = [self._bwrap, "--args", descriptors.hold(options), *_INIT, *launch.argv]
+                argv = [
+                    *entry,
+                    self._bwrap,
+                    "--args",
+                    descriptors.hold(options),
+                    *_INIT,
+                    *launch.argv,
+                ]
             except OSError as error:
-                raise TurnFailed(
-                    "sandbox_error", f"The sandbox could not be laid out: {error}."
-                ) from error
-            return await self._spawner.spawn(argv, {}, Path("/"), descriptors.numbers)
+                raise not_laid_out(error) from error
+            in_memory = [_SHM] if temp == _TMP else [_SHM, _TMP]
+            return await self._spawner.spawn(
+                launch, argv, {}, Path("/"), descriptors.numbers, in_memory
+            )
 
 
 def _is_vacant(directory: Path, layout: Layout) -> bool:
@@ -84,9 +107,9 @@ def _is_vacant(directory: Path, layout: Layout) -> bool:
 
 
 def _mounts(
-    launch: Launch, layout: Layout, paths: PathMap, descriptors: "_Descriptors"
+    launch: Launch, layout: Layout, paths: PathMap, descriptors: Descriptors
 ) -> Iterator[str]:
-    yield from ("--proc", "/proc", "--dev", "/dev")
+    yield from ("--proc", "/proc", "--dev", "/dev", "--tmpfs", str(_SHM))
     yield from ("--chdir", str(paths.inside(launch.cwd or launch.workspace)))
     if _is_vacant(_TMP, layout):
         yield from ("--bind-fd", descriptors.pin(launch.temp), str(_TMP))
@@ -98,7 +121,7 @@ def _mounts(
         option = "--bind-fd" if path in (launch.workspace, launch.home) else "--ro-bind-fd"
         yield from (option, descriptors.pin(path), str(place))
     # Root needs no capability to change the kernel's settings through /proc.
-    sealed = ["/", "/proc"] if os.geteuid() == 0 else ["/"]
+    sealed = ["/", "/dev", "/proc"] if os.geteuid() == 0 else ["/", "/dev"]
     for path, entry in layout.items():
         match entry:
             case Path():
@@ -116,28 +139,3 @@ def _mounts(
                 yield from ("--ro-bind", os.devnull, str(path))
     for directory in sealed:
         yield from ("--remount-ro", directory)
-
-
-class _Descriptors(ExitStack):
-    """What bubblewrap inherits. It closes each after use, so the agent gets none."""
-
-    def __init__(self) -> None:
-        super().__init__()
-        self.numbers: list[int] = []
-
-    def pin(self, path: Path) -> str:
-        """Hold what is at `path` now, so that swapping it after the check achieves nothing."""
-        number = self._own(os.open(path, os.O_PATH))
-        if Path("/proc/self/fd", str(number)).readlink() != path:
-            raise replaced(path)
-        return str(number)
-
-    def hold(self, options: list[str]) -> str:
-        number = self._own(os.memfd_create("options"))
-        os.pwrite(number, b"".join(os.fsencode(option) + b"\0" for option in options), 0)
-        return str(number)
-
-    def _own(self, number: int) -> int:
-        self.callback(os.close, number)
-        self.numbers.append(number)
-        return number

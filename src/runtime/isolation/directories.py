@@ -4,6 +4,9 @@ import stat
 from contextlib import suppress
 from pathlib import Path
 
+from agent_sandbox.runtime.disk.ownership import Account, account_for, hand_over
+from agent_sandbox.runtime.disk.state_directory import StateDirectory
+from agent_sandbox.runtime.disk.threads import run_to_end
 from agent_sandbox.runtime.domain.errors import TurnFailed
 from agent_sandbox.runtime.isolation.launcher import Launch
 
@@ -30,6 +33,26 @@ def prepare_directories(launch: Launch) -> None:
         raise TurnFailed(
             "sandbox_error", f"The agent's private home could not be made: {error.strerror}."
         ) from error
+
+
+async def account_of(launch: Launch, state: StateDirectory) -> Account | None:
+    """Who a root server's launch runs as. That account gets the directories of the server's making.
+
+    A workspace that a user bound is the user's, and no file in it changes its owner.
+    """
+    try:
+        if account := account_for(launch.workspace):
+            await run_to_end(lambda: hand_over(launch.home, account))
+            ours = launch.workspace.is_relative_to(state.root.resolve())
+            if ours and launch.workspace.stat().st_uid == 0:
+                await run_to_end(lambda: hand_over(launch.workspace, account))
+    except OSError as error:
+        raise not_laid_out(error) from error
+    return account
+
+
+def not_laid_out(error: OSError) -> TurnFailed:
+    return TurnFailed("sandbox_error", f"The sandbox could not be laid out: {error}.")
 
 
 def replaced(path: Path) -> TurnFailed:

@@ -7,7 +7,9 @@ from dataclasses import dataclass, field
 from pathlib import Path
 from typing import Literal
 
-Isolation = Literal["bubblewrap", "cli_sandbox", "none"]
+from agent_sandbox.runtime.domain.sizes import Size
+
+Isolation = Literal["bubblewrap", "landlock", "cli_sandbox", "none"]
 
 
 @dataclass(frozen=True, slots=True, kw_only=True)
@@ -27,6 +29,8 @@ class Launch:
     readable: Sequence[Path] = ()  # what the program needs beyond the system's directories
     writable: Sequence[Path] = ()
     skills: Sequence[Path] = ()  # a readable directory for each
+    size: Size = "medium"
+    is_cli: bool = False  # a limit then costs one of its commands; otherwise, the whole launch
     confines_itself: bool = False  # under `cli_sandbox`, it runs nothing outside its own sandbox
 
     @property
@@ -78,6 +82,9 @@ class Launcher(ABC):
 
     hidden: Sequence[Path] = ()
     """What such a CLI must keep its commands from reading, their own directories aside."""
+
+    detail: str = ""
+    """Which program confines, for the operator."""
 
     notice: str | None = None
     """A warning for the operator, if agents are less confined than they could be."""

@@ -15,6 +15,15 @@ from agent_sandbox.runtime.isolation.variables import inherited_variables, varia
 
 _REAPER = Path(__file__).with_name("reaper.py")
 
+ONLY_CODEX = (
+    "Outside Linux only Codex can be confined, by its own sandbox. For Qwen Code and setup "
+    "commands, run the server on Linux, or unconfined with ABX_AGENTS_ISOLATION=none."
+)
+
+
+def reaper_command(*arguments: str) -> list[str]:
+    return [sys.executable, "-I", "-S", str(_REAPER), str(os.getpid()), *arguments]
+
 
 class PlainLauncher(Launcher):
     isolation: Isolation = "none"
@@ -26,28 +35,23 @@ class PlainLauncher(Launcher):
     async def spawn(self, launch: Launch) -> Process:
         prepare_directories(launch)
         return await self._spawner.spawn(
-            [sys.executable, "-I", "-S", str(_REAPER), str(os.getpid()), *launch.argv],
+            launch,
+            reaper_command(*launch.argv),
             variables_for(launch, self._inherited, launch.user_home, launch.temp),
             launch.cwd or launch.workspace,
         )
 
 
 class CliSandboxLauncher(PlainLauncher):
-    """Leaves confinement to the CLI, and with several owners starts nothing that has none."""
+    """Leaves confinement to the CLI, and starts nothing that has none."""
 
     isolation = "cli_sandbox"
 
     def __init__(self, config: Config, state: StateDirectory, spawner: Spawner) -> None:
         super().__init__(config, spawner)
         self.hidden = hidden_paths(config, state)
-        self._several_owners = config.several_owners
 
     async def spawn(self, launch: Launch) -> Process:
-        if self._several_owners and not launch.confines_itself:
-            raise TurnFailed(
-                "sandbox_error",
-                "This server has several owners and no working bubblewrap, so it runs only Codex, "
-                "which has a sandbox of its own. For Qwen Code and setup commands, the operator "
-                "must install bubblewrap or set ABX_AGENTS_ISOLATION=none.",
-            )
+        if not launch.confines_itself:
+            raise TurnFailed("sandbox_error", ONLY_CODEX)
         return await super().spawn(launch)

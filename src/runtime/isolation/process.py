@@ -17,8 +17,11 @@ from pathlib import Path
 
 import psutil
 
+from agent_sandbox.runtime.domain.config import Config
 from agent_sandbox.runtime.domain.errors import TurnFailed
-from agent_sandbox.runtime.isolation.launcher import Process
+from agent_sandbox.runtime.isolation.launcher import Launch, Process
+from agent_sandbox.runtime.isolation.limits.priority import CLI_SCORE, demote
+from agent_sandbox.runtime.isolation.limits.watchdog import Watchdog
 
 # What to send once stdin is closed, and for how many seconds to wait after it. SIGKILL is repeated
 # for a supervisor that had not yet started its command.
@@ -37,18 +40,27 @@ class Spawner:
     restrictions, and its parent-death signal fires when that thread ends.
     """
 
-    def __init__(self, max_line_bytes: int) -> None:
-        self._max_line_bytes = max_line_bytes
+    def __init__(self, config: Config) -> None:
+        self._max_line_bytes = config.max_line_bytes
+        self._watchdog = Watchdog(config)
         self._thread = ThreadPoolExecutor(max_workers=1, thread_name_prefix="spawner")
 
     async def restrict(self, restrict_this_thread: Callable[[], None]) -> None:
         await asyncio.wrap_future(self._thread.submit(restrict_this_thread))
 
     async def spawn(
-        self, argv: Sequence[str], env: Mapping[str, str], cwd: Path, fds: Sequence[int] = ()
+        self,
+        launch: Launch,
+        argv: Sequence[str],
+        env: Mapping[str, str],
+        cwd: Path,
+        fds: Sequence[int] = (),
+        memory_mounts: Sequence[Path] = (),
     ) -> Process:
+        """`memory_mounts` are the launch's own tmpfs mounts, as it sees them."""
         with ExitStack() as theirs, ExitStack() as ours:
             try:
+                sandbox = self._watchdog.prepare(launch, memory_mounts)
                 stdin, to_stdin = _pipe(theirs, ours)
                 from_stdout, stdout = _pipe(ours, theirs)
                 from_stderr, stderr = _pipe(ours, theirs)
@@ -70,7 +82,9 @@ class Spawner:
                     "sandbox_error", f"A process could not be started: {error.strerror}."
                 ) from error
             ours.pop_all()
-        process = _Supervised(supervisor)
+        demote(supervisor.pid, CLI_SCORE)
+        self._watchdog.watch(supervisor.pid, sandbox)
+        process = _Supervised(supervisor, on_exit=self._watchdog.forget)
         connecting = asyncio.ensure_future(
             process.connect(to_stdin, from_stdout, from_stderr, self._max_line_bytes)
         )
@@ -97,11 +111,12 @@ def _for_uvloop(fd: int, mode: str) -> io.FileIO:
 
 
 class _Supervised(Process):
-    def __init__(self, supervisor: subprocess.Popen[bytes]) -> None:
+    def __init__(self, supervisor: subprocess.Popen[bytes], on_exit: Callable[[int], None]) -> None:
         self._supervisor = supervisor
         self._outputs: list[asyncio.ReadTransport] = []
         self._stopping: asyncio.Task[None] | None = None
         status = Future[int]()
+        status.add_done_callback(lambda _: on_exit(supervisor.pid))
         threading.Thread(target=lambda: status.set_result(supervisor.wait()), daemon=True).start()
         self._status = asyncio.wrap_future(status)
 

@@ -10,7 +10,7 @@ from pathlib import Path
 import agent_sandbox
 from agent_sandbox.runtime.disk.state_directory import StateDirectory
 from agent_sandbox.runtime.domain.config import Config
-from agent_sandbox.runtime.isolation.toolchains import toolchain_paths
+from agent_sandbox.runtime.isolation.toolchains import bundled_bubblewrap, toolchain_paths
 
 _CREDENTIALS = (
     ".aws",
@@ -50,6 +50,7 @@ def protected_paths(config: Config, state: StateDirectory) -> list[Path]:
         *map(Path, agent_sandbox.__path__),
         *(Path(root, part) for root in (sys.prefix, sys.base_prefix) for part in ("bin", "lib")),
         *clear_of(hidden, toolchain_paths(config.environ)),
+        *filter(None, [bundled_bubblewrap(config.environ)]),
         *map(Path, _SYSTEM),
     ]
     return _resolved([*hidden, *code])

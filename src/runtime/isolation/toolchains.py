@@ -1,5 +1,6 @@
 """What programs on the server's PATH need in order to run, wherever they are installed."""
 
+import platform
 import shutil
 from collections.abc import Iterator, Mapping
 from pathlib import Path
@@ -20,6 +21,21 @@ def toolchain_paths(variables: Mapping[str, str]) -> list[Path]:
     paths = [path for directory in directories for path in _installation(directory)]
     paths += [Path(variables[name]) for name in _HOME_VARIABLES if name in variables]
     return [path for path in dict.fromkeys(paths) if is_present(path)]
+
+
+def bundled_bubblewrap(variables: Mapping[str, str]) -> Path | None:
+    """The one that comes with Codex, whether `codex` is npm's launcher or the binary itself."""
+    codex = shutil.which("codex", path=variables.get("PATH", ""))
+    if codex is None:
+        return None
+    package = Path(codex).resolve().parent.parent
+    vendored = f"codex-linux-*/vendor/{platform.machine()}-*/codex-resources/bwrap"
+    candidates = (
+        *package.glob("codex-resources/bwrap"),
+        *package.glob(f"node_modules/@openai/{vendored}"),
+        *package.parent.glob(vendored),
+    )
+    return candidates[0].resolve() if candidates else None
 
 
 def _hops(link: Path) -> Iterator[Path]:

@@ -4,6 +4,7 @@ import os
 from collections.abc import Mapping
 from pathlib import Path
 
+from agent_sandbox.runtime.disk.ownership import can_hand_over
 from agent_sandbox.runtime.domain.config import Config
 from agent_sandbox.runtime.domain.errors import ConfigError, TurnFailed
 from agent_sandbox.runtime.isolation.launcher import Launch
@@ -61,6 +62,8 @@ def variables_for(
 ) -> dict[str, str]:
     variables = {**inherited, "HOME": str(home), "TMPDIR": str(temp), **launch.env}
     variables["NO_PROXY"] = variables["no_proxy"] = _with_loopback(variables)
+    if can_hand_over():  # git refuses a repository whose owner is not the user who runs it
+        variables.setdefault("GIT_CONFIG_PARAMETERS", "'safe.directory=*'")
     for name, value in variables.items():
         if not name or "=" in name or "\0" in name + value:
             raise TurnFailed(

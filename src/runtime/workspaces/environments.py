@@ -229,6 +229,7 @@ class Environments:
             files=await self._uploads.describe(owner, recipe.files),
             skills=tuple(skill.info for skill in recipe.skills),
             capability_directories=recipe.capability_directories,
+            size=recipe.container_size or "medium",
             has_setup=bool(recipe.setup_commands),
             vault_ids=spec.vault_ids,
         )
@@ -275,6 +276,7 @@ class Environments:
                 Path(environment.workspace),
                 self._setup_home_of(environment),
                 self.variables(environment),
+                environment.size,
             )
             await self._end_setup(environment, error)
 

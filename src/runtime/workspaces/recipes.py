@@ -7,6 +7,7 @@ from msgspec import Struct
 from agent_sandbox.runtime.domain.errors import Invalid
 from agent_sandbox.runtime.domain.paths import MAX_DEPTH, Parts
 from agent_sandbox.runtime.domain.record import Sealed
+from agent_sandbox.runtime.domain.sizes import Size
 
 _MAX_NAME_BYTES = 255
 
@@ -49,6 +50,7 @@ class Recipe(Struct, frozen=True, kw_only=True):
     skills: tuple[Skill, ...] = ()
     setup_commands: tuple[SetupCommand, ...] = ()
     capability_directories: tuple[Parts, ...] = ()
+    container_size: Size | None = None
 
     def over(self, base: "Recipe") -> "Recipe":
         """Add this to a template's recipe, replacing what has the same name or path."""
@@ -61,6 +63,7 @@ class Recipe(Struct, frozen=True, kw_only=True):
             skills=(*(one for one in base.skills if one.info.name not in names), *self.skills),
             setup_commands=base.setup_commands + self.setup_commands,
             capability_directories=tuple(dict.fromkeys(directories)),
+            container_size=self.container_size or base.container_size,
         )
 
 

@@ -10,6 +10,7 @@ from msgspec.structs import replace
 from agent_sandbox.runtime.disk.tree import is_directory
 from agent_sandbox.runtime.domain.paths import MOUNT, Parts
 from agent_sandbox.runtime.domain.record import Record, Sealed
+from agent_sandbox.runtime.domain.sizes import Size
 from agent_sandbox.runtime.store.table import Table
 from agent_sandbox.runtime.workspaces.recipes import FileInfo, Recipe, SkillInfo
 from agent_sandbox.runtime.workspaces.writing import Addition
@@ -58,6 +59,7 @@ class Environment(Record, frozen=True, kw_only=True):
     files: tuple[FileInfo, ...] = ()
     skills: tuple[SkillInfo, ...] = ()
     capability_directories: tuple[Parts, ...] = ()
+    size: Size = "medium"
     has_setup: bool = False
     vault_ids: tuple[str, ...] = ()
 

@@ -11,6 +11,7 @@ from pathlib import Path
 from agent_sandbox.runtime.disk.tree import is_directory
 from agent_sandbox.runtime.domain.config import Config
 from agent_sandbox.runtime.domain.errors import TurnFailed
+from agent_sandbox.runtime.domain.sizes import Size
 from agent_sandbox.runtime.isolation.launcher import Launch, Launcher
 from agent_sandbox.runtime.secrets.detection import secrets_among
 from agent_sandbox.runtime.secrets.redaction import Redactor
@@ -49,7 +50,12 @@ class Setup:
         self._shell = shutil.which("bash", path="/bin:/usr/bin") or "/bin/sh"
 
     async def run(
-        self, commands: Sequence[SetupCommand], workspace: Path, home: Path, env: Mapping[str, str]
+        self,
+        commands: Sequence[SetupCommand],
+        workspace: Path,
+        home: Path,
+        env: Mapping[str, str],
+        size: Size,
     ) -> str | None:
         """Run the commands in order until one fails, and say why it did."""
         scripts = [self._sealer.unseal(command.command) for command in commands]
@@ -70,6 +76,7 @@ class Setup:
                     env=env,
                     workspace=workspace,
                     home=home,
+                    size=size,
                     cwd=workspace.joinpath(*command.cwd),
                 )
                 output = _Tail(redactor)

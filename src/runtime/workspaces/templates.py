@@ -16,6 +16,7 @@ from agent_sandbox.runtime.domain.config import Config
 from agent_sandbox.runtime.domain.paging import Page, Window
 from agent_sandbox.runtime.domain.paths import Parts
 from agent_sandbox.runtime.domain.record import Record
+from agent_sandbox.runtime.domain.sizes import Size
 from agent_sandbox.runtime.store.blobs import Blobs
 from agent_sandbox.runtime.store.store import Store, Transaction
 from agent_sandbox.runtime.store.table import Table
@@ -37,6 +38,7 @@ class Template(Record, frozen=True, kw_only=True):
     files: tuple[FileInfo, ...] = ()
     skills: tuple[SkillInfo, ...] = ()
     capability_directories: tuple[Parts, ...] = ()
+    size: Size | None = None
     has_setup: bool = False
 
 
@@ -110,6 +112,7 @@ class Templates:
             files=files,
             skills=tuple(skill.info for skill in recipe.skills),
             capability_directories=recipe.capability_directories,
+            size=recipe.container_size,
             has_setup=bool(recipe.setup_commands),
         )
         async with self._blobs.changing(saved.recipe_file) as path:

@@ -8,6 +8,7 @@ from contextlib import ExitStack, contextmanager, suppress
 from functools import partial
 from pathlib import Path
 
+from agent_sandbox.runtime.disk.ownership import account_for, give
 from agent_sandbox.runtime.disk.tree import opened, read_file
 from agent_sandbox.runtime.domain.paths import Parts
 from agent_sandbox.runtime.store.store import StorageError
@@ -76,6 +77,7 @@ class Addition:
         with suppress(FileExistsError):
             os.mkdir(parts[-1], dir_fd=parent)
             self._made.append((parts, os.rmdir))
+            give(account_for(parent), parts[-1], parent)
 
     def _write(self, parts: Parts, data: bytes) -> None:
         # A link never replaces anything, and shows a running agent the whole file or none of it.
@@ -85,6 +87,7 @@ class Addition:
         ):
             with os.fdopen(descriptor, "wb", closefd=False) as file:
                 file.write(data)
+            give(account_for(parent), descriptor)
             link(parts[-1], src_dir_fd=parent, dst_dir_fd=parent)
             self._made.append(((*self._root, *parts), os.unlink))
 

@@ -79,6 +79,8 @@ class Codex(Adapter):
             home=plan.home,
             readable=[files_of(program)],
             skills=plan.skill_directories,
+            size=plan.size,
+            is_cli=True,
             writable=list(logins.values()),  # Codex renews its token in place
             confines_itself=True,
         )

@@ -15,6 +15,7 @@ from agent_sandbox.runtime.disk.state_directory import StateDirectory
 from agent_sandbox.runtime.disk.threads import run_to_end
 from agent_sandbox.runtime.domain.config import Config, Feature
 from agent_sandbox.runtime.isolation.launcher import Launch, Launcher
+from agent_sandbox.runtime.isolation.plain import ONLY_CODEX
 
 QWEN_CODE = Requirement(
     title="Qwen Code",
@@ -51,12 +52,8 @@ class QwenCode(Adapter):
         if found.path and _is_npm_launcher(found.path.resolve()):
             node = await self._installations.check(NODE)
             found = replace(found, problem=node.problem or found.problem)
-        if self._launcher.isolation == "cli_sandbox" and self._config.several_owners:
-            problem = (
-                "Qwen Code has no sandbox to keep this server's owners apart. "
-                "Install bubblewrap, or set ABX_AGENTS_ISOLATION=none."
-            )
-            found = replace(found, problem=found.problem or problem)
+        if self._launcher.isolation == "cli_sandbox":
+            found = replace(found, problem=found.problem or ONLY_CODEX)
         return found
 
     async def _open(self, plan: Plan, program: Path) -> Conversation:
@@ -74,6 +71,8 @@ class QwenCode(Adapter):
             # The cache is never writable: Node would run what a session put there.
             readable=[*self._files(program), *logins.values(), *([cache] if cache else [])],
             skills=plan.skill_directories,
+            size=plan.size,
+            is_cli=True,
         )
         plan = self._placed(plan, launch)
         variables = settings.configure(self._config, plan, directory)

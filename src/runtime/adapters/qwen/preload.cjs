@@ -34,6 +34,19 @@ function delayExit(child) {
   };
 }
 
+// The server's watchdog cannot write to a command's sockets, so it leaves its reason in a file.
+function explainKill(child, note) {
+  child.prependListener("exit", (_, signal) => {
+    if (signal !== "SIGKILL") return;
+    try {
+      child.stderr.emit("data", fs.readFileSync(note));
+      fs.unlinkSync(note);
+    } catch {
+      // Something else killed it.
+    }
+  });
+}
+
 // Nothing tells a launcher from Qwen Code until it passes our arguments on. Its child then gets
 // this script in their place, so no file's name matters.
 function followLauncher(ours, nodeOptions) {
@@ -63,6 +76,13 @@ if (isMainThread) {
   const existsSync = fs.existsSync;
   fs.existsSync = (file) => file !== start.workspaceSettings && existsSync(file);
 
+  // After editing another user's file, it sets the mode that the file has, and fails if it may not.
+  const chmod = fs.promises.chmod;
+  fs.promises.chmod = (file, mode) =>
+    chmod(file, mode).catch((error) => {
+      if (error.code !== "EPERM" || (fs.statSync(file).mode & 0o7777) !== mode) throw error;
+    });
+
   // It also keeps a command's output to itself until the command has ended.
   const spawn = childProcess.spawn;
   childProcess.spawn = (...given) => {
@@ -71,6 +91,7 @@ if (isMainThread) {
     if (options?.env?.QWEN_CODE && args[0] === "-c") {
       report(child, args[1]);
       delayExit(child);
+      explainKill(child, path.join(__dirname, "..", start.killNote));
     }
     return child;
   };
