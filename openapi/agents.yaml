@@ -42,6 +42,7 @@ tags:
   - {name: Turns, description: 'One run of the agent, and the items that it produced.'}
   - {name: Agents, description: 'Saved definitions, and the CLIs that run them.'}
   - {name: Environments, description: A working directory and the files in it.}
+  - {name: Executors, description: 'What `codex exec-server` calls, to run a session''s commands on your machine.'}
   - {name: Templates, description: Variables and files to apply to new environments.}
   - {name: Files, description: Uploads that other requests name by id.}
   - {name: Vaults, description: Write-only credentials for MCP servers.}
@@ -114,7 +115,24 @@ paths:
           example: {body: {environment: {type: self_hosted, id: env_unknown}}}
         - $ref: '#/components/x-rules/UnknownVaultIds'
         - $ref: '#/components/x-rules/UnknownTemplateId'
-        - $ref: '#/components/x-rules/WorkspaceRefused'
+        - status: 400
+          code: agents.workspace_refused
+          param: environment.workspace_directory
+          lifted_by: executors
+          description: The directory is one that `agents_environments_create` refuses.
+          example: {body: {environment: {type: self_hosted, workspace_directory: $state_directory}}}
+        - status: 400
+          code: agents.unsupported_by_adapter
+          param: environment.workspace_directory
+          only_with: executors
+          description: Qwen Code cannot run its commands in an executor.
+          example: {body: {agent: {model: qwen}, environment: {type: self_hosted, workspace_directory: /workspace}}}
+        - status: 400
+          code: agents.unsupported_by_executor
+          param: environment.id
+          only_with: executors
+          description: An executor's environment belongs to the session that it was made with.
+          example: {body: {environment: {type: self_hosted, id: $executor_environment_id}}}
         - $ref: '#/components/x-rules/EnvironmentFileExists'
         - $ref: '#/components/x-rules/EnvironmentFileUnknown'
         - $ref: '#/components/x-rules/EnvironmentFileTooLarge'
@@ -720,6 +738,7 @@ paths:
       x-rules:
         - $ref: '#/components/x-rules/UnknownId'
         - $ref: '#/components/x-rules/WorkspaceGone'
+        - $ref: '#/components/x-rules/FilesAtExecutor'
         - status: 400
           code: agents.invalid_cursor
           param: page
@@ -750,6 +769,7 @@ paths:
       x-rules:
         - $ref: '#/components/x-rules/UnknownId'
         - $ref: '#/components/x-rules/WorkspaceGone'
+        - $ref: '#/components/x-rules/FilesAtExecutor'
         - status: 400
           code: agents.file_exists
           param: path
@@ -779,6 +799,91 @@ paths:
         '200':
           description: The file.
           content: {application/json: {schema: {$ref: '#/components/schemas/EnvironmentFile'}}}
+        4XX: {$ref: '#/components/responses/Refused'}
+        5XX: {$ref: '#/components/responses/Failed'}
+
+  /v1/executors/cloud/environment/{environment_id}/register:
+    parameters: [{$ref: '#/components/parameters/EnvironmentId'}]
+    post:
+      operationId: agents_executors_register
+      tags: [Executors]
+      summary: Register an executor
+      description: >-
+        `codex exec-server` calls this below a session's `environment.remote_url`, with its
+        `CODEX_API_KEY` as the token. It takes the place of any earlier executor.
+      requestBody:
+        required: true
+        content:
+          application/json:
+            schema: {$ref: '#/components/schemas/ExecutorRegistrationParam'}
+            example:
+              security_profile: noise_hybrid_ik_v1
+              executor_public_key: {suite: Noise_hybridIK_X25519+MLKEM768_AESGCM_SHA256, x25519_public_key: a2V5, mlkem768_public_key: a2V5}
+      x-rules:
+        - $ref: '#/components/x-rules/ExecutorsOff'
+        - $ref: '#/components/x-rules/UnknownExecutorEnvironment'
+        - $ref: '#/components/x-rules/NoExecutorNeeded'
+        - status: 400
+          code: agents.executor_replaced
+          param: executor_public_key
+          only_with: executors
+          description: A later executor has taken the place of the one with this key.
+          example: {path: {environment_id: $environment_id_with_second_executor}}
+      responses:
+        '200':
+          description: The registration. It lasts until the server stops.
+          content: {application/json: {schema: {$ref: '#/components/schemas/ExecutorRegistration'}}}
+        4XX: {$ref: '#/components/responses/Refused'}
+        5XX: {$ref: '#/components/responses/Failed'}
+
+  /v1/executors/cloud/environment/{environment_id}/validate:
+    parameters: [{$ref: '#/components/parameters/EnvironmentId'}]
+    post:
+      operationId: agents_executors_validate
+      tags: [Executors]
+      summary: Check who greets an executor
+      description: The executor asks, at each handshake, whether its peer is the session's own CLI.
+      requestBody:
+        required: true
+        content:
+          application/json:
+            schema: {$ref: '#/components/schemas/ExecutorValidationParam'}
+            example:
+              executor_registration_id: executor_0f8fad5bd9cb469fa16570867728950e
+              harness_public_key: {suite: Noise_hybridIK_X25519+MLKEM768_AESGCM_SHA256, x25519_public_key: a2V5, mlkem768_public_key: a2V5}
+              harness_key_authorization: 5d41402abc4b2a76
+      x-rules:
+        - $ref: '#/components/x-rules/ExecutorsOff'
+        - $ref: '#/components/x-rules/UnknownExecutorEnvironment'
+        - $ref: '#/components/x-rules/NoExecutorNeeded'
+      responses:
+        '200':
+          description: The verdict.
+          content: {application/json: {schema: {$ref: '#/components/schemas/ExecutorValidation'}}}
+        4XX: {$ref: '#/components/responses/Refused'}
+        5XX: {$ref: '#/components/responses/Failed'}
+
+  /v1/executors/channel:
+    get:
+      operationId: agents_executors_channel
+      tags: [Executors]
+      summary: Open an executor's WebSocket
+      description: >-
+        This is a registration's `url`. An upgrade needs the ticket, and counts as a request of the
+        owner who registered. With any other ticket it is a 401.
+      security: [{executorTicket: []}, {bearer: []}, {accessToken: []}]
+      parameters: [{name: ticket, in: query, description: From the registration's `url`., schema: {type: string}}]
+      x-websocket:
+        binary: Frames that the executor and the CLI encrypt for each other. The server copies them.
+      x-rules:
+        - $ref: '#/components/x-rules/ExecutorsOff'
+        - status: 400
+          code: agents.websocket_upgrade_required
+          only_with: executors
+          description: The request does not ask for an upgrade.
+          example: {}
+      responses:
+        '101': {description: The connection is now a WebSocket.}
         4XX: {$ref: '#/components/responses/Refused'}
         5XX: {$ref: '#/components/responses/Failed'}
 
@@ -1231,7 +1336,14 @@ paths:
         - $ref: '#/components/parameters/Order'
         - $ref: '#/components/parameters/After'
         - {name: environment_id, in: query, description: Only those from this environment., schema: {type: string}}
-      x-rules: [{$ref: '#/components/x-rules/UnknownId'}, {$ref: '#/components/x-rules/BadCursor'}]
+      x-rules:
+        - $ref: '#/components/x-rules/UnknownId'
+        - $ref: '#/components/x-rules/BadCursor'
+        - status: 400
+          code: agents.unsupported_by_executor
+          only_with: executors
+          description: The session's files are on its executor's machine, and none is copied.
+          example: {path: {session_id: $executor_session_id}}
       responses:
         '200':
           description: A page of artifacts.
@@ -1842,7 +1954,7 @@ paths:
       operationId: agents_cannot_executor_registration
       tags: [Not available]
       summary: Register an executor
-      description: Executors are clients of OpenAI's hosted orchestrator. Here the CLI runs beside the server.
+      description: No executor uses this path. See `agents_executors_register`.
       requestBody: {$ref: '#/components/requestBodies/Unread'}
       x-rules: [{$ref: '#/components/x-rules/NotImplemented'}]
       responses:
@@ -1855,7 +1967,7 @@ paths:
       operationId: agents_cannot_executor_channel
       tags: [Not available]
       summary: Open an executor channel
-      description: There is no executor, so a session's `environment.remote_url` is empty.
+      description: No executor uses this path. See `agents_executors_channel`.
       x-rules: [{$ref: '#/components/x-rules/NotImplemented'}]
       responses:
         4XX: {$ref: '#/components/responses/Refused'}
@@ -1981,7 +2093,7 @@ webhooks:
     post:
       tags: [Webhooks]
       summary: A function call waits for its result
-      description: Sent only with the `function_tools` feature. Read the call from the session's `required_actions`.
+      description: Sent only with the `function_tools` feature. Read the action from the session's `required_actions`.
       security: []
       parameters:
         - $ref: '#/components/parameters/WebhookId'
@@ -1997,6 +2109,7 @@ components:
       scheme: bearer
       description: The server's token, on `/v1` routes. A server that has no token ignores it.
     accessToken: {type: apiKey, in: header, name: X-Access-Token, description: 'The server''s token, on any route.'}
+    executorTicket: {type: apiKey, in: query, name: ticket, description: Opens one executor's WebSocket.}
 
   pathItems:
     SessionChanged:
@@ -2263,6 +2376,30 @@ components:
       code: agents.workspace_unavailable
       description: The environment's directory was removed, or replaced by a link.
       example: {path: {environment_id: $environment_id_without_directory}}
+    ExecutorsOff:
+      status: 404
+      code: agents.not_implemented_locally
+      lifted_by: executors
+      description: The server takes no executors.
+      example: {}
+    UnknownExecutorEnvironment:
+      status: 404
+      code: resource_not_found
+      only_with: executors
+      description: There is no such environment, or it is another owner's. The executor then exits.
+      example: {unknown_id: true}
+    NoExecutorNeeded:
+      status: 400
+      code: agents.no_executor_needed
+      only_with: executors
+      description: The environment is on the server's machine.
+      example: {}
+    FilesAtExecutor:
+      status: 400
+      code: agents.unsupported_by_executor
+      only_with: executors
+      description: The environment's files are on its executor's machine.
+      example: {path: {environment_id: $executor_environment_id}}
     UnknownVaultIds:
       status: 404
       code: resource_not_found
@@ -2292,7 +2429,6 @@ components:
         body:
           environment:
             type: self_hosted
-            workspace_directory: $workspace_directory
             files: [{type: inline, path: $existing_file, data: b3RoZXIK}]
     EnvironmentFileUnknown:
       status: 400
@@ -3040,7 +3176,7 @@ components:
       description: A group of refusals that `ABX_AGENTS_FEATURES` lifts.
       enum:
         [function_tools, steering, structured_output, attachments, multi_agent, hosted_environments, history,
-         agent_options, durable_vaults]
+         agent_options, durable_vaults, executors]
     Runtime:
       description: A CLI that this server can run.
       type: object
@@ -3066,7 +3202,7 @@ components:
             type: string
             enum:
               [reasoning.effort, reasoning.summary, text.verbosity, text.format, web_search,
-               multi_agent.max_concurrent_subagents, compact]
+               multi_agent.max_concurrent_subagents, compact, executor]
         features: {type: array, description: The enabled features that it supports., items: {$ref: '#/components/schemas/Feature'}}
         x_agent_sandbox: {$ref: '#/components/schemas/Marker'}
     RuntimeList:
@@ -3397,6 +3533,16 @@ components:
             consumed: {type: 'null'}
         x_agent_sandbox: {$ref: '#/components/schemas/Marker'}
     RequiredAction:
+      oneOf: [{$ref: '#/components/schemas/RequiredCall'}, {$ref: '#/components/schemas/RequiredConnection'}]
+    RequiredConnection:
+      description: A turn waits for an executor to connect to the environment.
+      type: object
+      additionalProperties: false
+      required: [type, environment_id]
+      properties:
+        type: {type: string, const: environment_connection}
+        environment_id: {type: string}
+    RequiredCall:
       description: A function call that waits for an `agent.session.input.tool_result` event.
       type: object
       additionalProperties: false
@@ -3788,6 +3934,7 @@ components:
       oneOf:
         - $ref: '#/components/schemas/SessionStatusEvent'
         - $ref: '#/components/schemas/SessionErrorEvent'
+        - $ref: '#/components/schemas/EnvironmentEvent'
         - $ref: '#/components/schemas/TurnStartEvent'
         - $ref: '#/components/schemas/TurnEndEvent'
         - $ref: '#/components/schemas/ItemEvent'
@@ -3961,6 +4108,28 @@ components:
         output_index: {type: integer}
         delta: {type: string}
         x_agent_sandbox: {$ref: '#/components/schemas/Marker'}
+    EnvironmentEvent:
+      description: Sent only for an environment that takes an executor.
+      type: object
+      additionalProperties: false
+      required: [type, event_id, session_id, turn_id, environment, x_agent_sandbox]
+      properties:
+        type:
+          type: string
+          enum: [agent.session.environment.pending, agent.session.environment.connected, agent.session.environment.disconnected]
+        event_id: {$ref: '#/components/schemas/EventId'}
+        session_id: {type: string}
+        turn_id: {type: [string, 'null'], description: 'The turn that is running or next, if there is one.'}
+        environment:
+          type: object
+          additionalProperties: false
+          required: [id, type, status, error]
+          properties:
+            id: {type: string}
+            type: {type: string, const: self_hosted}
+            status: {type: string, enum: [pending, connected, disconnected]}
+            error: {type: 'null'}
+        x_agent_sandbox: {$ref: '#/components/schemas/Marker'}
     SubagentEvent:
       type: object
       additionalProperties: false
@@ -4011,6 +4180,27 @@ components:
               operation: agents_sessions_create
               param: environment.env
               body: {environment: {type: self_hosted, id: $environment_id, env: {REGION: eu}}}
+      else: {$ref: '#/components/schemas/ExecutorSettings'}
+    ExecutorSettings:
+      description: With the `executors` feature, a session that names a `workspace_directory` runs in an executor.
+      if: {required: [workspace_directory], properties: {workspace_directory: {type: string}}}
+      then:
+        properties: {type: true, workspace_directory: true, capability_directories: true, env: true, desktop: true}
+        additionalProperties:
+          allOf:
+            - enum: [null, [], {}]
+              x-refusal:
+                code: agents.unsupported_by_executor
+                message: >-
+                  This directory is on an executor's machine, which the server cannot set up. For one
+                  on the server's, use POST /v1/agents/environments and attach the session by id.
+                only_with: executors
+                example:
+                  operation: agents_sessions_create
+                  param: environment.files
+                  body:
+                    environment:
+                      {type: self_hosted, workspace_directory: /workspace, files: [{type: inline, path: a.txt, data: ''}]}
     NoEnvironment:
       description: An empty private directory, with the shell and file tools off.
       type: object
@@ -4019,7 +4209,7 @@ components:
       properties:
         type: {type: string, const: none}
     SelfHostedParam:
-      description: A directory on the server's machine.
+      description: A directory on the server's machine, or on an executor's; see `ExecutorSettings`.
       type: object
       additionalProperties: false
       required: [type]
@@ -4031,10 +4221,20 @@ components:
           type: [string, 'null']
           maxLength: 1024
           pattern: '^/[^\x00-\x1f]*$'
-          not: {type: string, pattern: '/\.\.(/|$)|^[/.]*$|^(/\.?)*/(bin|boot|dev|etc|lib|lib32|lib64|proc|run|sbin|sys|usr)(/|$)'}
+          not: {type: string, pattern: '/\.\.(/|$)|^[/.]*$'}
+          allOf:
+            - not: {type: string, pattern: '^(/\.?)*/(bin|boot|dev|etc|lib|lib32|lib64|proc|run|sbin|sys|usr)(/|$)'}
+              x-refusal:
+                code: agents.workspace_refused
+                message: Only an executor's workspace can lie in a system directory.
+                lifted_by: executors
+                example:
+                  operation: agents_sessions_create
+                  param: environment.workspace_directory
+                  body: {environment: {type: self_hosted, workspace_directory: /usr/src/app}}
           x-refusal:
             code: agents.workspace_refused
-            message: The workspace must be an absolute path without "..", outside the system's directories.
+            message: The workspace must be an absolute path without "..", and not the root.
             example:
               operation: agents_environments_create
               param: environment.workspace_directory
@@ -4254,7 +4454,28 @@ components:
       description: Directories of the workspace that hold skills.
       type: [array, 'null']
       maxItems: 32
-      items: {$ref: '#/components/schemas/WorkspaceDirectoryPath'}
+      items:
+        type: string
+        maxLength: 1024
+        pattern: '^/?[^/\x00-\x1f]+(/[^/\x00-\x1f]+)*/?$'
+        not: {type: string, pattern: '(^|/)\.\.(/|$)'}
+        x-refusal:
+          code: agents.path_refused
+          message: The directory must be a path with no ".." part.
+          example:
+            operation: agents_sessions_create
+            param: environment.capability_directories[0]
+            body: {environment: {type: openai_hosted, capability_directories: [a/../b]}}
+        allOf:
+          - pattern: '^(/workspace(/|$)|[^/])'
+            x-refusal:
+              code: agents.path_refused
+              message: Only an executor's capability directories can lie outside /workspace.
+              lifted_by: executors
+              example:
+                operation: agents_sessions_create
+                param: environment.capability_directories[0]
+                body: {environment: {type: self_hosted, workspace_directory: /workspace, capability_directories: [/opt/skills]}}
       allOf:
         - maxItems: 0
           x-refusal:
@@ -4332,6 +4553,57 @@ components:
         purpose: {$ref: '#/components/schemas/PurposeParam'}
         file: {type: string, format: binary, contentMediaType: application/octet-stream}
 
+    # Executors
+
+    ExecutorKey:
+      description: A public key of the Noise protocol.
+      type: object
+      additionalProperties: false
+      required: [suite, x25519_public_key, mlkem768_public_key]
+      properties:
+        suite: {type: string, maxLength: 256}
+        x25519_public_key: {type: string, maxLength: 256}
+        mlkem768_public_key: {type: string, maxLength: 4096}
+    ExecutorProfile:
+      type: string
+      const: noise_hybrid_ik_v1
+      x-refusal:
+        code: agents.unsupported_parameter
+        message: The security profile must be noise_hybrid_ik_v1. Run the Codex version that the server runs.
+        example: {operation: agents_executors_register, param: security_profile, merge: {security_profile: none}}
+    ExecutorRegistrationParam:
+      type: object
+      additionalProperties: false
+      required: [security_profile, executor_public_key]
+      properties:
+        security_profile: {$ref: '#/components/schemas/ExecutorProfile'}
+        executor_public_key: {$ref: '#/components/schemas/ExecutorKey'}
+    ExecutorRegistration:
+      type: object
+      additionalProperties: false
+      required: [environment_id, executor_registration_id, security_profile, url, x_agent_sandbox]
+      properties:
+        environment_id: {type: string}
+        executor_registration_id: {type: string}
+        security_profile: {type: string}
+        url: {type: string, description: The executor's WebSocket. It holds a secret.}
+        x_agent_sandbox: {$ref: '#/components/schemas/Marker'}
+    ExecutorValidationParam:
+      type: object
+      additionalProperties: false
+      required: [executor_registration_id, harness_public_key, harness_key_authorization]
+      properties:
+        executor_registration_id: {type: string, maxLength: 256}
+        harness_public_key: {$ref: '#/components/schemas/ExecutorKey'}
+        harness_key_authorization: {type: string, maxLength: 256}
+    ExecutorValidation:
+      type: object
+      additionalProperties: false
+      required: [valid, x_agent_sandbox]
+      properties:
+        valid: {type: boolean}
+        x_agent_sandbox: {$ref: '#/components/schemas/Marker'}
+
     # Environments: answers
 
     Environment:
@@ -4345,7 +4617,7 @@ components:
         object: {type: string, const: agent.environment}
         type: {type: string, enum: [self_hosted, openai_hosted]}
         created_at: {$ref: '#/components/schemas/Timestamp'}
-        status: {type: string, enum: [pending, ready, failed], description: '`pending` while setup commands run.'}
+        status: {type: string, enum: [pending, ready, failed, connected, disconnected], description: '`pending` while setup commands run, or until an executor first connects.'}
         error:
           description: Why the setup failed.
           type: [object, 'null']
@@ -4394,7 +4666,7 @@ components:
         id: {type: string}
         workspace_directory: {type: string, examples: [/workspace]}
         capability_directories: {$ref: '#/components/schemas/Strings'}
-        remote_url: {type: string, const: '', description: There is no executor to connect.}
+        remote_url: {type: string, description: 'For `codex exec-server --remote`. Empty if the directory is the server''s.'}
         x_agent_sandbox: {$ref: '#/components/schemas/Marker'}
     HostedEnvironment:
       description: What an `openai_hosted` request gets with the `hosted_environments` feature.
@@ -4815,7 +5087,7 @@ components:
         - not: {const: agent.session.action_required}
           x-refusal:
             code: agents.feature_disabled
-            message: Function tools are off, so no action is ever required.
+            message: The action_required event is off.
             lifted_by: function_tools
             example:
               operation: agents_webhooks_update
@@ -4939,6 +5211,12 @@ components:
             id: {type: string, description: The session's id.}
             environment_type: {type: string, enum: [self_hosted, openai_hosted, none]}
             environment_id: {type: [string, 'null']}
+            connect:
+              description: Only when a session that takes an executor is created.
+              type: object
+              additionalProperties: false
+              required: [remote_url]
+              properties: {remote_url: {type: string}}
         x_agent_sandbox: {$ref: '#/components/schemas/Marker'}
     ActionRequiredWebhook:
       type: object
@@ -4960,7 +5238,7 @@ components:
               additionalProperties: false
               required: [type]
               properties:
-                type: {type: string, const: function_call}
+                type: {type: string, enum: [function_call, environment_connection]}
         x_agent_sandbox: {$ref: '#/components/schemas/Marker'}
 
     # System

@@ -1,6 +1,7 @@
 """/v1/agents/environments, and the `environment` of a session"""
 
 from agent_sandbox.handlers.call import Call, Json, Reply
+from agent_sandbox.handlers.executors import executor_spec
 from agent_sandbox.handlers.recipes import NO_PROVISIONING, recipe_fields, wire_file, wire_skills
 from agent_sandbox.handlers.wire import listing, marked, seconds
 from agent_sandbox.runtime.domain.config import Feature
@@ -33,7 +34,9 @@ async def agents_environments_list(call: Call) -> Reply:
 
 
 async def agents_environments_get(call: Call) -> Reply:
-    return _wire(await environment_of(call))
+    environment = await environment_of(call)
+    connection = await call.runtime.sessions.connection(environment)
+    return _wire(environment) | {"status": connection or environment.status}
 
 
 async def environment_of(call: Call) -> Environment:
@@ -49,6 +52,8 @@ async def read_environment(
     for field in ("id", "environment_id"):
         if request.get(field) is not None:
             return EnvironmentReference(request[field], f"environment.{field}")
+    if request.get("workspace_directory") and Feature.EXECUTORS in call.runtime.config.features:
+        return executor_spec(call, request)
     return await _spec(call, request)
 
 
@@ -59,11 +64,12 @@ def session_environment(environment: Environment) -> Json:
         "id": environment.id,
         "type": environment.type,
         "workspace_directory": environment.directory,
-        "capability_directories": list(map(api_path, environment.capability_directories)),
+        "capability_directories": _capability_directories(environment),
     }
     if environment.type == "openai_hosted":
         return _marked(body | _contents(environment) | NO_PROVISIONING, environment)
-    return _marked(body | {"remote_url": ""}, environment)
+    remote_url = environment.executor.remote_url if environment.executor else ""
+    return _marked(body | {"remote_url": remote_url}, environment)
 
 
 async def _spec(call: Call, request: Json, vault_ids: tuple[str, ...] = ()) -> EnvironmentSpec:
@@ -81,6 +87,12 @@ async def _spec(call: Call, request: Json, vault_ids: tuple[str, ...] = ()) -> E
         recipe=recipe,
         vault_ids=vault_ids,
     )
+
+
+def _capability_directories(environment: Environment) -> list[str]:
+    if environment.executor:
+        return list(environment.executor.capability_directories)
+    return list(map(api_path, environment.capability_directories))
 
 
 def _contents(environment: Environment) -> Json:
@@ -102,7 +114,7 @@ def _wire(environment: Environment) -> Json:
         "error": error,
         "created_at": seconds(environment.created_at),
         "workspace_directory": environment.directory,
-        "capability_directories": list(map(api_path, environment.capability_directories)),
+        "capability_directories": _capability_directories(environment),
         "vault_ids": list(environment.vault_ids),
         **_contents(environment),
     }
@@ -110,6 +122,8 @@ def _wire(environment: Environment) -> Json:
 
 
 def _marked(body: Json, environment: Environment) -> Json:
+    if environment.executor:
+        return marked(body, "local_state")
     return marked(
         body,
         "local_process" if environment.has_setup else "local_state",

@@ -19,6 +19,8 @@ async def _runtime_object(runtime: Runtime, adapter: Adapter) -> Json:
     features = runtime.config.features
     if Ability.STRUCTURED_OUTPUT not in adapter.abilities:
         features -= {Feature.STRUCTURED_OUTPUT}
+    if Ability.EXECUTOR not in adapter.abilities:
+        features -= {Feature.EXECUTORS}
     body = {
         "id": adapter.id,
         "object": "agent.runtime",

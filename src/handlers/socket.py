@@ -2,7 +2,7 @@
 
 from collections.abc import AsyncIterator, Callable, Coroutine
 from contextlib import AbstractContextManager
-from typing import Protocol
+from typing import Any, Protocol
 
 from agent_sandbox.handlers.call import Call, Json
 from agent_sandbox.runtime.domain.errors import Refusal
@@ -23,8 +23,9 @@ class Socket(Protocol):
         """Holds a place among the caller's concurrent POSTs to this path, or raises `Refusal`."""
 
 
-SocketHandler = Callable[[Call, Socket], Coroutine[None, None, None]]
+SocketHandler = Callable[[Call, Any], Coroutine[None, None, None]]
 """Serves an upgrade of the operation `<id>`, under the name `<id>_socket`.
 
-It is cancelled when the client leaves or the server stops.
+It is given a `Socket`, and is cancelled when the client leaves or the server stops. Where the
+operation's frames are binary it is given a `Channel`, whose frames then end.
 """

@@ -4,8 +4,8 @@ from agent_sandbox.handlers.call import Call, Reply
 from agent_sandbox.runtime.domain.errors import NotFound
 
 _NO_EXECUTORS = (
-    "Executors are clients of OpenAI's hosted orchestrator. "
-    "Here the CLI runs beside the server, so there is nothing to register or connect."
+    "No executor uses this path. With ABX_AGENTS_FEATURES=executors, "
+    "start `codex exec-server --remote` on a session's environment.remote_url."
 )
 
 

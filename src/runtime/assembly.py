@@ -11,6 +11,7 @@ from agent_sandbox.runtime.engine import Engine
 from agent_sandbox.runtime.engine.cli import CliFactory
 from agent_sandbox.runtime.engine.homes import Homes
 from agent_sandbox.runtime.engine.secrets import Secrets
+from agent_sandbox.runtime.executors.registry import Executors
 from agent_sandbox.runtime.gateway.gateway import Gateway
 from agent_sandbox.runtime.isolation.choice import choose_launcher
 from agent_sandbox.runtime.isolation.launcher import Isolation, Launcher
@@ -45,6 +46,7 @@ class Runtime:
     sessions: Sessions
     responses: Responses
     environments: Environments
+    executors: Executors
     templates: Templates
     uploads: Uploads
     artifacts: Artifacts
@@ -119,6 +121,7 @@ async def construct(config: Config) -> AsyncIterator[Assembly]:
             sessions=Sessions(store, journal, engine, environments),
             responses=responses,
             environments=environments,
+            executors=gateway.executors,
             templates=Templates(config, state, store, uploads),
             uploads=uploads,
             artifacts=artifacts,

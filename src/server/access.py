@@ -10,6 +10,7 @@ from contextlib import contextmanager
 from urllib.parse import urlsplit
 
 from agent_sandbox.handlers.call import Json
+from agent_sandbox.runtime.executors.registry import Registration
 from agent_sandbox.server.document import group_of
 from agent_sandbox.server.errors import HttpError
 from agent_sandbox.server.policy import LOCAL_OWNER, Identity, Rule, digest
@@ -56,6 +57,7 @@ class Gate:
         schemes = document["components"]["securitySchemes"]
         self._is_public = not security
         self._takes_bearer = any(schemes[s]["type"] == "http" for way in security for s in way)
+        self.takes_ticket = any("executorTicket" in way for way in security)
         scope = None if self._is_public else operation.get("x-scope", "agents:use")
         default = Rule(
             scopes=(scope,) if scope else (), max_request_bytes=settings.http.max_request_bytes
@@ -80,6 +82,12 @@ class Gate:
         ways = "`Authorization: Bearer` or " if self._takes_bearer else ""
         message = f"Send a valid token in {ways}`X-Access-Token`."
         raise HttpError(401, "unauthorized", message, headers={"www-authenticate": "Bearer"})
+
+    def identify_executor(self, registration: Registration | None) -> Identity:
+        """Its scopes were checked when it registered. After a 401, Codex registers again."""
+        if registration is None:
+            raise HttpError(401, "unauthorized", "The ticket is not known. Register again.")
+        return Identity(registration.owner, ("*",))
 
     def obstacle(self, identity: Identity) -> HttpError | None:
         """What keeps this caller out, however seldom they call."""

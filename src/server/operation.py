@@ -13,7 +13,7 @@ from agent_sandbox.server.document import Inliner, followed
 from agent_sandbox.server.exchange import Exchange
 from agent_sandbox.server.parameters import Parameters
 from agent_sandbox.server.schemas import Schema
-from agent_sandbox.server.sockets import Connection
+from agent_sandbox.server.sockets import BinaryConnection, Connection
 from agent_sandbox.server.traffic import Traffic
 
 
@@ -32,8 +32,9 @@ class Operation:
         self.path = path
         self.method = method
         self.gate = gates[path, method]
+        has_events = "client" in declared.get("x-websocket", {})
         # A socket's event does the work of a POST to its path, so it passes that gate too.
-        self._event_gates = (self.gate, gates[path, "POST"]) if socket_handler else ()
+        self._event_gates = (self.gate, gates[path, "POST"]) if has_events else ()
         self._handler = handler
         self._socket_handler = socket_handler
         self._traffic = traffic
@@ -52,12 +53,14 @@ class Operation:
             streams = call.body.get("stream") or call.query.get("stream") or self._always_streams
             # The slot comes first: a turn must not start for a stream that is then refused.
             with self._traffic.stream_slot() if streams or exchange.is_upgrade else nullcontext():
-                if exchange.is_upgrade and self._socket_handler:
+                if not (exchange.is_upgrade and self._socket_handler):
+                    await self._reply(exchange, call)
+                elif self._event_gates:
                     http = self._traffic.settings.http
                     connection = Connection(exchange, self._event_gates, self._client_event, http)
                     await connection.serve(call, self._socket_handler)
                 else:
-                    await self._reply(exchange, call)
+                    await BinaryConnection(exchange).serve(call, self._socket_handler)
 
     async def _call(self, exchange: Exchange) -> Call:
         headers = exchange.headers

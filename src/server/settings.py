@@ -33,6 +33,8 @@ _DERIVED = {
     "private_files",
     "server_secrets",
 }
+# `executors` must be named, since it changes on whose machine a request that was valid runs.
+_ALL = ",".join(feature for feature in Feature if feature is not Feature.EXECUTORS)
 _SWITCH_WORDS = {
     **dict.fromkeys(("1", "true", "yes", "on"), True),
     **dict.fromkeys(("0", "false", "no", "off"), False),
@@ -106,8 +108,9 @@ def load_settings(
 
 
 def _runtime_config(given: dict[str, str]) -> Config:
-    if given.get("ABX_AGENTS_FEATURES", "").lower() == "all":
-        given = given | {"ABX_AGENTS_FEATURES": ",".join(Feature)}
+    named = [name.strip() for name in given.get("ABX_AGENTS_FEATURES", "").lower().split(",")]
+    if "all" in named:
+        given = given | {"ABX_AGENTS_FEATURES": ",".join(_ALL if n == "all" else n for n in named)}
     data = user_data_path("agent-sandbox")
     state_dir = _path(given.get("ABX_AGENTS_STATE_DIR", data / "state"))
     fallback = HOSTED_WORKSPACE if _hosted_workspace_is_free(state_dir) else data / "workspace"

@@ -1,4 +1,4 @@
-"""A WebSocket whose client events pass the same limits and schemas as a request's body."""
+"""WebSockets. A client's JSON events pass the same limits and schemas as a request's body."""
 
 import asyncio
 from collections.abc import AsyncIterator, Iterator, Sequence
@@ -31,6 +31,29 @@ def _address(data: bytes) -> Json:
         return {}
 
 
+class BinaryConnection:
+    """For frames that the server passes on unread."""
+
+    def __init__(self, exchange: Exchange) -> None:
+        self._exchange = exchange
+
+    async def serve(self, call: Call, handler: SocketHandler) -> None:
+        await self._exchange.receive()
+        await self._exchange.accept()
+        try:
+            await handler(call, self)
+        finally:
+            await _emit(self._exchange, {"type": "websocket.close", "code": _NORMAL})
+
+    async def __aiter__(self) -> AsyncIterator[bytes]:
+        while (message := await self._exchange.receive())["type"] == "websocket.receive":
+            if frame := message.get("bytes"):
+                yield frame
+
+    async def send(self, frame: bytes) -> None:
+        await _emit(self._exchange, {"type": "websocket.send", "bytes": frame})
+
+
 class Connection:
     def __init__(
         self, exchange: Exchange, gates: Sequence[Gate], schema: Schema, http: HttpConfig
@@ -55,14 +78,16 @@ class Connection:
                 reading.add_done_callback(lambda _: conversing.cancel())
             code = _NORMAL
         finally:
-            await self._emit({"type": "websocket.close", "code": code})
+            await _emit(self._exchange, {"type": "websocket.close", "code": code})
 
     async def __aiter__(self) -> AsyncIterator[Json]:
         while True:
             yield await self._events.get()
 
     async def send(self, event: Json) -> None:
-        await self._emit({"type": "websocket.send", "text": msgspec.json.encode(event).decode()})
+        await _emit(
+            self._exchange, {"type": "websocket.send", "text": msgspec.json.encode(event).decode()}
+        )
 
     async def refuse(self, refusal: Refusal, event: Json) -> None:
         error = HttpError.of(refusal)
@@ -102,6 +127,7 @@ class Connection:
             else:
                 await self._events.put(event)
 
-    async def _emit(self, message: Json) -> None:
-        with suppress(OSError):  # the client has left, which the reader is about to see
-            await self._exchange.send(message)
+
+async def _emit(exchange: Exchange, message: Json) -> None:
+    with suppress(OSError):  # the client has left, which the reader is about to see
+        await exchange.send(message)

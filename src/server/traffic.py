@@ -4,6 +4,7 @@ import logging
 import time
 from collections.abc import Awaitable, Callable, Iterator
 from contextlib import contextmanager
+from urllib.parse import parse_qsl
 
 from starlette.requests import ClientDisconnect
 
@@ -14,6 +15,7 @@ from agent_sandbox.server.errors import HttpError
 from agent_sandbox.server.exchange import DisconnectWatch, Exchange
 from agent_sandbox.server.logs import request_id
 from agent_sandbox.server.metrics import Metrics
+from agent_sandbox.server.policy import Identity
 from agent_sandbox.server.settings import Settings
 
 log = logging.getLogger("agent_sandbox.request")
@@ -39,7 +41,7 @@ class Traffic:
         try:
             if not self.settings.policy.identities:
                 refuse_web_pages(exchange.headers)
-            exchange.identity = gate.identify(exchange.headers)
+            exchange.identity = self._identify(exchange, gate)
             await answer(exchange)
         except ClientDisconnect:
             pass
@@ -47,6 +49,12 @@ class Traffic:
             await exchange.refuse(HttpError.of(error))
         finally:
             self._record(exchange, gate, time.perf_counter() - started)
+
+    def _identify(self, exchange: Exchange, gate: Gate) -> Identity:
+        if not (gate.takes_ticket and exchange.is_upgrade):
+            return gate.identify(exchange.headers)
+        ticket = dict(parse_qsl(exchange.scope["query_string"].decode("latin-1"))).get("ticket", "")
+        return gate.identify_executor(self.runtime.executors.holder(ticket))
 
     def _record(self, exchange: Exchange, gate: Gate, seconds: float) -> None:
         status = exchange.status or _CLIENT_LEFT

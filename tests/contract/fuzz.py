@@ -15,12 +15,13 @@ from tests.support import standin
 from tests.support.server import REPOSITORY, SYSTEM_PATH, Server
 
 TOKEN = "token-of-the-fuzzer"
-FEATURES = {"none": "", "all": "all"}
+FEATURES = {"none": "", "all": "all,executors"}
 # Operations that share ids. A stateful phase over all of them would follow few of their links.
 RESOURCES = {
     "sessions": "agents_(sessions|artifacts|subagents|traces)_",
     "definitions": "agents_(definitions|models|runtimes)_",
     "environments": "agents_(environments|environment_files)_",
+    "executors": "agents_executors_",
     "templates": "agents_environment_templates_",
     "files": "agents_files_",
     "vaults": "agents_vault",
@@ -60,9 +61,18 @@ def fuzz(server, resource, *options, **run):
         "PATH": os.defpath,
         "PYTHONPATH": str(REPOSITORY),
         "FUZZ_URL": server.env["FUZZ_URL"],
+        "FUZZ_ENVIRONMENT": _environment_id(server) if resource == "executors" else "",
         "FUZZ_SWITCHES": " ".join(load_settings(server.env).switches),
     }
     return subprocess.run(list(map(str, command)), env=env, cwd=server.root, text=True, **run)
+
+
+def _environment_id(server):
+    """One that takes an executor, if the server has the feature."""
+    environment = {"type": "self_hosted", "workspace_directory": "/workspace"}
+    return server.client.beta.agents.sessions.create(
+        agent={}, environment=environment
+    ).environment.id
 
 
 def faults_logged(server):

@@ -69,6 +69,11 @@ def confined(node, key=None):
 def before_call(context, case, kwargs):
     """The last hook before the wire: `map_body` does not see every phase's bodies."""
     case.body = confined(case.body)
+    # No link leads to an executor's routes, and a generated id would meet only their 404.
+    if (real := os.environ["FUZZ_ENVIRONMENT"]) and (case.path_parameters or {}).get(
+        "environment_id"
+    ):
+        case.path_parameters["environment_id"] = real
     if isinstance((case.query or {}).get("path"), str):
         case.query["path"] = _directory(case.query["path"])
 

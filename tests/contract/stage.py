@@ -7,6 +7,8 @@ from datetime import UTC, datetime
 from functools import cached_property
 from hashlib import sha256
 
+from agent_sandbox.server.document import source_document
+from tests.contract.rules import operations_of
 from tests.support.mcp import McpServer
 from tests.support.model import Gate, Run, Say, Spawn, Write
 from tests.support.server import Server, eventually
@@ -57,7 +59,6 @@ def stages(root, model, **env):
 class Stage:
     model = "codex"
     name = "console.js"
-    workspace_directory = "/workspace"
     oversized_data = b64encode(bytes(MAX_FILE_BYTES + 1)).decode()
 
     def __init__(self, server, owner, scripted_model, gate, mcp_url, dead_address):
@@ -133,6 +134,31 @@ class Stage:
         environment = {"type": "self_hosted", "workspace_directory": "/workspace/short-lived"}
         id = self._post("agents/environments", {"environment": environment})
         self._session_after(Run("rmdir short-lived"))
+        return id
+
+    def _executor_session(self):
+        environment = {"type": "self_hosted", "workspace_directory": "/workspace"}
+        return self._get(
+            f"agents/sessions/{self._post('agents/sessions', {'environment': environment})}"
+        )
+
+    @cached_property
+    def executor_session_id(self):
+        return self._executor_session()["id"]
+
+    @cached_property
+    def executor_environment_id(self):
+        return self._executor_session()["environment"]["id"]
+
+    @cached_property
+    def environment_id_with_second_executor(self):
+        """The first had the key of the spec's example."""
+        id = self._executor_session()["environment"]["id"]
+        first = operations_of(source_document())["agents_executors_register"].example_body
+        second = first | {"executor_public_key": first["executor_public_key"] | {"suite": "other"}}
+        for body in (first, second):
+            path = f"/v1/executors/cloud/environment/{id}/register"
+            self.http.post(path, json=body).raise_for_status()
         return id
 
     @cached_property

@@ -47,6 +47,8 @@ REFERENCES = [
 def real_id(stage, operation, name):
     if name == "turn_id" and "subagent_id" in operation.path_names:
         return stage.subagent_turn_id
+    if operation.id.startswith("agents_executors_"):
+        return stage.executor_environment_id
     return stage.agent_id if name == "model" else stage(name)
 
 

@@ -10,10 +10,11 @@ from tests.support.server import REPOSITORY
 def example(tmp_path):
     """Run an example as a user would, in `tmp_path`, and give what it printed."""
 
-    def run(path, *args, server=None, cli="codex", typed=""):
+    def run(path, *args, server=None, cli="codex", typed="", env=None):
         done = subprocess.run(
             [sys.executable, REPOSITORY / "examples" / path, *args],
-            env={"ABX_SERVER_URL": server.url, "AGENT_MODEL": cli} if server else {},
+            env=(env or {})
+            | ({"ABX_SERVER_URL": server.url, "AGENT_MODEL": cli} if server else {}),
             cwd=tmp_path,
             input=typed,
             capture_output=True,

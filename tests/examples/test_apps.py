@@ -4,6 +4,7 @@ from functools import partial
 
 import pytest
 
+from tests.executors.executor import variables
 from tests.support.model import Function, Run, Say, Spawn, Write
 
 
@@ -71,3 +72,16 @@ def test_documents_are_reviewed_by_subagents(app, model, tmp_path):
     assert printed == "- a.md is sound.\n- b.md is sound.\nBoth are sound.\n"
     for name, review in reviews.items():
         assert f"the clauses of {name}" in model.requests(review)[-1].result
+
+
+def test_commands_run_in_an_executor_of_the_apps_own(example, serve, model, tmp_path):
+    token = "token-of-the-app"
+    server = serve(ABX_AGENTS_FEATURES="executors", ABX_SERVER_TOKEN=token)
+    (tmp_path / "project").mkdir()
+    prompt = model.script(Run("echo $MACHINE > where"), Say("Noted."))
+    env = variables(tmp_path) | {"MACHINE": "mine", "ABX_SERVER_TOKEN": token}
+
+    printed = example("apps/own_machine.py", "project", prompt, server=server, env=env)
+
+    assert printed == "$ echo $MACHINE > where\nNoted.\n"
+    assert (tmp_path / "project/where").read_text() == "mine\n"

@@ -60,9 +60,10 @@ async def agents_sessions_events_stream(call: Call) -> Stream:
 
 
 def event_stream(runtime: Runtime, view: SessionView, after: int, creation: bool = False) -> Stream:
-    """Ends at an idle event with nothing behind it. That of a creation ends at the first."""
+    """Ends at an idle event with no work behind it. That of a creation ends at the first."""
 
     async def batches(view: SessionView) -> AsyncIterator[list[Frame]]:
+        at_rest = False
         async with aclosing(runtime.sessions.follow(view.session, after)) as journal:
             async for entries, last, session in journal:
                 view, frames = view._replace(session=session or view.session), []
@@ -70,7 +71,9 @@ def event_stream(runtime: Runtime, view: SessionView, after: int, creation: bool
                     body = _event_body(runtime, view, event)
                     body["event_id"] = f"evt_{sequence}"
                     frames.append(Frame(marked(body, "local_process"), sequence))
-                    if _comes_to_rest(event) and (creation or sequence == last):
+                    if not isinstance(event, events.ConnectionChanged):
+                        at_rest = _comes_to_rest(event)
+                    if at_rest and (creation or sequence == last):
                         yield frames
                         return
                 yield frames
@@ -91,6 +94,14 @@ def _event_body(runtime: Runtime, view: SessionView, event: events.Event) -> Jso
             name: str = "created" if isinstance(event, events.SessionCreated) else state.status
             then = view._replace(session=replace(view.session, state=state))
             return {"type": f"agent.session.{name}", "session": session_object(runtime, then)}
+        case events.ConnectionChanged(status, turn_id):
+            id, kind = view.environment.id, view.environment.type
+            return {
+                "type": f"agent.session.environment.{status}",
+                "session_id": session_id,
+                "turn_id": turn_id,
+                "environment": {"id": id, "type": kind, "status": status, "error": None},
+            }
         case events.TurnChanged(turn):
             shown = turn_object(turn)
             name = "created" if turn.status == "queued" else turn.status

@@ -40,7 +40,7 @@ def session_object(runtime: Runtime, view: SessionView) -> Json:
         "environment": session_environment(environment),
         "vault_ids": session.vault_ids,
         "metadata": session.metadata,
-        "required_actions": [_required_action(call) for call in state.required_calls],
+        "required_actions": _required_actions(session),
         "spend_control": {"limit": None, "consumed": None},
         "usage": usage_object(state.usage),
     }
@@ -49,12 +49,18 @@ def session_object(runtime: Runtime, view: SessionView) -> Json:
         "local_process",
         "usage_adapter_best_effort",
         "snapshot_at_session_start" if session.from_definition else None,
-        *exposure(runtime, adapter),
+        *([] if environment.executor else exposure(runtime, adapter)),
         adapter=adapter,
     )
 
 
-def _required_action(required: RequiredCall) -> Json:
+def _required_actions(session: Session) -> list[Json]:
+    if session.state.awaits_executor:
+        return [{"type": "environment_connection", "environment_id": session.environment_id}]
+    return [_required_call(call) for call in session.state.required_calls]
+
+
+def _required_call(required: RequiredCall) -> Json:
     return {
         "type": "function_call",
         "turn_id": required.turn_id,

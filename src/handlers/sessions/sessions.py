@@ -6,6 +6,7 @@ from functools import partial
 from agent_sandbox.handlers.agents import read_agent
 from agent_sandbox.handlers.call import Call, Json, Reply
 from agent_sandbox.handlers.environments import read_environment
+from agent_sandbox.handlers.executors import check_takes_executor
 from agent_sandbox.handlers.inputs import read_commands
 from agent_sandbox.handlers.sessions.events import event_stream
 from agent_sandbox.handlers.sessions.objects import session_object
@@ -15,6 +16,7 @@ from agent_sandbox.runtime.domain.errors import NotFound
 from agent_sandbox.runtime.domain.records import Receipt
 from agent_sandbox.runtime.engine import SessionSpec
 from agent_sandbox.runtime.sessions.sessions import SessionUpdate
+from agent_sandbox.runtime.workspaces.records import EnvironmentSpec
 
 
 async def agents_sessions_create(call: Call) -> Reply:
@@ -38,6 +40,8 @@ async def _create(call: Call, receipt: Receipt | None) -> str:
     )
     commands = await read_commands(call)
     environment = await read_environment(call, body.get("environment"))
+    if isinstance(environment, EnvironmentSpec) and environment.executor:
+        check_takes_executor(call, spec.agent)
     return await call.runtime.sessions.create(spec, environment, commands, receipt)
 
 

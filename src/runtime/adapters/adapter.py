@@ -29,10 +29,20 @@ class Ability(StrEnum):
     WEB_SEARCH = "web_search"
     MAX_SUBAGENTS = "multi_agent.max_concurrent_subagents"
     COMPACT = "compact"
+    EXECUTOR = "executor"
 
 
 class HistoryMissing(Exception):
     """The CLI has no record of the thread that it was asked to resume."""
+
+
+@dataclass(frozen=True, slots=True)
+class Remote:
+    """The executor that runs the commands. The paths are its machine's."""
+
+    environment_id: str
+    directory: str
+    capability_directories: Sequence[str]
 
 
 @dataclass(frozen=True, slots=True, kw_only=True)
@@ -48,6 +58,7 @@ class Plan:
     skill_directories: Sequence[Path]
     workspace_tools: bool  # False takes the shell and file tools away
     size: Size = "medium"
+    remote: Remote | None = None  # with one, `workspace` stays empty
     grant: Grant
     emit: Callable[[CliEvent], None]
     call_function: Callable[[str, Any], Awaitable[FunctionResult]]

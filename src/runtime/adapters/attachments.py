@@ -16,12 +16,18 @@ def without_files(parts: Iterable[Part], plan: Plan) -> list[Text | Image]:
 
 def _describe(file: File, plan: Plan) -> Text:
     opening = f"<attachment name={msgspec.json.encode(file.name).decode()}>"
-    if plan.workspace_tools:
+    if plan.workspace_tools and not plan.remote:
         path = plan.paths.inside(attach(plan.home, file))
         return Text(f"{opening}This file is saved at {path}</attachment>")
     try:
         return Text(f"{opening}\n{file.data.decode('utf-8-sig')}\n</attachment>")
     except UnicodeDecodeError:
+        if plan.remote:
+            raise TurnFailed(
+                "invalid_request",
+                "An input_file is not UTF-8 text, and this server cannot save it on the "
+                "executor's machine. Put it in the workspace there.",
+            ) from None
         raise TurnFailed(
             "invalid_request",
             "An input_file is not UTF-8 text, and with the environment `none` the agent has no "

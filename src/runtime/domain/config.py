@@ -28,6 +28,7 @@ class Feature(StrEnum):
     HISTORY = "history"
     AGENT_OPTIONS = "agent_options"
     DURABLE_VAULTS = "durable_vaults"
+    EXECUTORS = "executors"
 
 
 class Config(Struct, frozen=True, kw_only=True):
@@ -72,6 +73,8 @@ class Config(Struct, frozen=True, kw_only=True):
     turn_timeout: Seconds = 1800
     idle_timeout: Seconds = 300
     setup_timeout: Seconds = 600
+    # After 45 s Codex gives up by itself, and goes on with the turn as if nothing were wrong.
+    executor_timeout: Annotated[float, Meta(gt=0, le=40)] = 20
     webhook_timeout: Seconds = 10
     webhook_retry_delay: Seconds = 5
 

@@ -6,7 +6,7 @@ from msgspec import Struct
 
 from agent_sandbox.runtime.domain.content import Answer, Command, Content, Reasoning, Tagged
 from agent_sandbox.runtime.domain.errors import Failure
-from agent_sandbox.runtime.domain.records import Item, SessionState, Subagent, Turn
+from agent_sandbox.runtime.domain.records import Connection, Item, SessionState, Subagent, Turn
 
 TextKind = Literal["answer", "reasoning", "command"]
 
@@ -43,6 +43,13 @@ class SessionChanged(Tagged, frozen=True):
     """A new status, or new required calls."""
 
     state: SessionState
+
+
+class ConnectionChanged(Tagged, frozen=True):
+    """The session's executor is expected, has connected or has left."""
+
+    connection: Connection
+    turn_id: str | None
 
 
 class TurnChanged(Tagged, frozen=True):
@@ -97,6 +104,7 @@ class ItemDone(Tagged, frozen=True):
 Event = (
     SessionCreated
     | SessionChanged
+    | ConnectionChanged
     | TurnChanged
     | TurnErrored
     | SubagentChanged

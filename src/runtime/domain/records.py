@@ -21,6 +21,7 @@ Purpose = Literal["agents", "responses"]
 """Which API shows a session."""
 
 SessionStatus = Literal["idle", "in_progress", "requires_action", "failed"]
+Connection = Literal["pending", "connected", "disconnected"]
 Ending = Literal["completed", "failed", "cancelled"]
 TurnStatus = Literal["queued", "in_progress", "waiting"] | Ending
 
@@ -38,6 +39,16 @@ class SessionState(Struct, frozen=True, kw_only=True):
     required_calls: tuple[RequiredCall, ...] = ()
     usage: Usage | None = None
     error: str | None = None
+    connection: Connection | None = None  # of its executor, if it takes one
+
+    @property
+    def lacks_executor(self) -> bool:
+        return self.connection not in (None, "connected")
+
+    @property
+    def awaits_executor(self) -> bool:
+        """Whether a connection is all that the head turn waits for."""
+        return self.status == "requires_action" and not self.required_calls
 
 
 class Session(Record, frozen=True, kw_only=True):

@@ -9,7 +9,7 @@ from functools import partial
 from pathlib import Path
 from typing import Any
 
-from agent_sandbox.runtime.adapters.adapter import Conversation, HistoryMissing, Plan
+from agent_sandbox.runtime.adapters.adapter import Conversation, HistoryMissing, Plan, Remote
 from agent_sandbox.runtime.adapters.catalog import Catalog
 from agent_sandbox.runtime.adapters.events import CliEvent, ItemFinished
 from agent_sandbox.runtime.domain.content import FunctionResult, McpCall
@@ -56,6 +56,7 @@ class Cli:
         self.steering: Steering | None = None  # while the CLI works on a prompt
         self.stopping = False
         self._factory = factory
+        self._executor = factory.gateway.executors.key_of(session.environment_id)
         self._opened = False
         self._settled = asyncio.Event()
         self._error: Exception = TurnFailed("server_error", "The CLI was stopped as it started.")
@@ -64,7 +65,12 @@ class Cli:
         self._life.add_done_callback(lambda _: on_gone(self))
 
     def serves(self, session: Session) -> bool:
-        """A CLI takes its settings when it starts, so a changed agent needs a new one."""
+        """A CLI takes its settings when it starts, so a changed agent needs a new one.
+
+        So does a new executor, on which Codex 0.177 may fail its first command.
+        """
+        if self._executor != self._factory.gateway.executors.key_of(session.environment_id):
+            return False
         dead = self._opened and not self.conversation.alive
         return not (self.stopping or dead) and session.agent == self.session.agent
 
@@ -102,6 +108,13 @@ class Cli:
             # Steering that it takes from here on is queued again, so it must reach no model.
             self._factory.gateway.revoke(self.grant)
 
+    def fail(self, cause: TurnFailed) -> None:
+        """Stop, with a reason for the turn that is running or that waits for the start."""
+        self._error = cause
+        if self.turn:
+            self.turn.abandon(cause)
+        self.stop()
+
     async def stopped(self) -> None:
         self.stop()
         await asyncio.wait([self._life])
@@ -134,6 +147,7 @@ class Cli:
             model=factory.catalog.model_for(agent),
             needs=adapter.needs(agent),
             mcp=upstreams,
+            executor=environment.id if environment.executor else None,
             call_function=lambda name, arguments: self.conversation.call_function(name, arguments),
         )
         stack.callback(factory.gateway.revoke, self.grant)
@@ -147,6 +161,7 @@ class Cli:
             skill_directories=environments.skill_directories(environment),
             workspace_tools=environment.kind != "none",
             size=environment.size,
+            remote=_remote(environment),
             grant=self.grant,
             emit=self._emit,
             check_answer=self.check_answer,
@@ -171,3 +186,11 @@ class Cli:
         if self.turn is None or not self.turn.running:
             return FunctionResult("", error="Functions can be called only during a turn.")
         return await self.turn.call_function(name, arguments)
+
+
+def _remote(environment: Environment) -> Remote | None:
+    if environment.executor is None:
+        return None
+    return Remote(
+        environment.id, environment.directory, environment.executor.capability_directories
+    )

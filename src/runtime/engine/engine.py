@@ -25,6 +25,7 @@ from agent_sandbox.runtime.engine.commands import (
     SessionSpec,
     Steer,
 )
+from agent_sandbox.runtime.engine.connections import Connections
 from agent_sandbox.runtime.engine.pool import Pool
 from agent_sandbox.runtime.engine.runner import Runner
 from agent_sandbox.runtime.engine.scheduler import Scheduler
@@ -67,10 +68,14 @@ class Engine:
         self._runner = Runner(config, self._sessions, self._pool, factory.environments, artifacts)
         slots = min(config.max_turns, config.max_processes)
         self._scheduler: Scheduler = Scheduler(self._sessions, self._runner, slots)
+        self._connections = Connections(
+            config, self._sessions, self._pool, factory.gateway.executors
+        )
         self._removals = Workers(self._remove)
 
     async def recover(self) -> None:
         """End the turns that the last stop cut off, and note the work that is left."""
+        await self._connections.recover(self._factory.environments)
         for session in await self._store.read(lambda tx: self.with_status(tx, "in_progress")):
             await self._sessions.change(session.id, SessionTransaction.end_stopped_turn)
             self._scheduler.wake(session.id)
@@ -79,6 +84,7 @@ class Engine:
 
     def start(self) -> None:
         self._scheduler.start()
+        self._connections.start()
         self._removals.start()
 
     def wind_down(self) -> None:
@@ -87,6 +93,7 @@ class Engine:
 
     async def close(self) -> None:
         self.wind_down()
+        await self._connections.close()
         await self._removals.close()
         await self._scheduler.close()
         await self._pool.close()
@@ -131,7 +138,10 @@ class Engine:
         record = replace(record, credentials=self._vaults.bind(tx, record))
         session = self._sessions.add(tx, record)
         session.append(SessionCreated(record.state))
-        tx.after_commit(partial(self._pool.warm, record))
+        if environment.executor:
+            session.expect_executor()
+        else:
+            tx.after_commit(partial(self._pool.warm, record))
         return session
 
     def reconfigure(
@@ -248,3 +258,4 @@ class Engine:
                 self._factory.environments.releasing(environment) as release,
             ):
                 await self._sessions.change(session_id, remove)
+            self._factory.gateway.executors.forget(environment.id)

@@ -148,7 +148,7 @@ class Runner:
             cli.steering = None
         if session.agent.output_schema is not None:
             await cli.check_answer(recorder.answer)
-        if session.publishes_artifacts:
+        if session.publishes_artifacts and not environment.executor:
             new_ids = partial(self._artifact_ids, session.id)
             await self._artifacts.publish(environment, turn, recorder.written, baseline, new_ids)
 

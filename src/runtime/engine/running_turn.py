@@ -84,9 +84,9 @@ class RunningTurn:
             self._task.result()
         return self._take() if done else None
 
-    def abandon(self) -> None:
+    def abandon(self, cause: TurnFailed | None = None) -> None:
         """Keep what has come, and hear no more."""
-        self._fail(TurnFailed("server_error", "The CLI was stopped during the turn."))
+        self._fail(cause or TurnFailed("server_error", "The CLI was stopped during the turn."))
         for waiting in self._calls.values():
             waiting.cancel()
 

@@ -20,6 +20,7 @@ from agent_sandbox.runtime.domain.content import (
 )
 from agent_sandbox.runtime.domain.errors import Failure, Invalid, NotFound
 from agent_sandbox.runtime.domain.events import (
+    ConnectionChanged,
     Delta,
     Event,
     SessionChanged,
@@ -27,6 +28,7 @@ from agent_sandbox.runtime.domain.events import (
     TurnErrored,
 )
 from agent_sandbox.runtime.domain.records import (
+    Connection,
     Ending,
     Input,
     RequiredCall,
@@ -207,7 +209,7 @@ class SessionTransaction(SessionRow):
         if following := self.head:
             for input in self.inputs(following.id):
                 self._show(following, input)
-            if self.record.status != "in_progress":
+            if self.record.status != "in_progress" or self.record.state.lacks_executor:
                 self._announce_status("in_progress")
         elif failure and fatal:
             self._announce_status("failed", error=failure.message)
@@ -221,6 +223,22 @@ class SessionTransaction(SessionRow):
         elif turn and turn.status == "in_progress":
             self.end(turn, "failed", INTERRUPTED)
 
+    def expect_executor(self) -> None:
+        self._announce_connection("pending")
+
+    def connect(self) -> None:
+        """The executor has connected, so a turn that was held for it can run."""
+        self._announce_connection("connected")
+        if self.record.state.awaits_executor:
+            self._announce_status("in_progress")
+
+    def disconnect(self) -> None:
+        """A turn that is running goes on, since an executor is often back in a second."""
+        if self.record.state.connection == "connected":
+            self._announce_connection("disconnected")
+            if self.is_due:
+                self._announce_status("requires_action")
+
     def _show(self, turn: Turn, input: Input) -> None:
         """Input becomes items only when its turn is at the head, so items read as a dialogue."""
         work = input.work
@@ -233,12 +251,19 @@ class SessionTransaction(SessionRow):
     def _announce_turn(self, turn: Turn) -> None:
         self.append(TurnChanged(self.put_turn(turn)))
 
+    def _announce_connection(self, connection: Connection) -> None:
+        if connection != self.record.state.connection:
+            self.update(state=replace(self.record.state, connection=connection))
+            self.append(ConnectionChanged(connection, self.head.id if self.head else None))
+
     def _announce_status(
         self,
         status: SessionStatus,
         required_calls: tuple[RequiredCall, ...] = (),
         error: str | None = None,
     ) -> None:
+        if status == "in_progress" and self.record.state.lacks_executor:
+            status = "requires_action"  # which keeps the head turn from being due
         state = replace(
             self.record.state,
             status=status,

@@ -13,7 +13,8 @@ from aiohttp import web
 from agent_sandbox.runtime.domain.config import MIB, Config
 from agent_sandbox.runtime.domain.content import FunctionResult
 from agent_sandbox.runtime.domain.errors import TurnFailed
-from agent_sandbox.runtime.gateway import failures, functions, mcp
+from agent_sandbox.runtime.executors.registry import Executors
+from agent_sandbox.runtime.gateway import executors, failures, functions, mcp
 from agent_sandbox.runtime.gateway.grants import Grant, Needs
 from agent_sandbox.runtime.gateway.models import CHAT, RESPONSES, SEARCH, ModelEndpoint, Models
 from agent_sandbox.runtime.net.outbound import Outbound
@@ -28,6 +29,7 @@ log = logging.getLogger(__name__)
 
 class Gateway:
     def __init__(self, config: Config) -> None:
+        self.executors = Executors()
         self._outbound = Outbound(config.environ)
         self._models = _models(config, self._outbound)
         self._grants: dict[str, tuple[Grant, set[asyncio.Transport]]] = {}
@@ -60,6 +62,7 @@ class Gateway:
         needs: Needs,
         mcp: Mapping[str, McpUpstream],
         call_function: Callable[[str, Any], Awaitable[FunctionResult]],
+        executor: str | None = None,
     ) -> Grant:
         """Raises `TurnFailed` if no model call could succeed."""
         model, context_window = self._models.resolve(model)
@@ -71,6 +74,7 @@ class Gateway:
             context_window=context_window,
             needs=needs,
             mcp=mcp,
+            executor=executor,
             call_function=call_function,
             redactor=self._redactor,
         )
@@ -88,12 +92,16 @@ class Gateway:
             transport.abort()  # which cancels the handler, and with it the call upstream
 
     async def _handle(self, request: web.BaseRequest) -> web.StreamResponse:
-        admitted = self._grants.get(
-            request.headers.get("Authorization", "").removeprefix("Bearer ")
-        )
+        token = request.headers.get("Authorization", "").removeprefix("Bearer ")
+        if is_channel := request.path == executors.CHANNEL_PATH:
+            token = request.query.get("token", "")  # Codex sends no header with an upgrade
+        admitted = self._grants.get(token)
         if admitted is None or (transport := request.transport) is None:
             return failures.refusal(401, "invalid_token", "The gateway does not know this token.")
         grant, calls = admitted
+        if is_channel and grant.executor:
+            # It outlasts the token, so that a CLI which is stopping can end its commands.
+            return await executors.relay(request, self.executors, grant.executor)
         calls.add(transport)
         try:
             return await self._dispatch(request.clone(client_max_size=MAX_REQUEST_BYTES), grant)
@@ -112,6 +120,10 @@ class Gateway:
                 return await mcp.forward(request, grant, label, self._outbound)
             case _, ("functions",):
                 return await functions.serve(request, grant)
+            case "POST", ("executor", "cloud", "environment", id, "connect") if (
+                id == grant.executor
+            ):
+                return await executors.introduce(request, grant, self.executors, id)
         return failures.refusal(404, "not_found", "This token does not open that path.")
 
     async def _call_model(

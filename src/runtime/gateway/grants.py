@@ -37,6 +37,7 @@ class Grant:
     call_function: Callable[[str, Any], Awaitable[FunctionResult]]
     redactor: Redactor  # for what the gateway logs or quotes
     mcp: Mapping[str, McpUpstream]  # by label
+    executor: str | None = None  # the id of the environment whose executor it may reach
 
     failure: Failure | None = None
     """Why the latest model call failed, which the CLI's own report tends to blur."""
@@ -52,6 +53,10 @@ class Grant:
     def functions_url(self) -> str:
         """An MCP server that offers `functions`."""
         return f"{self.origin}/functions"
+
+    @property
+    def executor_url(self) -> str:
+        return f"{self.origin}/executor"
 
     def mcp_url(self, label: str) -> str:
         return f"{self.origin}/mcp/{quote(label, safe='')}"

@@ -7,13 +7,13 @@ from typing import NamedTuple
 from agent_sandbox.runtime.domain.agents import Agent
 from agent_sandbox.runtime.domain.errors import NotFound
 from agent_sandbox.runtime.domain.paging import Page, Window
-from agent_sandbox.runtime.domain.records import Item, Receipt, Session, Subagent, Turn
+from agent_sandbox.runtime.domain.records import Connection, Item, Receipt, Session, Subagent, Turn
 from agent_sandbox.runtime.engine import Engine, SessionCommand, SessionSpec, SessionTransaction
 from agent_sandbox.runtime.store.idempotency import keep
 from agent_sandbox.runtime.store.journal import Batch, Journal
 from agent_sandbox.runtime.store.labels import sessions_having
 from agent_sandbox.runtime.store.store import Store, Transaction
-from agent_sandbox.runtime.store.tables import ITEMS, SUBAGENTS, TURNS
+from agent_sandbox.runtime.store.tables import ITEMS, SESSIONS, SUBAGENTS, TURNS
 from agent_sandbox.runtime.workspaces.environments import Environments
 from agent_sandbox.runtime.workspaces.records import (
     Environment,
@@ -115,6 +115,15 @@ class Sessions:
             return Page([self._view(tx, session) for session in page.entries], page.has_more)
 
         return await self._store.read(read)
+
+    async def connection(self, environment: Environment) -> Connection | None:
+        """The state of its executor, which the environment's one session keeps."""
+        if environment.executor is None:
+            return None
+        session = await self._store.read(
+            lambda tx: SESSIONS.find(tx, environment_id=environment.id)
+        )
+        return session.state.connection if session else "disconnected"
 
     def follow(self, session: Session, after: int) -> AsyncGenerator[Batch]:
         return self._journal.follow(session.id, after)

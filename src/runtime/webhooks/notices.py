@@ -42,6 +42,8 @@ class Notice(Struct, frozen=True, kw_only=True):
     session_id: str
     environment_type: str
     environment_id: str | None
+    remote_url: str | None = None
+    awaits_executor: bool = False
 
     @classmethod
     def about(cls, session: Session, environment: Environment, event_type: str) -> Self:
@@ -50,6 +52,8 @@ class Notice(Struct, frozen=True, kw_only=True):
             session_id=session.id,
             environment_type=environment.type,
             environment_id=None if environment.kind == "none" else environment.id,
+            remote_url=environment.executor.remote_url if environment.executor else None,
+            awaits_executor=session.state.awaits_executor,
         )
 
     @classmethod
@@ -65,10 +69,13 @@ class Notice(Struct, frozen=True, kw_only=True):
     def body(self) -> bytes:
         data: dict[str, object] = {"id": self.session_id}
         if self.type == ACTION_REQUIRED:
-            data["required_action"] = {"type": "function_call"}
+            action = "environment_connection" if self.awaits_executor else "function_call"
+            data["required_action"] = {"type": action}
         else:
             data["environment_type"] = self.environment_type
             data["environment_id"] = self.environment_id
+        if self.type == CREATED and self.remote_url:
+            data["connect"] = {"remote_url": self.remote_url}
         marker = {"local": True, "compute": "local_state", "differences": ["local_signer"]}
         return msgspec.json.encode(
             {

@@ -128,7 +128,7 @@ class Environments:
     ) -> AsyncIterator[Provide]:
         """Encloses the transaction that makes a session, which calls what this gives."""
         if isinstance(choice, EnvironmentReference):
-            yield lambda tx: self._table.take(tx, owner, choice.id, choice.param)
+            yield partial(self._attach, owner, choice)
         elif choice == EnvironmentSpec(owner=owner, kind="bound"):
             yield lambda tx: self.default(tx, owner)
         else:
@@ -183,6 +183,14 @@ class Environments:
             found += skills.discover(environment.workspace, parts)
         return list(dict.fromkeys(found))
 
+    def with_executors(self, tx: Transaction) -> list[str]:
+        return [environment.id for environment in self._table.all(tx, kind="executor")]
+
+    def _attach(self, owner: str, choice: EnvironmentReference, tx: Transaction) -> Environment:
+        environment = self._table.take(tx, owner, choice.id, choice.param)
+        environment.require_on_server("Each session needs an executor of its own.", choice.param)
+        return environment
+
     @asynccontextmanager
     async def _making(self, spec: EnvironmentSpec, listed: bool) -> AsyncIterator[Provide]:
         """Writes the files. They are taken back unless the record is committed."""
@@ -231,6 +239,7 @@ class Environments:
             capability_directories=recipe.capability_directories,
             size=recipe.container_size or "medium",
             has_setup=bool(recipe.setup_commands),
+            executor=spec.executor,
             vault_ids=spec.vault_ids,
         )
 

@@ -49,6 +49,7 @@ def token_after(entry: Entry, window: Window) -> str:
 
 
 def _workspace(environment: Environment) -> str:
+    environment.require_on_server("Read and write its files there.")
     if fault := environment.workspace_fault():
         raise Invalid("agents.workspace_unavailable", fault)
     return environment.workspace

@@ -5,9 +5,11 @@ from dataclasses import dataclass, field
 from pathlib import Path
 from typing import ClassVar, Literal
 
+from msgspec import Struct
 from msgspec.structs import replace
 
 from agent_sandbox.runtime.disk.tree import is_directory
+from agent_sandbox.runtime.domain.errors import Invalid
 from agent_sandbox.runtime.domain.paths import MOUNT, Parts
 from agent_sandbox.runtime.domain.record import Record, Sealed
 from agent_sandbox.runtime.domain.sizes import Size
@@ -15,10 +17,16 @@ from agent_sandbox.runtime.store.table import Table
 from agent_sandbox.runtime.workspaces.recipes import FileInfo, Recipe, SkillInfo
 from agent_sandbox.runtime.workspaces.writing import Addition
 
-Kind = Literal["bound", "hosted", "none"]
-"""A directory that the caller named, a fresh one, or a fresh one with no tools to work in it."""
+Kind = Literal["bound", "hosted", "none", "executor"]
+"""A directory that the caller named, a fresh one, a fresh one with no tools to work in it, or one
+on an executor's machine, beside which the CLI gets an empty one here."""
 
 Status = Literal["pending", "ready", "failed"]
+
+
+class ExecutorSettings(Struct, frozen=True):
+    remote_url: str
+    capability_directories: tuple[str, ...]  # absolute, on the executor's machine
 
 
 @dataclass(frozen=True, slots=True, kw_only=True)
@@ -30,6 +38,7 @@ class EnvironmentSpec:
     converted: bool = False
     directory: str = str(MOUNT)
     recipe: Recipe = field(default_factory=Recipe)
+    executor: ExecutorSettings | None = None
     vault_ids: tuple[str, ...] = ()
 
 
@@ -61,6 +70,7 @@ class Environment(Record, frozen=True, kw_only=True):
     capability_directories: tuple[Parts, ...] = ()
     size: Size = "medium"
     has_setup: bool = False
+    executor: ExecutorSettings | None = None
     vault_ids: tuple[str, ...] = ()
 
     @property
@@ -69,6 +79,12 @@ class Environment(Record, frozen=True, kw_only=True):
         if self.kind == "none":
             return "none"
         return "openai_hosted" if self.kind == "hosted" and not self.converted else "self_hosted"
+
+    def require_on_server(self, instead: str, param: str | None = None) -> None:
+        """Refuse what cannot be done with an executor's environment, and say what can."""
+        if self.executor:
+            message = f"This environment is on its executor's machine. {instead}"
+            raise Invalid("agents.unsupported_by_executor", message, param)
 
     def workspace_fault(self) -> str | None:
         """Why nothing can be done in the workspace. A missing default one is simply made."""

@@ -10,7 +10,7 @@ from agent_sandbox.runtime.domain.errors import ConfigError, Invalid
 from agent_sandbox.runtime.domain.paths import is_control_directory, parts_of
 from agent_sandbox.runtime.isolation.protected import protected_paths
 
-# The spec refuses these by name. Here they are refused as the target of a link.
+# The spec refuses these by name, unless executors are on. Here they are refused in any case.
 _SYSTEM = (
     "bin",
     "boot",

@@ -11,12 +11,16 @@ export function watch(path, signal) {
   const transcript = new Transcript();
   byId("turns").replaceChildren(transcript.node);
 
+  let atExecutor = false; // such a session has no artifacts
+
   async function showArtifacts() {
+    if (atExecutor) return;
     const { entries } = await list(`${path}/artifacts`);
     keepingUp(() => transcript.showArtifacts(entries, (each) => download(path, each).catch(report)));
   }
 
   function onEvents(events) {
+    atExecutor ||= events.some((event) => event.session?.environment.remote_url);
     keepingUp(() => events.forEach((event) => transcript.apply(event)));
     if (events.some((event) => event.turn?.status === "completed")) showArtifacts().catch(report);
     const change = events.findLast((event) => event.session);

@@ -10,7 +10,7 @@ from pathlib import Path
 from msgspec.structs import replace
 
 from agent_sandbox.runtime.adapters.adapter import Ability, Adapter, Conversation, Plan
-from agent_sandbox.runtime.adapters.codex import rollout, settings
+from agent_sandbox.runtime.adapters.codex import executor, rollout, settings
 from agent_sandbox.runtime.adapters.codex.conversation import INITIALIZE, CodexConversation
 from agent_sandbox.runtime.adapters.codex.databases import drop_stale_databases
 from agent_sandbox.runtime.adapters.codex.schemas import spelled_out
@@ -46,6 +46,7 @@ class Codex(Adapter):
         Ability.STRUCTURED_OUTPUT: Feature.STRUCTURED_OUTPUT,
         Ability.MAX_SUBAGENTS: Feature.MULTI_AGENT,
         Ability.COMPACT: Feature.HISTORY,
+        Ability.EXECUTOR: Feature.EXECUTORS,
     }
 
     def __init__(self, config: Config, state: StateDirectory, launcher: Launcher) -> None:
@@ -87,7 +88,7 @@ class Codex(Adapter):
         plan = self._placed(plan, launch)
         seen_at = plan.paths.inside(codex_home)
         await drop_stale_databases(codex_home, seen_at, resuming=plan.thread_id is not None)
-        launch = dataclasses.replace(launch, env=_variables(seen_at))
+        launch = dataclasses.replace(launch, env=_variables(seen_at) | executor.variables(plan))
         thread = settings.thread_settings(self._config, plan, self._launcher, launch)
         process = await self._launcher.spawn(launch)
         return await CodexConversation(self._config, plan, process, thread, instructed).connected()

@@ -6,7 +6,7 @@ from pathlib import Path
 from typing import Any
 
 from agent_sandbox.runtime.adapters.adapter import HistoryMissing, Plan
-from agent_sandbox.runtime.adapters.codex import items
+from agent_sandbox.runtime.adapters.codex import executor, items
 from agent_sandbox.runtime.adapters.codex.rollout import Rollout
 from agent_sandbox.runtime.adapters.codex.threads import Progress, Threads
 from agent_sandbox.runtime.adapters.connection import Connection
@@ -74,7 +74,9 @@ class CodexConversation(Connection):
 
     async def _load_thread(self) -> Json:
         if self._plan.thread_id is None:
-            return await self._rpc.request("thread/start", self._settings | self._environments)
+            roots = executor.capability_roots(self._plan.remote) if self._plan.remote else {}
+            start = self._settings | self._environments | roots
+            return await self._rpc.request("thread/start", start)
         # Without a `cwd` it goes back to the recorded one. On a resume, naming it grants no trust.
         resume = {"threadId": self._plan.thread_id, "cwd": self._plan.cwd, "excludeTurns": True}
         try:
@@ -87,6 +89,8 @@ class CodexConversation(Connection):
     @property
     def _environments(self) -> Json:
         """With no environment, Codex offers no tool that patches files."""
+        if self._plan.remote:
+            return executor.selection(self._plan.remote)
         return {} if self._plan.workspace_tools else {"environments": []}
 
     async def _turn(self, start: Coroutine[Any, Any, Json]) -> None:
@@ -113,6 +117,8 @@ class CodexConversation(Connection):
         earlier = max((n for n, role in enumerate(roles, 1) if role != "user"), default=0)
         parts = tuple(part for message in prompt.messages[earlier:] for part in message.parts)
         user_input = items.user_input(parts, self._plan)
+        if self._plan.remote:
+            await executor.require_answer(self._rpc)
         await self._inject(prompt, earlier)
         schema = self._plan.agent.output_schema
         try:

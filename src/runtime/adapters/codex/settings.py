@@ -1,6 +1,7 @@
 """Codex's configuration. All of it is sent afresh at each start, and none is kept in a file."""
 
 from agent_sandbox.runtime.adapters.adapter import Plan
+from agent_sandbox.runtime.adapters.codex import executor
 from agent_sandbox.runtime.adapters.codex.rollout import framed
 from agent_sandbox.runtime.adapters.functions import FOREVER_MS, functions_label, mcp_urls
 from agent_sandbox.runtime.adapters.home import ATTACHMENTS
@@ -59,7 +60,7 @@ def thread_settings(config: Config, plan: Plan, launcher: Launcher, launch: Laun
             **plan.env,
             "HOME": str(plan.paths.inside(launch.user_home)),
         },
-        **_confinement(config, plan, launcher, launch),
+        **(executor.options(plan) if plan.remote else _confinement(config, plan, launcher, launch)),
     }
     return {
         "model": plan.grant.model,
