@@ -165,6 +165,18 @@ paths:
               vault_ids: [$ambiguous_vault_id]
               agent: {tools: [{type: mcp, server_label: docs, transport: {type: http, server_url: $mcp_url}}]}
         - status: 400
+          code: agents.credential_ambiguous
+          param: vault_ids
+          only_with: hosted_environments
+          description: A variable credential has the name of another, or of one of the environment's `env`.
+          example: {body: {vault_ids: [$variable_vault_id], environment: {type: openai_hosted, env: {SERVICE_KEY: mine}}}}
+        - status: 400
+          code: agents.credential_needs_domains
+          param: vault_ids
+          only_with: hosted_environments
+          description: A variable credential is `unrestricted`, and the environment has no `network.allowed_domains`.
+          example: {body: {vault_ids: [$variable_vault_id]}}
+        - status: 400
           code: agents.credential_mismatch
           param: credential_id
           description: The named credential is for another scheme, host or port.
@@ -2535,8 +2547,8 @@ components:
         - const: landlock_only
           description: >-
             Landlock confines the agent, with no namespaces. It can tell which files exist, read other processes'
-            command lines, and change the modes and times of its user's files. It shares the host's ports, and has no
-            `/tmp`, `/dev/shm` or terminal.
+            command lines, and change the modes and times of its user's files. It can dial the proxy's port number on
+            any host, and has no servers of its own, `/tmp`, `/dev/shm` or terminal.
         - {const: cli_sandbox_only, description: Only the CLI's own sandbox confines the agent.}
         - {const: cli_login_readable, description: The agent can read the operator's CLI login.}
         - {const: subagents_by_cli_default, description: "`multi_agent` was left out, so the CLI offers its sub-agent tools."}
@@ -4487,14 +4499,63 @@ components:
               param: environment.capability_directories
               body: {environment: {type: self_hosted, capability_directories: [/workspace/skills]}}
     NetworkParam:
-      type: 'null'
+      description: >-
+        Narrows what agents reach once setup is over, and never widens it. A server that cannot enforce it
+        answers 400 `agents.network_unenforceable`: one with `ABX_AGENTS_NETWORK=host`,
+        `ABX_AGENTS_ISOLATION=none` or `ABX_AGENTS_CLI_LOGIN`.
+      type: [object, 'null']
+      additionalProperties: false
+      required: [access]
+      properties:
+        access: {$ref: '#/components/schemas/NetworkAccess'}
+        allowed_domains:
+          description: Exact hosts. A subdomain needs its own entry.
+          type: [array, 'null']
+          maxItems: 100
+          items: {$ref: '#/components/schemas/HostParam'}
+        blocked_domains:
+          description: Each covers its subdomains.
+          type: [array, 'null']
+          maxItems: 100
+          items: {$ref: '#/components/schemas/HostParam'}
+      allOf:
+        - type: 'null'
+          x-refusal:
+            code: agents.unsupported_parameter
+            message: Network policies are off.
+            lifted_by: hosted_environments
+            example:
+              operation: agents_environments_create
+              param: environment.network
+              body: {environment: {type: self_hosted, network: {access: disabled}}}
+        - not:
+            type: object
+            anyOf:
+              - {required: [allowed_domains], properties: {access: {enum: [enabled, disabled]}, allowed_domains: {type: array, minItems: 1}}}
+              - {required: [blocked_domains], properties: {access: {enum: [enabled, disabled]}, blocked_domains: {type: array, minItems: 1}}}
+              - required: [allowed_domains, blocked_domains]
+                properties: {allowed_domains: {type: array, minItems: 1}, blocked_domains: {type: array, minItems: 1}}
+          x-refusal:
+            code: agents.invalid_network
+            message: Give allowed_domains or blocked_domains, not both, and only with restricted access.
+            only_with: hosted_environments
+            example:
+              operation: agents_environment_templates_create
+              param: network
+              body: {network: {access: enabled, allowed_domains: [example.invalid]}}
+    NetworkAccess: {type: string, enum: [enabled, disabled, restricted]}
+    HostParam:
+      type: string
+      maxLength: 253
+      pattern: '^[A-Za-z0-9_-]{1,63}(\.[A-Za-z0-9_-]{1,63})*$'
       x-refusal:
-        code: agents.unsupported_parameter
-        message: This server applies no network policy.
+        code: agents.invalid_host
+        message: A host is an ASCII name or an IPv4 address, with no scheme, port, path or wildcard.
+        only_with: hosted_environments
         example:
-          operation: agents_environments_create
-          param: environment.network
-          body: {environment: {type: self_hosted, network: {access: disabled}}}
+          operation: agents_environment_templates_create
+          param: network.allowed_domains[0]
+          body: {network: {access: restricted, allowed_domains: ['*.example.invalid']}}
     PackagesParam:
       enum: [null, {}]
       x-refusal:
@@ -4710,8 +4771,9 @@ components:
       additionalProperties: false
       required: [access, allowed_domains]
       properties:
-        access: {type: string, const: enabled}
-        allowed_domains: {$ref: '#/components/schemas/Empty'}
+        access: {$ref: '#/components/schemas/NetworkAccess'}
+        allowed_domains: {$ref: '#/components/schemas/Strings'}
+        blocked_domains: {$ref: '#/components/schemas/Strings', description: Absent if there are none.}
     Packages:
       type: object
       additionalProperties: false
@@ -4898,15 +4960,83 @@ components:
         name: {$ref: '#/components/schemas/Name'}
         auth:
           type: object
-          oneOf: [{$ref: '#/components/schemas/StaticBearerParam'}, {$ref: '#/components/schemas/McpOauthParam'}]
+          oneOf:
+            - $ref: '#/components/schemas/StaticBearerParam'
+            - $ref: '#/components/schemas/McpOauthParam'
+            - $ref: '#/components/schemas/VariableCredentialParam'
           x-refusal:
             code: agents.unsupported_credential
-            message: The type must be static_bearer or mcp_oauth. A variable would hand the secret to the agent's code.
+            message: The type must be static_bearer, mcp_oauth or environment_variable.
+            example: {operation: agents_vault_credentials_create, param: auth.type, body: {name: docs, auth: {type: basic}}}
+          allOf: [{$ref: '#/components/schemas/NoVariableCredential'}]
+        metadata: {$ref: '#/components/schemas/MetadataParam'}
+    NoVariableCredential:
+      description: A variable credential needs the `hosted_environments` feature.
+      allOf:
+        - not: {required: [type], properties: {type: {const: environment_variable}}}
+          x-refusal:
+            code: agents.unsupported_credential
+            message: The type must be static_bearer or mcp_oauth.
+            param: auth.type
+            lifted_by: hosted_environments
             example:
               operation: agents_vault_credentials_create
-              param: auth.type
-              body: {name: docs, auth: {type: environment_variable, secret_name: KEY, secret_value: example-token}}
-        metadata: {$ref: '#/components/schemas/MetadataParam'}
+              body:
+                name: docs
+                auth: {type: environment_variable, secret_name: KEY, secret_value: example-token, networking: {type: unrestricted}}
+    VariableCredentialParam:
+      description: >-
+        Commands get a placeholder in the variable, and the proxy swaps in the value. A server whose agents
+        do not go through the proxy answers 400 `agents.network_unenforceable`.
+      type: object
+      additionalProperties: false
+      required: [type, secret_name, secret_value, networking]
+      properties:
+        type: {type: string, const: environment_variable}
+        secret_name:
+          type: string
+          pattern: '^[A-Za-z_][A-Za-z0-9_]{0,127}$'
+          not:
+            type: string
+            pattern: '^(?i:(CODEX|QWEN|ABX)_\w*|PATH|HOME|\w*_PROXY|\w*(_CA_BUNDLE|_CAINFO|SSL_CERT_(FILE|DIR))|NODE_EXTRA_CA_CERTS|PIP_CERT)$'
+          x-refusal:
+            code: agents.env_refused
+            message: The name is no variable name, or is one that the CLIs or the proxy use.
+            only_with: hosted_environments
+            example:
+              operation: agents_vault_credentials_create
+              param: auth.secret_name
+              body:
+                name: docs
+                auth: {type: environment_variable, secret_name: HTTPS_PROXY, secret_value: example-token, networking: {type: unrestricted}}
+        secret_value: {$ref: '#/components/schemas/SecretValue'}
+        networking: {$ref: '#/components/schemas/VariableNetworking'}
+    SecretValue:
+      type: string
+      description: Never returned.
+      maxLength: 16384
+      pattern: '^[^\r\n\x00]+$'
+      x-refusal:
+        code: agents.invalid_token
+        message: A secret is one line of 1 to 16384 characters, with no NUL.
+        only_with: hosted_environments
+        example:
+          operation: agents_vault_credentials_create
+          param: auth.secret_value
+          body:
+            name: docs
+            auth: {type: environment_variable, secret_name: KEY, secret_value: "example-token\n", networking: {type: unrestricted}}
+    VariableNetworking:
+      description: Where the value may go. `unrestricted` means the environment's `network.allowed_domains`.
+      type: object
+      oneOf:
+        - {type: object, additionalProperties: false, required: [type], properties: {type: {type: string, const: unrestricted}}}
+        - type: object
+          additionalProperties: false
+          required: [type, allowed_hosts]
+          properties:
+            type: {type: string, const: limited}
+            allowed_hosts: {type: array, minItems: 1, maxItems: 16, items: {$ref: '#/components/schemas/HostParam'}}
     StaticBearerParam:
       type: object
       additionalProperties: false
@@ -4948,13 +5078,17 @@ components:
                 access_token: {anyOf: [{$ref: '#/components/schemas/Token'}, {type: 'null'}]}
                 expires_at: {$ref: '#/components/schemas/ExpiresAt'}
                 refresh: {$ref: '#/components/schemas/RefreshParam'}
+            - type: object
+              additionalProperties: false
+              required: [type, secret_value]
+              properties:
+                type: {type: string, const: environment_variable}
+                secret_value: {$ref: '#/components/schemas/SecretValue'}
           x-refusal:
             code: agents.unsupported_credential
-            message: The type must be static_bearer or mcp_oauth.
-            example:
-              operation: agents_vault_credentials_update
-              param: auth.type
-              body: {auth: {type: environment_variable, secret_value: example-token}}
+            message: The type must be static_bearer, mcp_oauth or environment_variable.
+            example: {operation: agents_vault_credentials_update, param: auth.type, body: {auth: {type: basic}}}
+          allOf: [{$ref: '#/components/schemas/NoVariableCredential'}]
         metadata: {$ref: '#/components/schemas/MetadataParam'}
     Token:
       type: string
@@ -5029,6 +5163,13 @@ components:
                 mcp_server_url: {type: string}
                 expires_at: {$ref: '#/components/schemas/ExpiresAt'}
                 refresh: {type: 'null'}
+            - type: object
+              additionalProperties: false
+              required: [type, secret_name, networking]
+              properties:
+                type: {type: string, const: environment_variable}
+                secret_name: {type: string}
+                networking: {$ref: '#/components/schemas/VariableNetworking'}
         x_agent_sandbox: {$ref: '#/components/schemas/Marker'}
     CredentialList:
       type: object

@@ -11,11 +11,17 @@ from agent_sandbox.handlers.wire import deleted, listing, marked, seconds
 from agent_sandbox.runtime.domain.errors import Invalid
 from agent_sandbox.runtime.secrets.vaults import Credential, parse_expiry
 
-_TOKEN_FIELDS = {"static_bearer": "token", "mcp_oauth": "access_token"}
+_TOKEN_FIELDS = {
+    "static_bearer": "token",
+    "mcp_oauth": "access_token",
+    "environment_variable": "secret_value",
+}
 
 
 async def agents_vault_credentials_create(call: Call) -> Reply:
     vault, auth = await vault_of(call), call.body["auth"]
+    if "secret_name" in auth:
+        call.runtime.environments.networks.check_variables_work("auth.type")
     now = time.time()
     credential = Credential(
         id=Credential.new_id(),
@@ -24,7 +30,8 @@ async def agents_vault_credentials_create(call: Call) -> Reply:
         name=call.body["name"].strip(),
         metadata=call.body.get("metadata") or {},
         kind=auth["type"],
-        url=auth["mcp_server_url"],
+        url=auth.get("mcp_server_url", ""),
+        variable=auth.get("secret_name", ""),
         token=call.runtime.sealer.seal(auth[_TOKEN_FIELDS[auth["type"]]]),
         expires_at=_expiry(auth),
         created_at=now,
@@ -85,16 +92,28 @@ def _expiry(auth: Json) -> str | None:
     return text
 
 
-def _wire(call: Call, credential: Credential) -> Json:
+def _wire_auth(credential: Credential) -> Json:
+    if credential.variable:
+        limited = {"type": "limited", "allowed_hosts": list(credential.hosts)}
+        networking = limited if credential.hosts else {"type": "unrestricted"}
+        return {
+            "type": credential.kind,
+            "secret_name": credential.variable,
+            "networking": networking,
+        }
     auth: Json = {"type": credential.kind, "mcp_server_url": credential.url}
     if credential.kind == "mcp_oauth":
         auth |= {"expires_at": credential.expires_at, "refresh": None}
+    return auth
+
+
+def _wire(call: Call, credential: Credential) -> Json:
     body = {
         "id": credential.id,
         "object": "vault.credential",
         "vault_id": credential.vault_id,
         "name": credential.name,
-        "auth": auth,
+        "auth": _wire_auth(credential),
         "metadata": credential.metadata,
         "created_at": seconds(credential.created_at),
         "updated_at": seconds(credential.updated_at),

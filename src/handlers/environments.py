@@ -2,7 +2,13 @@
 
 from agent_sandbox.handlers.call import Call, Json, Reply
 from agent_sandbox.handlers.executors import executor_spec
-from agent_sandbox.handlers.recipes import NO_PROVISIONING, recipe_fields, wire_file, wire_skills
+from agent_sandbox.handlers.recipes import (
+    NO_PROVISIONING,
+    recipe_fields,
+    wire_file,
+    wire_network,
+    wire_skills,
+)
 from agent_sandbox.handlers.wire import listing, marked, seconds
 from agent_sandbox.runtime.domain.config import Feature
 from agent_sandbox.runtime.domain.paths import MOUNT, api_path
@@ -60,13 +66,14 @@ async def read_environment(
 def session_environment(environment: Environment) -> Json:
     if environment.kind == "none":
         return {"type": "none"}
-    body = {
+    body: Json = {
         "id": environment.id,
         "type": environment.type,
         "workspace_directory": environment.directory,
         "capability_directories": _capability_directories(environment),
     }
     if environment.type == "openai_hosted":
+        body["network"] = wire_network(environment.network)
         return _marked(body | _contents(environment) | NO_PROVISIONING, environment)
     remote_url = environment.executor.remote_url if environment.executor else ""
     return _marked(body | {"remote_url": remote_url}, environment)

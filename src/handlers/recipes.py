@@ -6,7 +6,9 @@ from typing import Any
 
 from agent_sandbox.handlers.call import Call, Json
 from agent_sandbox.runtime.domain.errors import Invalid
+from agent_sandbox.runtime.domain.network import NetworkPolicy
 from agent_sandbox.runtime.domain.paths import Parts, api_path, parts_of
+from agent_sandbox.runtime.net.proxy.targets import canonical_hosts
 from agent_sandbox.runtime.workspaces.recipes import (
     FileInfo,
     NewFile,
@@ -15,8 +17,7 @@ from agent_sandbox.runtime.workspaces.recipes import (
     SkillInfo,
 )
 
-NO_PROVISIONING = {
-    "network": {"access": "enabled", "allowed_domains": []},
+NO_PROVISIONING: Json = {
     "packages": {"npm": [], "python": [], "system": []},
 }
 """Official objects must state these, which here are always as the machine has them."""
@@ -32,6 +33,7 @@ def recipe_fields(call: Call, source: Json, prefix: str = "") -> dict[str, Any]:
 
     fields = {
         "env": {name: seal(value) for name, value in (source.get("env") or {}).items()},
+        "network": _network(source.get("network")),
         "files": tuple(new_file(call, file, f"{at}.") for file, at in each("files")),
         "skills": tuple(_skill(call, skill, f"{at}.") for skill, at in each("skills")),
         "setup_commands": tuple(
@@ -80,6 +82,18 @@ def within_limit(call: Call, data: bytes, param: str) -> bytes:
 def wire_file(file: FileInfo) -> Json:
     source = {"type": "file_id", "file_id": file.file_id} if file.file_id else {"type": "inline"}
     return {**source, "path": api_path(file.parts), "size_bytes": file.size_bytes}
+
+
+def wire_network(policy: NetworkPolicy) -> Json:
+    blocked = {"blocked_domains": list(policy.blocked_domains)} if policy.blocked_domains else {}
+    return {"access": policy.access, "allowed_domains": list(policy.allowed_domains), **blocked}
+
+
+def _network(source: Json | None) -> NetworkPolicy | None:
+    if source is None:
+        return None
+    allowed, blocked = source.get("allowed_domains") or (), source.get("blocked_domains") or ()
+    return NetworkPolicy(source["access"], canonical_hosts(allowed), canonical_hosts(blocked))
 
 
 def wire_skills(skills: Iterable[SkillInfo]) -> list[Json]:

@@ -1,8 +1,15 @@
 """/v1/agents/environments/templates"""
 
 from agent_sandbox.handlers.call import Call, Json, Reply
-from agent_sandbox.handlers.recipes import NO_PROVISIONING, recipe_fields, wire_file, wire_skills
+from agent_sandbox.handlers.recipes import (
+    NO_PROVISIONING,
+    recipe_fields,
+    wire_file,
+    wire_network,
+    wire_skills,
+)
 from agent_sandbox.handlers.wire import deleted, listing, marked, seconds
+from agent_sandbox.runtime.domain.network import UNRESTRICTED
 from agent_sandbox.runtime.domain.paths import api_path
 from agent_sandbox.runtime.workspaces.recipes import Recipe
 from agent_sandbox.runtime.workspaces.templates import Template
@@ -45,6 +52,7 @@ def _wire(template: Template) -> Json:
         "files": list(map(wire_file, template.files)),
         "skills": wire_skills(template.skills),
         "capability_directories": list(map(api_path, template.capability_directories)),
+        "network": wire_network(template.network),
         "plugins": [],
         "container_size": template.size,
         **NO_PROVISIONING,
@@ -52,5 +60,7 @@ def _wire(template: Template) -> Json:
     applies_more = (
         template.has_setup or template.size or template.skills or template.capability_directories
     )
-    only = None if applies_more else "applies_env_and_files_only"
+    only = (
+        None if applies_more or template.network != UNRESTRICTED else "applies_env_and_files_only"
+    )
     return marked(body, "local_state", "not_hosted_template", only)

@@ -16,6 +16,8 @@ from agent_sandbox.runtime.gateway.gateway import Gateway
 from agent_sandbox.runtime.isolation.choice import choose_launcher
 from agent_sandbox.runtime.isolation.launcher import Isolation, Launcher
 from agent_sandbox.runtime.net.outbound import Outbound
+from agent_sandbox.runtime.net.proxy.mirrors import Mirrors
+from agent_sandbox.runtime.net.proxy.proxy import Proxy
 from agent_sandbox.runtime.responses.responses import Responses
 from agent_sandbox.runtime.secrets.sealing import Sealer, open_sealer
 from agent_sandbox.runtime.secrets.vaults import Vaults
@@ -28,6 +30,7 @@ from agent_sandbox.runtime.store.store import Store
 from agent_sandbox.runtime.webhooks.outbox import Webhooks
 from agent_sandbox.runtime.workspaces.artifacts import Artifacts
 from agent_sandbox.runtime.workspaces.environments import Environments
+from agent_sandbox.runtime.workspaces.networks import Networks
 from agent_sandbox.runtime.workspaces.templates import Templates
 from agent_sandbox.runtime.workspaces.uploads import Uploads
 
@@ -62,6 +65,7 @@ class Assembly:
     store: Store
     launcher: Launcher
     gateway: Gateway
+    proxy: Proxy
     engine: Engine
 
     async def recover(self) -> None:
@@ -91,7 +95,9 @@ async def construct(config: Config) -> AsyncIterator[Assembly]:
         sealer = await open_sealer(config.secret_key, state.secret_key, store)
         journal = Journal(store)
 
-        launcher = await choose_launcher(config, state)
+        mirrors = Mirrors(config.environ)
+        proxy = await stack.enter_async_context(Proxy(config, mirrors, state.cache))
+        launcher = await choose_launcher(mirrors.hidden_in(config), state)
         catalog = Catalog(config, state, launcher)
         gateway = await stack.enter_async_context(Gateway(config))
         outbound = await stack.enter_async_context(Outbound(config.environ))
@@ -99,7 +105,10 @@ async def construct(config: Config) -> AsyncIterator[Assembly]:
         vaults = Vaults(config, store, sealer)
         uploads = Uploads(config, state, store)
         artifacts = Artifacts(config, state, store)
-        environments = Environments(config, state, store, sealer, launcher, uploads, vaults)
+        networks = Networks(config, store, launcher, proxy, vaults)
+        environments = Environments(
+            config, state, store, sealer, launcher, uploads, vaults, networks
+        )
         closing(environments.close)
 
         secrets = Secrets([*config.server_secrets, *gateway.secrets], vaults, environments)
@@ -129,5 +138,10 @@ async def construct(config: Config) -> AsyncIterator[Assembly]:
             webhooks=webhooks,
         )
         yield Assembly(
-            runtime=runtime, store=store, launcher=launcher, gateway=gateway, engine=engine
+            runtime=runtime,
+            store=store,
+            launcher=launcher,
+            gateway=gateway,
+            proxy=proxy,
+            engine=engine,
         )

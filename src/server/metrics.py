@@ -19,6 +19,7 @@ from starlette.responses import Response
 from agent_sandbox.runtime.domain.events import Event, TurnChanged
 from agent_sandbox.runtime.domain.records import Turn
 from agent_sandbox.runtime.engine import Engine, SessionTransaction
+from agent_sandbox.runtime.net.proxy.proxy import Proxy
 from agent_sandbox.runtime.webhooks.outbox import Webhooks
 
 _REQUEST_SECONDS = (0.001, 0.005, 0.025, 0.1, 0.5, 2.5, 10, 60)
@@ -26,10 +27,13 @@ _TURN_SECONDS = (0.1, 0.5, 1, 5, 15, 60, 180, 600, 1800)
 
 
 class Metrics:
-    def __init__(self, engine: Engine, webhooks: Webhooks, open_streams: Callable[[], int]) -> None:
+    def __init__(
+        self, engine: Engine, webhooks: Webhooks, proxy: Proxy, open_streams: Callable[[], int]
+    ) -> None:
         disable_created_metrics()  # type: ignore[no-untyped-call]
         self._engine = engine
         self._webhooks = webhooks
+        self._proxy = proxy
         self._gauges: list[GaugeMetricFamily] = []
         self._open_streams = open_streams
         self._registry = CollectorRegistry()
@@ -81,6 +85,12 @@ class Metrics:
         for outcome, count in self._webhooks.outcomes.items():
             attempts.add_metric([outcome], count)
         yield attempts
+        refusals = CounterMetricFamily(
+            "abx_proxy_refusals", "Agents' requests that the proxy refused.", labels=["reason"]
+        )
+        for reason, count in self._proxy.refusals.items():
+            refusals.add_metric([reason], count)
+        yield refusals
 
     def _observe(self, session: SessionTransaction, event: Event) -> None:
         if isinstance(event, TurnChanged) and event.turn.ended and not event.turn.subagent_id:

@@ -28,7 +28,9 @@ class Traffic:
     def __init__(self, settings: Settings, assembly: Assembly) -> None:
         self.settings = settings
         self.runtime = assembly.runtime
-        self.metrics = Metrics(assembly.engine, assembly.runtime.webhooks, lambda: self._streams)
+        self.metrics = Metrics(
+            assembly.engine, assembly.runtime.webhooks, assembly.proxy, lambda: self._streams
+        )
         self._streams = 0
         self._watches: set[DisconnectWatch] = set()
 

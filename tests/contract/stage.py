@@ -228,6 +228,14 @@ class Stage:
     def ambiguous_vault_id(self):
         return self.full_vault_id
 
+    @cached_property
+    def variable_vault_id(self):
+        vault_id = self._post("vaults", {})
+        auth = {"type": "environment_variable", "networking": {"type": "unrestricted"}}
+        auth |= {"secret_name": "SERVICE_KEY", "secret_value": "staged-secret"}
+        self._post(f"vaults/{vault_id}/credentials", {"name": "key", "auth": auth})
+        return vault_id
+
     def _session_with_credential(self):
         vault_id = self._post("vaults", {})
         credential_id = self._credential(vault_id, type="mcp_oauth", access_token="staged-secret")

@@ -1,13 +1,16 @@
-"""A confined agent keeps the network, and cannot use it to reach an API that needs no token."""
+"""A confined agent has a network of its own. With the host's, a tokenless API stays closed."""
 
 import shlex
 import socket
 import sys
 import uuid
+from contextlib import suppress
 
+import psutil
 import pytest
 
 from tests.isolation.agents import Agent, plant, run_inside
+from tests.support.server import eventually
 from tests.support.sessions import both_clis
 
 # Prints the ways by which a port of 127.0.0.1 answers a request.
@@ -65,28 +68,76 @@ def ways_to(port, agent):
     return agent.run(f"python3 dial.py {port}").split()
 
 
+@pytest.fixture(scope="module")
+def sharing(serve_module):
+    return serve_module(ABX_AGENTS_NETWORK="host")
+
+
 @both_clis
-def test_the_tokenless_api_is_closed_and_other_ports_are_open(server, full_server, model, cli):
+def test_the_hosts_loopback_is_out_of_reach(server, full_server, model, cli):
     agent = Agent(server, model, cli)
 
-    assert ways_to(server.port, agent) == []
+    assert ways_to(server.port, agent) == ways_to(full_server.port, agent) == []
+
+
+@both_clis
+def test_two_agents_each_have_their_own_server_on_one_port(server, model, cli):
+    agents = [Agent(server, model, cli) for _ in range(2)]
+    for number, agent in enumerate(agents):
+        plant(agent.workspace / "index.html", f"page {number}\n")
+    # The API's port, whose number is free in here.
+    fetch = f"curl -s --retry 30 --retry-connrefused --retry-delay 1 localhost:{server.port}"
+    start = f"setsid python3 -m http.server {server.port} > /dev/null 2>&1 < /dev/null &\n{fetch}"
+
+    assert [agent.run(start) for agent in agents] == ["page 0\n", "page 1\n"]
+
+
+def test_the_helper_is_started_again_if_killed_and_ends_with_the_server(serve, model):
+    server = serve()
+    label = f"namespace_helper.py {server.process.pid}"
+
+    def helpers():
+        everyone = psutil.process_iter(["cmdline"])
+        return [each for each in everyone if " ".join(each.info["cmdline"] or ()).endswith(label)]
+
+    def killed():
+        for helper in (found := helpers()):
+            with suppress(psutil.NoSuchProcess):
+                helper.kill()
+        return not found
+
+    assert helpers()
+    eventually(killed, "the helper to die")
+    assert Agent(server, model).run("echo alive") == "alive\n"
+    assert helpers()
+    server.kill()
+    eventually(lambda: not helpers(), "the helper to end")
+
+
+@both_clis
+def test_on_the_hosts_network_only_the_tokenless_api_is_closed(sharing, full_server, model, cli):
+    agent = Agent(sharing, model, cli)
+
+    assert ways_to(sharing.port, agent) == []
     assert "plain" in ways_to(full_server.port, agent)
     assert "not_isolated" not in agent.differences
 
 
-def test_an_abstract_socket_of_the_host_is_closed(server, model):
+def test_an_abstract_socket_of_the_host_is_closed(sharing, model):
     name = f"\0{uuid.uuid4().hex}"
     dial = f"import socket; print(socket.socket(socket.AF_UNIX).connect_ex({name!r}))"
     with socket.socket(socket.AF_UNIX) as listener:
         listener.bind(name)
         listener.listen()
 
-        assert Agent(server, model).run(f"python3 -c {shlex.quote(dial)}") == "1\n"  # EPERM
+        assert Agent(sharing, model).run(f"python3 -c {shlex.quote(dial)}") == "1\n"  # EPERM
 
 
 @pytest.fixture
 def old_kernel(serve):
-    return run_inside(serve(start=False), sys.executable, "-c", WITHOUT_LANDLOCK)
+    return run_inside(
+        serve(start=False, ABX_AGENTS_NETWORK="host"), sys.executable, "-c", WITHOUT_LANDLOCK
+    )
 
 
 def test_without_landlock_no_session_is_called_isolated(old_kernel, model):
@@ -105,3 +156,11 @@ def test_without_landlock_asking_for_bubblewrap_takes_a_token(old_kernel, model)
     assert refused.returncode != 0
     assert "Set ABX_SERVER_TOKEN" in refused.stderr
     assert "not_isolated" not in Agent(old_kernel.start(), model).differences
+
+
+def test_a_network_of_its_own_needs_no_landlock(old_kernel, model):
+    old_kernel.configure(ABX_AGENTS_NETWORK=None)
+    agent = Agent(old_kernel.start(), model)
+
+    assert "not_isolated" not in agent.differences
+    assert ways_to(old_kernel.port, agent) == []

@@ -41,8 +41,9 @@ def test_the_environment_is_an_allow_list(server, model, cli, dead_proxy):
     assert seen["CA"] == "readable"
     confined = server.env["ABX_AGENTS_ISOLATION"] == "bubblewrap"
     assert seen["HOME"].startswith("/agent/home/" if confined else f"{server.state_dir}/homes/")
-    assert seen["HTTP_PROXY"] == dead_proxy
-    assert {"internal.test", "127.0.0.1", "localhost"} <= set(seen["no_proxy"].split(","))
+    direct = set(seen["no_proxy"].split(","))
+    assert {"127.0.0.1", "localhost"} <= direct
+    assert [seen["HTTP_PROXY"] == dead_proxy, "internal.test" in direct] == [not confined] * 2
 
 
 @pytest.mark.parametrize("name", ["ANN_TOKEN", "OPENAI_API_KEY"])

@@ -42,6 +42,26 @@ def test_a_rotated_token_is_used_by_the_same_process_in_the_next_turn(desk, cli)
     assert [request.method for request in desk.mcp.requests].count("initialize") == 1
 
 
+@both_clis
+def test_a_rotation_and_a_deletion_count_in_the_middle_of_a_turn(desk, cli):
+    credential, token = desk.store()
+    call, rotated, deleted = Mcp("desk", "echo", {"text": "hi"}), Gate(), Gate()
+    session = desk.open(cli)
+
+    session.send(desk.model.script(call, rotated, call, deleted, call))
+    rotated.wait()
+    desk.rotate(credential, token="Wv5-rotated-token")
+    rotated.open()
+    deleted.wait()
+    desk.agents.vaults.credentials.delete(credential.id, vault_id=desk.vault.id)
+    deleted.open()
+    session.events()
+
+    sent = [call.headers["authorization"] for call in desk.mcp.calls]
+    assert sent == [f"Bearer {token}", "Bearer Wv5-rotated-token"]
+    assert [item.status for item in mcp_items(session)] == ["completed", "completed", "failed"]
+
+
 def test_a_credential_for_another_origin_is_not_sent(desk):
     with McpServer() as other:
         desk.store(other.url)

@@ -9,6 +9,7 @@ from typing import Any, ClassVar
 
 from agent_sandbox.runtime.adapters.events import CliEvent
 from agent_sandbox.runtime.adapters.installation import Installation, Installations
+from agent_sandbox.runtime.adapters.login import endpoints
 from agent_sandbox.runtime.disk.state_directory import StateDirectory
 from agent_sandbox.runtime.domain.agents import Agent
 from agent_sandbox.runtime.domain.config import Config, Feature
@@ -17,6 +18,8 @@ from agent_sandbox.runtime.domain.errors import Failure, TurnFailed
 from agent_sandbox.runtime.domain.sizes import Size
 from agent_sandbox.runtime.gateway.grants import Grant, Needs
 from agent_sandbox.runtime.isolation.launcher import Launch, Launcher, PathMap
+from agent_sandbox.runtime.net.proxy.proxy import Network
+from agent_sandbox.runtime.net.proxy.targets import Target
 
 
 class Ability(StrEnum):
@@ -60,6 +63,7 @@ class Plan:
     size: Size = "medium"
     remote: Remote | None = None  # with one, `workspace` stays empty
     grant: Grant
+    network: Network | None = None  # None is for a handshake, which calls nothing
     emit: Callable[[CliEvent], None]
     call_function: Callable[[str, Any], Awaitable[FunctionResult]]
     check_answer: Callable[[str], Awaitable[None]]  # raises `TurnFailed` unless it fits the schema
@@ -138,6 +142,10 @@ class Adapter(ABC):
 
     def needs(self, agent: Agent) -> Needs:
         return Needs(functions=agent.functions)
+
+    def login_endpoints(self) -> list[Target]:
+        """Under ABX_AGENTS_CLI_LOGIN, the hosts that the CLI calls by itself, private or not."""
+        return endpoints([self._config.model_url]) if self._config.cli_login else []
 
     async def open(self, plan: Plan) -> Conversation:
         """Start the CLI, with its MCP servers connected. Leaves no process if it is cancelled.

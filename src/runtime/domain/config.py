@@ -49,6 +49,8 @@ class Config(Struct, frozen=True, kw_only=True):
     bridge: Path | None = None
 
     isolation: Literal["auto", "bubblewrap", "landlock", "none"] = "auto"
+    network: Literal["proxy", "host"] = "proxy"
+    allow_hosts: tuple[str, ...] = ()
     readable_paths: tuple[Path, ...] = ()
     writable_paths: tuple[Path, ...] = ()
     passthrough_env: tuple[str, ...] = ()

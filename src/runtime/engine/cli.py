@@ -2,7 +2,7 @@
 
 import asyncio
 import logging
-from collections.abc import Callable
+from collections.abc import Callable, Mapping
 from contextlib import AsyncExitStack
 from dataclasses import dataclass, replace
 from functools import partial
@@ -22,7 +22,9 @@ from agent_sandbox.runtime.engine.secrets import Secrets
 from agent_sandbox.runtime.engine.steering import Steering
 from agent_sandbox.runtime.gateway.gateway import Gateway
 from agent_sandbox.runtime.gateway.grants import Grant
+from agent_sandbox.runtime.net.proxy.proxy import Network
 from agent_sandbox.runtime.secrets.redaction import Redactor
+from agent_sandbox.runtime.secrets.vaults import McpUpstream
 from agent_sandbox.runtime.store.store import Store
 from agent_sandbox.runtime.workspaces.environments import Environments
 from agent_sandbox.runtime.workspaces.records import Environment
@@ -46,17 +48,19 @@ class Cli:
     conversation: Conversation
     environment: Environment
     grant: Grant
+    network: Network
 
     def __init__(
         self, factory: CliFactory, session: Session, on_gone: Callable[["Cli"], None]
     ) -> None:
-        self.session = session
+        self.session = session  # as it was at the latest turn
         self.turn: RunningTurn | None = None
         self.check_answer = AnswerCheck(session.agent.output_schema)
         self.steering: Steering | None = None  # while the CLI works on a prompt
         self.stopping = False
         self._factory = factory
         self._executor = factory.gateway.executors.key_of(session.environment_id)
+        self._vault_ids = session.vault_ids  # those in which its network looks for secrets
         self._opened = False
         self._settled = asyncio.Event()
         self._error: Exception = TurnFailed("server_error", "The CLI was stopped as it started.")
@@ -74,6 +78,15 @@ class Cli:
         dead = self._opened and not self.conversation.alive
         return not (self.stopping or dead) and session.agent == self.session.agent
 
+    async def stop_if_outdated(self, session: Session) -> None:
+        """A process takes its variables when it starts, so another credential needs a new one."""
+        if self._opened and not self.turn:
+            networks = self._factory.environments.networks
+            secrets = await networks.current(self.environment, session.vault_ids)
+            moved = secrets and session.vault_ids != self._vault_ids
+            if moved or {s.name: s.placeholder for s in secrets} != self.network.placeholders:
+                self.stop()
+
     async def ready(self) -> None:
         await self._settled.wait()
         if not self._opened:
@@ -81,6 +94,7 @@ class Cli:
 
     async def renew(self, session: Session) -> Redactor:
         """Give the gateway the secrets as they are now. Gives the redactor for the turn's items."""
+        self.session = session
         read = partial(self._factory.secrets.for_turn, session, self.grant.token)
         secrets = await self._factory.store.read(read)
         self._factory.gateway.renew(self.grant, secrets.upstreams, secrets.for_logs)
@@ -143,11 +157,19 @@ class Cli:
         environment = await factory.store.read(lambda tx: environments.of(tx, session))
         self.environment = environment = await environments.ready(environment)
         upstreams = await factory.store.read(lambda tx: factory.secrets.upstreams(tx, session))
+        also_open = adapter.login_endpoints()
+        self.network = await stack.enter_async_context(
+            environments.networks.open(
+                session.id, environment, self._vault_ids, also_open=also_open
+            )
+        )
         self.grant = factory.gateway.admit(
             model=factory.catalog.model_for(agent),
             needs=adapter.needs(agent),
             mcp=upstreams,
             executor=environment.id if environment.executor else None,
+            read_mcp=self._read_mcp,
+            network=self.network,
             call_function=lambda name, arguments: self.conversation.call_function(name, arguments),
         )
         stack.callback(factory.gateway.revoke, self.grant)
@@ -157,12 +179,15 @@ class Cli:
             thread_id=session.thread_id,
             workspace=Path(environment.workspace),
             home=await stack.enter_async_context(factory.homes.occupied(session, adapter.history)),
-            env=environments.variables(environment),
+            env=environments.networks.command_variables(
+                self.network, environments.variables(environment)
+            ),
             skill_directories=environments.skill_directories(environment),
             workspace_tools=environment.kind != "none",
             size=environment.size,
             remote=_remote(environment),
             grant=self.grant,
+            network=self.network,
             emit=self._emit,
             check_answer=self.check_answer,
             call_function=self._call_function,
@@ -177,6 +202,12 @@ class Cli:
                     "Restore the state directory from a back-up, or start a new session.",
                 ) from None
             return await adapter.open(replace(plan, thread_id=None))
+
+    async def _read_mcp(self) -> Mapping[str, McpUpstream]:
+        factory, session = self._factory, self.session
+        if not session.vault_ids:
+            return self.grant.mcp
+        return await factory.store.read(lambda tx: factory.secrets.upstreams(tx, session))
 
     def _emit(self, event: CliEvent) -> None:
         if self.turn:

@@ -135,6 +135,7 @@ class Engine:
             short_lived=spec.short_lived,
             publishes_artifacts=spec.publishes_artifacts,
         )
+        self._factory.environments.networks.secrets(tx, environment, record.vault_ids)
         record = replace(record, credentials=self._vaults.bind(tx, record))
         session = self._sessions.add(tx, record)
         session.append(SessionCreated(record.state))
@@ -162,6 +163,7 @@ class Engine:
             agent=agent, vault_ids=tuple(dict.fromkeys([*own, *inherited])), credentials={}
         )
         session.update(credentials=self._vaults.bind(tx, session.record))
+        self._check_variables(session)
 
     def submit(
         self, session: SessionTransaction, commands: Sequence[SessionCommand]
@@ -217,8 +219,14 @@ class Engine:
     def _check_credentials(self, session: SessionTransaction) -> None:
         """A credential added since the last input is taken up, and missed from then on."""
         self._vaults.upstreams(session.tx, session.record)
+        self._check_variables(session)
         if (bound := self._vaults.bind(session.tx, session.record)) != session.record.credentials:
             session.update(credentials=bound)
+
+    def _check_variables(self, session: SessionTransaction) -> None:
+        tx, record, environments = session.tx, session.record, self._factory.environments
+        if record.vault_ids:
+            environments.networks.secrets(tx, environments.of(tx, record), record.vault_ids)
 
     def _check_room(self, session: SessionTransaction) -> None:
         limit = self._config.max_queued_inputs

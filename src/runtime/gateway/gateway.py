@@ -15,9 +15,10 @@ from agent_sandbox.runtime.domain.content import FunctionResult
 from agent_sandbox.runtime.domain.errors import TurnFailed
 from agent_sandbox.runtime.executors.registry import Executors
 from agent_sandbox.runtime.gateway import executors, failures, functions, mcp
-from agent_sandbox.runtime.gateway.grants import Grant, Needs
+from agent_sandbox.runtime.gateway.grants import Grant, Needs, ReadMcp
 from agent_sandbox.runtime.gateway.models import CHAT, RESPONSES, SEARCH, ModelEndpoint, Models
 from agent_sandbox.runtime.net.outbound import Outbound
+from agent_sandbox.runtime.net.proxy.proxy import Network
 from agent_sandbox.runtime.secrets.redaction import Redactor
 from agent_sandbox.runtime.secrets.vaults import McpUpstream
 
@@ -33,7 +34,7 @@ class Gateway:
         self._outbound = Outbound(config.environ)
         self._models = _models(config, self._outbound)
         self._grants: dict[str, tuple[Grant, set[asyncio.Transport]]] = {}
-        self._origin = ""
+        self._port = 0
         self._exits = AsyncExitStack()
         self.route_names = self._models.names
         self.secrets = [key for key in {*self._models.keys, config.model_key} if key]
@@ -41,12 +42,14 @@ class Gateway:
 
     async def __aenter__(self) -> Self:
         await self._exits.enter_async_context(self._outbound)
-        server = web.Server(self._handle, access_log=None, handler_cancellation=True, logger=log)
-        runner = web.ServerRunner(server, shutdown_timeout=1)
+        self._server = web.Server(
+            self._handle, access_log=None, handler_cancellation=True, logger=log
+        )
+        runner = web.ServerRunner(self._server, shutdown_timeout=1)
         await runner.setup()
         self._exits.push_async_callback(runner.cleanup)
         listener = socket.create_server(("127.0.0.1", 0))
-        self._origin = f"http://127.0.0.1:{listener.getsockname()[1]}"
+        self._port = listener.getsockname()[1]
         await web.SockSite(runner, listener).start()
         return self
 
@@ -61,6 +64,8 @@ class Gateway:
         model: str | None,
         needs: Needs,
         mcp: Mapping[str, McpUpstream],
+        read_mcp: ReadMcp,
+        network: Network,
         call_function: Callable[[str, Any], Awaitable[FunctionResult]],
         executor: str | None = None,
     ) -> Grant:
@@ -69,20 +74,22 @@ class Gateway:
         grant = Grant(
             # Redaction holds back the end of a delta if it could begin this, as few do with "_".
             token=f"_{secrets.token_hex(24)}",
-            origin=self._origin,
+            origin=f"http://127.0.0.1:{self._port}",
             model=model,
             context_window=context_window,
             needs=needs,
             mcp=mcp,
             executor=executor,
+            read_mcp=read_mcp,
             call_function=call_function,
             redactor=self._redactor,
         )
+        network.add_service(self._port, self._server)
         self._grants[grant.token] = (grant, set())
         return grant
 
     def renew(self, grant: Grant, mcp: Mapping[str, McpUpstream], redactor: Redactor) -> None:
-        """Give a grant the secrets as they are now, which is how credentials rotate."""
+        """Give a grant the secrets as they are at the start of a turn."""
         grant.mcp, grant.redactor, grant.failure = mcp, redactor, None
 
     def revoke(self, grant: Grant) -> None:

@@ -11,6 +11,8 @@ from agent_sandbox.runtime.domain.errors import Failure
 from agent_sandbox.runtime.secrets.redaction import Redactor
 from agent_sandbox.runtime.secrets.vaults import McpUpstream
 
+ReadMcp = Callable[[], Awaitable[Mapping[str, McpUpstream]]]
+
 
 @dataclass(frozen=True, slots=True, kw_only=True)
 class Needs:
@@ -38,6 +40,7 @@ class Grant:
     redactor: Redactor  # for what the gateway logs or quotes
     mcp: Mapping[str, McpUpstream]  # by label
     executor: str | None = None  # the id of the environment whose executor it may reach
+    read_mcp: ReadMcp | None = None  # the same as it is now, if a vault can change it
 
     failure: Failure | None = None
     """Why the latest model call failed, which the CLI's own report tends to blur."""

@@ -7,7 +7,7 @@ import msgspec
 from aiohttp import web
 from yarl import URL
 
-from agent_sandbox.runtime.domain.errors import Failure
+from agent_sandbox.runtime.domain.errors import Failure, Invalid
 from agent_sandbox.runtime.gateway import failures, jsonrpc, streams
 from agent_sandbox.runtime.gateway.grants import Grant
 from agent_sandbox.runtime.net.outbound import Outbound
@@ -37,9 +37,11 @@ async def forward(
         # Encoded afresh, so that the server cannot read a repeated key otherwise than we did.
         body = msgspec.json.encode(message)
         headers["content-type"] = "application/json"
-    headers |= {name.lower(): value for name, value in upstream.headers.items()}
 
     try:
+        if grant.read_mcp:  # for each call, so that a rotation counts in the middle of a turn
+            upstream = (await grant.read_mcp())[label]
+        headers |= {name.lower(): value for name, value in upstream.headers.items()}
         async with await outbound.send(
             request.method, URL(upstream.url), headers, body, public_only=upstream.public_only
         ) as answer:
@@ -54,6 +56,8 @@ async def forward(
                 return reply
     except failures.NETWORK_ERRORS as error:
         failure = failures.of_network(error, who=who).failure
+    except Invalid as error:
+        failure = Failure("authentication_error", f"{who} was not called. {error.message}")
 
     if not message.wants_answer:
         return web.Response(status=502, text=failure.message)

@@ -24,7 +24,8 @@ FILES_STAY_ROOTS = (
 )
 UNDER_LANDLOCK = (
     "Under Landlock, agents can see that other files exist and what other processes' command "
-    "lines are, can change the modes of their user's files, and have no /tmp, /dev/shm or terminal."
+    "lines are, can change the modes of their user's files, can dial the proxy's port number on "
+    "any host, and have no servers of their own, /tmp, /dev/shm or terminal."
 )
 
 

@@ -14,6 +14,7 @@ from agent_sandbox.runtime.isolation.directories import (
     prepare_directories,
 )
 from agent_sandbox.runtime.isolation.launcher import Isolation, Launch, Launcher, PathMap, Process
+from agent_sandbox.runtime.isolation.namespace import Namespace, NamespaceHelper, with_proxy
 from agent_sandbox.runtime.isolation.process import Spawner
 from agent_sandbox.runtime.isolation.syscalls import NUMBERS
 from agent_sandbox.runtime.isolation.user_namespaces import entering_as
@@ -46,6 +47,8 @@ class BubblewrapLauncher(Launcher):
         self._spawner = spawner
         self._state = state
         self._workspaces = state.workspaces.resolve()
+        self.proxied = config.network == "proxy"
+        self._helper = NamespaceHelper() if self.proxied else None
         self._filter = seccomp.compiled(seccomp.harmful_files())
 
     def paths(self, launch: Launch) -> PathMap:
@@ -67,6 +70,7 @@ class BubblewrapLauncher(Launcher):
         return PathMap(places)
 
     async def spawn(self, launch: Launch) -> Process:
+        launch = with_proxy(launch) if self.proxied else launch
         prepare_directories(launch)
         account = await account_of(launch, self._state)
         layout = self._view.layout(launch)
@@ -75,13 +79,14 @@ class BubblewrapLauncher(Launcher):
         # launch's own directory only if nothing else lies beneath it.
         temp = _TMP if _is_vacant(_TMP, layout) else paths.inside(launch.temp)
         variables = variables_for(launch, self._inherited, paths.inside(launch.user_home), temp)
-        with Descriptors() as descriptors:
+        with Descriptors() as descriptors, Namespace(self._helper, launch.network) as namespace:
             try:
                 entry = await entering_as(account, descriptors) if account else []
                 options = [*_CONFINEMENT, *(_OVER_ROOTS_FILES if account else ["--unshare-user"])]
                 options += _mounts(launch, layout, paths, descriptors)
                 if NUMBERS:
                     options += ["--seccomp", descriptors.hold_bytes(self._filter)]
+                options += namespace.options
                 # Not in bubblewrap's own environment, where LD_PRELOAD would act outside the
                 # sandbox, and not on its command line, which every user can read.
                 for name, value in variables.items():
@@ -97,9 +102,9 @@ class BubblewrapLauncher(Launcher):
             except OSError as error:
                 raise not_laid_out(error) from error
             in_memory = [_SHM] if temp == _TMP else [_SHM, _TMP]
-            return await self._spawner.spawn(
-                launch, argv, {}, Path("/"), descriptors.numbers, in_memory
-            )
+            inherited = [*descriptors.numbers, *namespace.descriptors]
+            process = await self._spawner.spawn(launch, argv, {}, Path("/"), inherited, in_memory)
+            return await namespace.connect(process)
 
 
 def _is_vacant(directory: Path, layout: Layout) -> bool:

@@ -37,7 +37,7 @@ async def choose_launcher(config: Config, state: StateDirectory) -> Launcher:
         return PlainLauncher(config, Spawner(config))
     launcher = await _first_that_works(config, state)
     notices = [launcher.notice]
-    if config.open_port and not can_close_ports():
+    if config.open_port and not launcher.proxied and not can_close_ports():
         if config.isolation == "bubblewrap":
             raise ConfigError(advice.API_IN_REACH)
         launcher.api_in_reach = True
@@ -72,7 +72,9 @@ async def _first_that_works(config: Config, state: StateDirectory) -> Launcher:
 async def _bubblewrap(config: Config, state: StateDirectory) -> Launcher:
     system, bundled = _find("bwrap", config), bundled_bubblewrap(config.environ)
     reasons = [] if system else ["`bwrap` is not on PATH"]
-    spawner = await _spawner(config, lambda: apply_filters(config.open_port))
+    # In a network of its own, the API's port number is free for an agent's servers.
+    closed_port = config.open_port if config.network == "host" else None
+    spawner = await _spawner(config, lambda: apply_filters(closed_port))
     for program in filter(None, (system, bundled)):
         launcher = BubblewrapLauncher(str(program), config, state, spawner)
         try:

@@ -19,6 +19,7 @@ from agent_sandbox.runtime.isolation.directories import (
 )
 from agent_sandbox.runtime.isolation.kernel_filters import apply_filters
 from agent_sandbox.runtime.isolation.launcher import Isolation, Launch, Launcher, Process
+from agent_sandbox.runtime.isolation.namespace import with_proxy
 from agent_sandbox.runtime.isolation.plain import reaper_command
 from agent_sandbox.runtime.isolation.process import Spawner
 from agent_sandbox.runtime.isolation.ruleset import (
@@ -51,6 +52,8 @@ def apply_landlock_filters(config: Config) -> None:
     """What is the same for every launch, and so can bind the spawning thread."""
     apply_filters(config.open_port, under_file_rules=True)
     seccomp.install([*seccomp.harmful_files(), *seccomp.neighbours()])
+    if config.network == "proxy":
+        seccomp.install(seccomp.all_but_tcp())
     if landlock_version() < UNIX_SOCKETS_SINCE:  # Docker's or systemd's would be a way out
         seccomp.install(seccomp.unix_sockets())
 
@@ -63,8 +66,10 @@ class LandlockLauncher(Launcher):
         self._view = View(config, state, self._inherited)
         self._spawner = spawner
         self._state = state
+        self.proxied = config.network == "proxy"
 
     async def spawn(self, launch: Launch) -> Process:
+        launch = with_proxy(launch, shared_port=True) if self.proxied else launch
         prepare_directories(launch)
         account = await account_of(launch, self._state)
         layout = self._view.layout(launch)
@@ -88,7 +93,9 @@ class LandlockLauncher(Launcher):
 
     def _open_ports(self, launch: Launch) -> Collection[int] | None:
         """The only TCP ports that the launch may connect to. `None` leaves all open."""
-        return None
+        if not self.proxied:
+            return None
+        return launch.network.ports() if launch.network else ()
 
 
 def _signal_guard(descriptors: Descriptors) -> list[str]:

@@ -8,6 +8,7 @@ from pathlib import Path
 from typing import Literal
 
 from agent_sandbox.runtime.domain.sizes import Size
+from agent_sandbox.runtime.net.proxy.proxy import Network
 
 Isolation = Literal["bubblewrap", "landlock", "cli_sandbox", "none"]
 
@@ -31,6 +32,7 @@ class Launch:
     skills: Sequence[Path] = ()  # a readable directory for each
     size: Size = "medium"
     is_cli: bool = False  # a limit then costs one of its commands; otherwise, the whole launch
+    network: Network | None = None  # from `Proxy.network`; None is for what needs no network
     confines_itself: bool = False  # under `cli_sandbox`, it runs nothing outside its own sandbox
 
     @property
@@ -88,6 +90,9 @@ class Launcher(ABC):
 
     notice: str | None = None
     """A warning for the operator, if agents are less confined than they could be."""
+
+    proxied: bool = False
+    """The proxy is a launch's only way out. If not, it has the host's network."""
 
     api_in_reach: bool = False
     """Agents can call the API with no token, and so have it act outside their sandbox."""

@@ -43,7 +43,7 @@ def public_socket(target: AddrInfoType) -> socket.socket:
     the resolver, and DNS rebinding.
     """
     family, kind, protocol, _, address = target
-    if not _is_public(ip_address(address[0])):
+    if not is_public(ip_address(address[0])):
         raise PrivateAddress
     return socket.socket(family, kind, protocol)
 
@@ -52,9 +52,9 @@ def is_private_host(host: str) -> bool:
     """Whether the host is a private address or local name, with no DNS look-up."""
     host = host.lower().rstrip(".")
     with suppress(ValueError):
-        return not _is_public(ip_address(host))
+        return not is_public(ip_address(host))
     with suppress(OSError, ValueError):  # 2130706433, 0x7f.1 and 0177.0.0.1 are addresses too
-        return not _is_public(IPv4Address(socket.inet_aton(host)))
+        return not is_public(IPv4Address(socket.inet_aton(host)))
     return f".{host}".endswith(_PRIVATE_DOMAINS)
 
 
@@ -90,12 +90,12 @@ def origin(url: str) -> Origin | None:
     return None
 
 
-def _is_public(address: IPv4Address | IPv6Address) -> bool:
+def is_public(address: IPv4Address | IPv6Address) -> bool:
     if isinstance(address, IPv4Address):
         special = address.is_multicast or any(address in network for network in _PLATFORM)
         return address.is_global and not special
     if address in _NAT64:
-        return _is_public(IPv4Address(address.packed[-4:]))
+        return is_public(IPv4Address(address.packed[-4:]))
     if embedded := address.ipv4_mapped or address.sixtofour:
-        return _is_public(embedded)
+        return is_public(embedded)
     return address in _GLOBAL_UNICAST and address.is_global

@@ -18,13 +18,28 @@ CONNECT_SECONDS = 10.0
 PATIENT = aiohttp.ClientTimeout(total=None, connect=CONNECT_SECONDS)
 
 
-class Outbound:
+class Proxies:
+    """The operator's proxy variables."""
+
     def __init__(self, environ: Mapping[str, str]) -> None:
         self._proxies = {
             scheme: value
             for scheme in ("http", "https", "all", "no")
             if (value := environ.get(f"{scheme}_proxy") or environ.get(f"{scheme.upper()}_PROXY"))
         }
+
+    def for_url(self, url: URL) -> str | None:
+        proxy = self._proxies.get(url.scheme) or self._proxies.get("all")
+        if not proxy or _is_loopback(url.host or ""):
+            return None
+        if proxy_bypass_environment(f"{url.raw_host}:{url.port}", self._proxies):
+            return None
+        return proxy if "://" in proxy else f"http://{proxy}"
+
+
+class Outbound:
+    def __init__(self, environ: Mapping[str, str]) -> None:
+        self._proxies = Proxies(environ)
 
     async def __aenter__(self) -> Self:
         self._anywhere = _session()
@@ -46,7 +61,7 @@ class Outbound:
         public_only: bool = False,
     ) -> aiohttp.ClientResponse:
         """Return as soon as the headers are in. The caller releases the response."""
-        proxy = self._proxy_for(url)
+        proxy = self._proxies.for_url(url)
         if proxy and public_only:
             await _require_public(url)
         session = self._public if public_only and not proxy else self._anywhere
@@ -59,14 +74,6 @@ class Outbound:
             timeout=timeout,
             allow_redirects=False,
         )
-
-    def _proxy_for(self, url: URL) -> str | None:
-        proxy = self._proxies.get(url.scheme) or self._proxies.get("all")
-        if not proxy or _is_loopback(url.host or ""):
-            return None
-        if proxy_bypass_environment(f"{url.raw_host}:{url.port}", self._proxies):
-            return None
-        return proxy if "://" in proxy else f"http://{proxy}"
 
 
 def _session(**connector: Any) -> aiohttp.ClientSession:

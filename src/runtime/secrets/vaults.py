@@ -6,14 +6,18 @@ from dataclasses import dataclass, field
 from datetime import datetime
 from typing import ClassVar, Literal, TypeVar
 
+from msgspec.structs import replace
+
 from agent_sandbox.runtime.domain.agents import McpTool
 from agent_sandbox.runtime.domain.config import Config, Feature
 from agent_sandbox.runtime.domain.errors import Invalid
 from agent_sandbox.runtime.domain.ids import is_id
+from agent_sandbox.runtime.domain.network import NetworkPolicy, SecretVariable
 from agent_sandbox.runtime.domain.paging import Page, Window, bad_cursor, first_page
 from agent_sandbox.runtime.domain.record import Record, Sealed
 from agent_sandbox.runtime.domain.records import Session
 from agent_sandbox.runtime.net.addresses import check_url, origin
+from agent_sandbox.runtime.net.proxy.targets import canonical_hosts
 from agent_sandbox.runtime.secrets.sealing import Sealer
 from agent_sandbox.runtime.store.sqlite import in_memory
 from agent_sandbox.runtime.store.store import Store, T, Transaction
@@ -47,11 +51,13 @@ class Credential(Record, frozen=True, kw_only=True):
     vault_id: str
     name: str
     metadata: dict[str, str]
-    kind: Literal["static_bearer", "mcp_oauth"]
-    url: str
+    kind: Literal["static_bearer", "mcp_oauth", "environment_variable"]
+    url: str  # empty for a variable
     token: Sealed
     expires_at: str | None  # RFC 3339, as the caller wrote it
     updated_at: float
+    variable: str = ""
+    hosts: tuple[str, ...] = ()  # where a variable's value may go; none means unrestricted
 
     @property
     def expired(self) -> bool:
@@ -111,13 +117,10 @@ class Vaults:
     async def add_credential(
         self, credential: Credential, allowed_hosts: Sequence[str]
     ) -> Credential:
-        host = check_url(self._config, credential.url, "auth.mcp_server_url").host
-        if any(allowed.lower() != host for allowed in allowed_hosts):
-            raise Invalid(
-                "agents.credential_host_refused",
-                "A credential is sent only to the host of its own mcp_server_url.",
-                "auth.networking.allowed_hosts",
-            )
+        if credential.variable:
+            credential = replace(credential, hosts=canonical_hosts(allowed_hosts))
+        else:
+            self._check_server(credential.url, allowed_hosts)
 
         def add(tx: Transaction) -> Credential:
             vault = _VAULTS.take(tx, credential.owner, credential.vault_id)
@@ -157,6 +160,32 @@ class Vaults:
         """How the gateway is to call each tool's server, with the secrets as they are now."""
         chosen, tools = self._choose(tx, session), session.agent.mcp_tools
         return {tool.label: self._upstream(tool, chosen.get(tool.label)) for tool in tools}
+
+    def variables(
+        self, tx: Transaction, owner: str, vault_ids: Sequence[str], policy: NetworkPolicy
+    ) -> list[SecretVariable]:
+        """The vaults' variable credentials, as they are now."""
+        return [
+            SecretVariable(
+                name=credential.variable,
+                # The same at every start, so one that setup wrote into a file keeps working.
+                placeholder=f"placeholder_{credential.id}",
+                value=self._sealer.unseal(credential.token),
+                hosts=frozenset(credential.hosts or policy.allowed_domains),
+            )
+            for vault_id in vault_ids
+            for credential in _CREDENTIALS.all(self._memory or tx, vault_id=vault_id)
+            if credential.variable and credential.owner == owner
+        ]
+
+    def _check_server(self, url: str, allowed_hosts: Sequence[str]) -> None:
+        host = check_url(self._config, url, "auth.mcp_server_url").host
+        if any(allowed.lower() != host for allowed in allowed_hosts):
+            raise Invalid(
+                "agents.credential_host_refused",
+                "A credential is sent only to the host of its own mcp_server_url.",
+                "auth.networking.allowed_hosts",
+            )
 
     async def _run(self, fn: Callable[[Transaction], T]) -> T:
         return fn(self._memory) if self._memory else await self._store.run(fn)

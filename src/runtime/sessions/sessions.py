@@ -60,7 +60,7 @@ class Sessions:
             keep(tx, receipt, session.id, session_id=session.id)
             return session.id
 
-        async with self._environments.providing(spec.owner, environment) as provide:
+        async with self._environments.providing(spec.owner, environment, spec.vault_ids) as provide:
             return await self._store.run(create)
 
     async def submit(

@@ -2,7 +2,7 @@
 
 import asyncio
 import hashlib
-from collections.abc import AsyncIterator, Callable
+from collections.abc import AsyncIterator, Callable, Sequence
 from contextlib import AsyncExitStack, asynccontextmanager, nullcontext, suppress
 from functools import partial
 from pathlib import Path
@@ -16,6 +16,7 @@ from agent_sandbox.runtime.disk.threads import run_to_end
 from agent_sandbox.runtime.disk.tree import is_directory
 from agent_sandbox.runtime.domain.config import Config
 from agent_sandbox.runtime.domain.errors import NotFound, SessionFailed, TurnFailed
+from agent_sandbox.runtime.domain.network import UNRESTRICTED
 from agent_sandbox.runtime.domain.paging import Page, Window
 from agent_sandbox.runtime.domain.records import Receipt, Session
 from agent_sandbox.runtime.isolation.launcher import Launcher
@@ -26,6 +27,7 @@ from agent_sandbox.runtime.store.idempotency import keep
 from agent_sandbox.runtime.store.store import Store, Transaction
 from agent_sandbox.runtime.store.tables import SESSIONS
 from agent_sandbox.runtime.workspaces import skills
+from agent_sandbox.runtime.workspaces.networks import Networks
 from agent_sandbox.runtime.workspaces.recipes import Recipe, check_paths
 from agent_sandbox.runtime.workspaces.records import (
     Environment,
@@ -55,7 +57,9 @@ class Environments:
         launcher: Launcher,
         uploads: Uploads,
         vaults: Vaults,
+        networks: Networks,
     ) -> None:
+        self.networks = networks
         self._file_limit = config.max_file_bytes
         self._store = store
         self._sealer = sealer
@@ -102,7 +106,7 @@ class Environments:
             keep(tx, receipt, id, environment_id=id)
             return id
 
-        async with self._making(spec, listed=True) as provide:
+        async with self._making(spec, spec.vault_ids, listed=True) as provide:
             return await self._store.run(create)
 
     def of(self, tx: Transaction, session: Session) -> Environment:
@@ -124,15 +128,21 @@ class Environments:
 
     @asynccontextmanager
     async def providing(
-        self, owner: str, choice: EnvironmentSpec | EnvironmentReference
+        self,
+        owner: str,
+        choice: EnvironmentSpec | EnvironmentReference,
+        vault_ids: Sequence[str] = (),
     ) -> AsyncIterator[Provide]:
-        """Encloses the transaction that makes a session, which calls what this gives."""
+        """Encloses the transaction that makes a session, which calls what this gives.
+
+        `vault_ids` are the session's, for the setup of an environment that is made for it.
+        """
         if isinstance(choice, EnvironmentReference):
             yield partial(self._attach, owner, choice)
         elif choice == EnvironmentSpec(owner=owner, kind="bound"):
             yield lambda tx: self.default(tx, owner)
         else:
-            async with self._making(choice, listed=False) as provide:
+            async with self._making(choice, vault_ids, listed=False) as provide:
                 yield provide
 
     @asynccontextmanager
@@ -192,15 +202,18 @@ class Environments:
         return environment
 
     @asynccontextmanager
-    async def _making(self, spec: EnvironmentSpec, listed: bool) -> AsyncIterator[Provide]:
+    async def _making(
+        self, spec: EnvironmentSpec, vault_ids: Sequence[str], listed: bool
+    ) -> AsyncIterator[Provide]:
         """Writes the files. They are taken back unless the record is committed."""
         environment, bound = await self._draft(spec, listed), spec.kind == "bound"
         addition = Addition(environment.workspace)
 
         def provide(tx: Transaction) -> Environment:
+            self.networks.secrets(tx, environment, vault_ids)
             tx.after_commit(addition.keep)
             if environment.has_setup:
-                tx.after_commit(partial(self._start_setup, environment, spec.recipe))
+                tx.after_commit(partial(self._start_setup, environment, spec.recipe, vault_ids))
             return self._table.put(tx, environment)
 
         async with self._binding if bound else nullcontext(), self._changing(environment):
@@ -223,6 +236,7 @@ class Environments:
         bound = spec.kind == "bound"
         path = self._roots.bind(owner, spec.directory) if bound else self._roots.fresh(owner, id)
         check_paths(recipe.files)
+        self.networks.check_policy(network := recipe.network or UNRESTRICTED)
         return Environment(
             id=id,
             owner=owner,
@@ -238,6 +252,7 @@ class Environments:
             skills=tuple(skill.info for skill in recipe.skills),
             capability_directories=recipe.capability_directories,
             size=recipe.container_size or "medium",
+            network=network,
             has_setup=bool(recipe.setup_commands),
             executor=spec.executor,
             vault_ids=spec.vault_ids,
@@ -272,21 +287,31 @@ class Environments:
         if task := self._setups.get(id):
             task.cancel()
 
-    def _start_setup(self, environment: Environment, recipe: Recipe) -> None:
-        task = asyncio.create_task(self._run_setup(environment, recipe))
+    def _start_setup(
+        self, environment: Environment, recipe: Recipe, vault_ids: Sequence[str]
+    ) -> None:
+        task = asyncio.create_task(self._run_setup(environment, recipe, vault_ids))
         self._setups[environment.id] = task
         task.add_done_callback(lambda _: self._setups.pop(environment.id))
 
-    async def _run_setup(self, environment: Environment, recipe: Recipe) -> None:
+    async def _run_setup(
+        self, environment: Environment, recipe: Recipe, vault_ids: Sequence[str]
+    ) -> None:
         # If it is released meanwhile, its directories stay until the commands are dead.
         async with self._changing(environment):
-            error = await self._setup.run(
-                recipe.setup_commands,
-                Path(environment.workspace),
-                self._setup_home_of(environment),
-                self.variables(environment),
-                environment.size,
-            )
+            opening = self.networks.open(environment.id, environment, vault_ids, setting_up=True)
+            try:
+                async with opening as network:
+                    error = await self._setup.run(
+                        recipe.setup_commands,
+                        Path(environment.workspace),
+                        self._setup_home_of(environment),
+                        self.networks.command_variables(network, self.variables(environment)),
+                        environment.size,
+                        network,
+                    )
+            except TurnFailed as refused:
+                error = refused.failure.message
             await self._end_setup(environment, error)
 
     async def _end_setup(self, environment: Environment, error: str | None) -> None:

@@ -5,6 +5,7 @@ from collections.abc import Sequence
 from msgspec import Struct
 
 from agent_sandbox.runtime.domain.errors import Invalid
+from agent_sandbox.runtime.domain.network import NetworkPolicy
 from agent_sandbox.runtime.domain.paths import MAX_DEPTH, Parts
 from agent_sandbox.runtime.domain.record import Sealed
 from agent_sandbox.runtime.domain.sizes import Size
@@ -51,6 +52,7 @@ class Recipe(Struct, frozen=True, kw_only=True):
     setup_commands: tuple[SetupCommand, ...] = ()
     capability_directories: tuple[Parts, ...] = ()
     container_size: Size | None = None
+    network: NetworkPolicy | None = None
 
     def over(self, base: "Recipe") -> "Recipe":
         """Add this to a template's recipe, replacing what has the same name or path."""
@@ -59,6 +61,7 @@ class Recipe(Struct, frozen=True, kw_only=True):
         directories = base.capability_directories + self.capability_directories
         return Recipe(
             env=base.env | self.env,
+            network=self.network or base.network,
             files=(*(file for file in base.files if file.parts not in paths), *self.files),
             skills=(*(one for one in base.skills if one.info.name not in names), *self.skills),
             setup_commands=base.setup_commands + self.setup_commands,

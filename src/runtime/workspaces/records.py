@@ -10,6 +10,7 @@ from msgspec.structs import replace
 
 from agent_sandbox.runtime.disk.tree import is_directory
 from agent_sandbox.runtime.domain.errors import Invalid
+from agent_sandbox.runtime.domain.network import UNRESTRICTED, NetworkPolicy
 from agent_sandbox.runtime.domain.paths import MOUNT, Parts
 from agent_sandbox.runtime.domain.record import Record, Sealed
 from agent_sandbox.runtime.domain.sizes import Size
@@ -69,6 +70,7 @@ class Environment(Record, frozen=True, kw_only=True):
     skills: tuple[SkillInfo, ...] = ()
     capability_directories: tuple[Parts, ...] = ()
     size: Size = "medium"
+    network: NetworkPolicy = UNRESTRICTED
     has_setup: bool = False
     executor: ExecutorSettings | None = None
     vault_ids: tuple[str, ...] = ()

@@ -13,6 +13,7 @@ from agent_sandbox.runtime.domain.config import Config
 from agent_sandbox.runtime.domain.errors import TurnFailed
 from agent_sandbox.runtime.domain.sizes import Size
 from agent_sandbox.runtime.isolation.launcher import Launch, Launcher
+from agent_sandbox.runtime.net.proxy.proxy import Network
 from agent_sandbox.runtime.secrets.detection import secrets_among
 from agent_sandbox.runtime.secrets.redaction import Redactor
 from agent_sandbox.runtime.secrets.sealing import Sealer
@@ -56,6 +57,7 @@ class Setup:
         home: Path,
         env: Mapping[str, str],
         size: Size,
+        network: Network,
     ) -> str | None:
         """Run the commands in order until one fails, and say why it did."""
         scripts = [self._sealer.unseal(command.command) for command in commands]
@@ -74,6 +76,7 @@ class Setup:
                 launch = Launch(
                     argv=[self._shell, str(path)],
                     env=env,
+                    network=network,
                     workspace=workspace,
                     home=home,
                     size=size,

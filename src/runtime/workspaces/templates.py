@@ -13,6 +13,7 @@ from msgspec.structs import replace
 from agent_sandbox.runtime.disk.state_directory import StateDirectory
 from agent_sandbox.runtime.disk.threads import run_to_end
 from agent_sandbox.runtime.domain.config import Config
+from agent_sandbox.runtime.domain.network import UNRESTRICTED, NetworkPolicy
 from agent_sandbox.runtime.domain.paging import Page, Window
 from agent_sandbox.runtime.domain.paths import Parts
 from agent_sandbox.runtime.domain.record import Record
@@ -39,6 +40,7 @@ class Template(Record, frozen=True, kw_only=True):
     skills: tuple[SkillInfo, ...] = ()
     capability_directories: tuple[Parts, ...] = ()
     size: Size | None = None
+    network: NetworkPolicy = UNRESTRICTED
     has_setup: bool = False
 
 
@@ -113,6 +115,7 @@ class Templates:
             skills=tuple(skill.info for skill in recipe.skills),
             capability_directories=recipe.capability_directories,
             size=recipe.container_size,
+            network=recipe.network or UNRESTRICTED,
             has_setup=bool(recipe.setup_commands),
         )
         async with self._blobs.changing(saved.recipe_file) as path:

@@ -82,6 +82,7 @@ class Codex(Adapter):
             skills=plan.skill_directories,
             size=plan.size,
             is_cli=True,
+            network=plan.network,
             writable=list(logins.values()),  # Codex renews its token in place
             confines_itself=True,
         )

@@ -6,7 +6,7 @@ from pathlib import Path
 from agent_sandbox.runtime.adapters.adapter import Ability, Adapter, Conversation, Plan
 from agent_sandbox.runtime.adapters.home import ATTACHMENTS, emptied, kept
 from agent_sandbox.runtime.adapters.installation import Installation, Requirement, errand, files_of
-from agent_sandbox.runtime.adapters.login import login_files
+from agent_sandbox.runtime.adapters.login import base_urls, endpoints, login_files
 from agent_sandbox.runtime.adapters.priming import Primer, warm_up
 from agent_sandbox.runtime.adapters.qwen import settings
 from agent_sandbox.runtime.adapters.qwen.chats import CHATS, refile_chat
@@ -16,6 +16,7 @@ from agent_sandbox.runtime.disk.threads import run_to_end
 from agent_sandbox.runtime.domain.config import Config, Feature
 from agent_sandbox.runtime.isolation.launcher import Launch, Launcher
 from agent_sandbox.runtime.isolation.plain import ONLY_CODEX
+from agent_sandbox.runtime.net.proxy.targets import Target
 
 QWEN_CODE = Requirement(
     title="Qwen Code",
@@ -56,6 +57,9 @@ class QwenCode(Adapter):
             found = replace(found, problem=found.problem or ONLY_CODEX)
         return found
 
+    def login_endpoints(self) -> list[Target]:
+        return endpoints(url for file in self._logins().values() for url in base_urls(file))
+
     async def _open(self, plan: Plan, program: Path) -> Conversation:
         kept(plan.home / "qwen")
         kept(plan.home / ATTACHMENTS)
@@ -73,6 +77,7 @@ class QwenCode(Adapter):
             skills=plan.skill_directories,
             size=plan.size,
             is_cli=True,
+            network=plan.network,
         )
         plan = self._placed(plan, launch)
         variables = settings.configure(self._config, plan, directory)

@@ -1,0 +1,1 @@
+"""The HTTP proxy that is a sandbox's only way out."""
