@@ -38,6 +38,26 @@ def test_a_whole_program_prints_the_agents_answer(server, page, capsys):
     assert set(capsys.readouterr().out.splitlines()) == {DEFAULT_ANSWER}
 
 
+@pytest.mark.parametrize("kind", ["sqlite", "postgresql"])
+def test_the_readmes_program_runs_on_either_database_across_a_restart(
+    serve, model, postgres, kind, capsys
+):
+    server = serve(
+        ABX_AGENTS_DATABASE_URL=postgres.new_database() if kind == "postgresql" else None
+    )
+    code = "".join(snippets("README.md", "python", server))
+    exec(code, {})
+    exec(code.replace('{"model": "codex"}', '{"model": "qwen"}'), {})
+    assert capsys.readouterr().out.splitlines() == [DEFAULT_ANSWER] * 4
+
+    sessions = server.restart().client.beta.agents.sessions
+    assert [session.agent.model for session in sessions.list()] == ["qwen", "codex"]
+    for session in sessions.list():
+        with sessions.stream(session.id, input=(prompt := model.script(Say("Again.")))) as stream:
+            assert stream.get_final_result().output_text == "Again."
+        assert "Write fib.py" in model.requests(prompt)[0].text
+
+
 def test_a_file_goes_in_and_a_report_comes_out(server, model, tmp_path, monkeypatch):
     monkeypatch.chdir(tmp_path)
     [code] = snippets("docs/environments.md", "python")

@@ -63,7 +63,7 @@ class PostgresStore(Store):
                 await on_whole_database(url, _upgrade)
                 pool = await asyncpg.create_pool(
                     url,
-                    min_size=1,
+                    min_size=0,
                     max_size=CONNECTIONS,
                     timeout=CONNECT_SECONDS,
                     command_timeout=STATEMENT_SECONDS,
