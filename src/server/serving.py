@@ -35,7 +35,8 @@ async def serve(settings: Settings, host: str, port: int) -> None:
     """Until SIGTERM or SIGINT. Raises `ConfigError`."""
     config = settings.config
     lines = start_logging(settings.http)
-    lines.conceal([*config.server_secrets, *filter(None, [config.secret_key, config.model_key])])
+    keys = config.secret_key, config.model_key, config.database_url
+    lines.conceal([*config.server_secrets, *filter(None, keys)])
     _raise_file_limit(config.max_streams + _OTHER_DESCRIPTORS)
     with _listener(host, port, has_tokens=bool(settings.policy.identities)) as listener:
         address, port = listener.getsockname()[:2]

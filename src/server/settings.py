@@ -102,7 +102,7 @@ def load_settings(
         environ=dict(environ),
         has_identities=policy.names_owners,
         private_files=tuple(_path(file) for file in files if file),
-        server_secrets=(*policy.secrets, *_database_secrets(config.database_url, given)),
+        server_secrets=policy.secrets,
     )
     return Settings(config, http, policy)
 
@@ -146,15 +146,6 @@ def check_database_url(text: str, name: str) -> None:
             f"{name} must look like postgresql://user:password@host:5432/database, "
             "with any special characters in the password percent-encoded."
         )
-
-
-def _database_secrets(text: str | None, given: Mapping[str, str]) -> list[str]:
-    if text is None:
-        return []
-    url = URL(text)
-    return [
-        s for s in (text, url.password, url.query.get("password"), given.get("PGPASSWORD")) if s
-    ]
 
 
 def _hosted_workspace_is_free(state_dir: Path) -> bool:

@@ -106,6 +106,7 @@ def test_the_operators_commands_check_back_up_and_restore(serve):
     doctor, backup, restore = (
         script.replace("/backups", str(server.root))
         for script in snippets("docs/operations.md", "sh")
+        if "postgresql://" not in script  # those name a host that is not ours
     )
     shell(doctor + backup, server)
     server.client.beta.agents.delete(saved.id)

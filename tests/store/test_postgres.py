@@ -1,6 +1,10 @@
 """What an operator meets with PostgreSQL: moving there, back-ups, outages and mistakes."""
 
 import shutil
+import socket
+import socketserver
+import threading
+from contextlib import suppress
 
 import openai
 import pytest
@@ -58,7 +62,10 @@ def test_an_installation_moves_to_postgresql_and_its_backup_comes_back(serve, mo
 def test_a_start_that_would_hide_or_share_records_is_refused(serve, postgres):
     url = postgres.new_database()
     server = serve(ABX_AGENTS_DATABASE_URL=url)
-    assert "in use by another server" in refusal(serve(start=False, ABX_AGENTS_DATABASE_URL=url))
+    other = serve(start=False, ABX_AGENTS_DATABASE_URL=url)
+    assert "belongs to another state directory" in refusal(other)
+    shutil.copytree(server.state_dir, other.state_dir, dirs_exist_ok=True)
+    assert "in use by another server" in refusal(other)
     assert "ok      Database: postgresql://127.0.0.1" in server.run("doctor").stdout
     server.stop()
     assert server.run("vacuum").returncode == 0
@@ -68,7 +75,7 @@ def test_a_start_that_would_hide_or_share_records_is_refused(serve, postgres):
     server.configure(ABX_AGENTS_DATABASE_URL=postgres.new_database())
     assert "is empty" in refusal(server)
     server.configure(ABX_AGENTS_DATABASE_URL=url)
-    postgres.query("UPDATE alembic_version SET version_num = '9999'", url)
+    postgres.query("UPDATE state_format SET version_num = '9999'", url)
     assert "newer version" in refusal(server)
 
 
@@ -103,4 +110,48 @@ def test_an_outage_costs_the_running_turn_and_the_server_goes_on(serve, model):
         assert [turn.status for turn in session.turns()] == ["failed", "completed"]
         assert session.dialogue()[1::2] == ["kept ", "next"]
         assert "Traceback" not in server.log
+        assert postgres.query("SELECT count(*) FROM pg_locks WHERE locktype = 'advisory'") == "1"
         server.stop()
+
+
+class Relay(socketserver.ThreadingTCPServer):
+    """Stands before PostgreSQL. Once armed, it loses the answer to the next write's commit."""
+
+    daemon_threads = True
+
+    def __init__(self, port):
+        super().__init__(("127.0.0.1", 0), None)
+        self.port, self.armed = port, threading.Event()
+
+    def finish_request(self, client, _):
+        with socket.create_connection(("127.0.0.1", self.port)) as database, suppress(OSError):
+            threading.Thread(target=self._forward, args=(client, database), daemon=True).start()
+            wrote = False
+            while data := database.recv(65536):
+                wrote |= self.armed.is_set() and b"INSERT 0" in data
+                if wrote and b"COMMIT" in data:
+                    self.armed.clear()
+                    return
+                client.sendall(data)
+
+    def _forward(self, client, database):
+        with suppress(OSError):
+            while data := client.recv(65536):
+                database.sendall(data)
+            database.shutdown(socket.SHUT_WR)
+
+
+def test_input_runs_though_the_answer_to_its_commit_is_lost(serve, postgres):
+    with Relay(postgres.port) as relay:
+        threading.Thread(target=relay.serve_forever, daemon=True).start()
+        url = postgres.new_database().replace(f":{postgres.port}/", f":{relay.server_address[1]}/")
+        server = serve(ABX_AGENTS_DATABASE_URL=url)
+        session = Session(server)
+
+        relay.armed.set()
+        session.send("Hello")
+
+        assert not relay.armed.is_set()
+        assert [turn.status for turn in session.turns()] == ["completed"]
+        server.stop()
+        relay.shutdown()

@@ -20,6 +20,8 @@ class Steering:
             conversation.steer(steer.id, Message(tuple(parts)))
 
     def join(self, prompt: Prompt, session: SessionTransaction) -> Prompt:
+        if session.agenda.cancelled:
+            return prompt  # what came with the cancel is for the next turn
         for steer in session.inputs(None):
             session.join(self._turn, steer)
             self._joined.add(steer.id)

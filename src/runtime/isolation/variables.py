@@ -35,7 +35,7 @@ _LOOPBACK = ("127.0.0.1", "localhost", "::1")
 
 def inherited_variables(config: Config) -> dict[str, str]:
     """The part of the server's own environment that agents may see."""
-    secrets = {*config.server_secrets, config.model_key, config.secret_key}
+    secrets = {*config.server_secrets, config.model_key, config.secret_key, config.database_url}
     inherited = {
         name: value
         for name, value in config.environ.items()

@@ -1,5 +1,6 @@
 """The database as a whole, whichever the settings choose: opening, copying and rewriting it."""
 
+import secrets
 import sqlite3
 from abc import ABC, abstractmethod
 from collections.abc import Callable
@@ -82,7 +83,7 @@ class _Sqlite(Database):
             return None
         await self.snapshot(copy := scratch / self._path.name)  # opening migrates
         with sqlite.whole_database(copy) as connection:
-            return _key_proof(connection)
+            return _fact(connection, facts.KEY)
 
     async def vacuum(self) -> None:
         with sqlite.opening(self._path), closing(sqlite3.connect(self._path)) as connection:
@@ -106,11 +107,9 @@ class _Postgres(Database):
         self._url = url
 
     async def open(self) -> Store:
-        if self._state.postgres_marker.exists():
-            await self._postgres.on_whole_database(self._url, self._format)
-        store = await self._postgres.PostgresStore.open(self._url)
-        self._state.postgres_marker.touch()
-        return store
+        if not await self._postgres.on_whole_database(self._url, self._format):
+            await self._make(lambda connection: None)
+        return await self._postgres.PostgresStore.open(self._url)
 
     async def snapshot(self, target: Path) -> None:
         def copy(source: Connection) -> None:
@@ -124,7 +123,7 @@ class _Postgres(Database):
     async def key_proof(self, scratch: Path) -> str | None:
         return await self._postgres.on_whole_database(
             self._url,
-            lambda connection: _key_proof(connection) if self._format(connection) else None,
+            lambda connection: _fact(connection, facts.KEY) if self._format(connection) else None,
         )
 
     async def vacuum(self) -> None:
@@ -137,29 +136,43 @@ class _Postgres(Database):
 
     async def fill_from(self, path: Path) -> None:
         def copy(target: Connection) -> None:
-            if formats.stamp_of(target):
-                raise ConfigError("That database holds a server's state already. Use an empty one.")
-            formats.upgrade(target, 0)
             with sqlite.whole_database(path) as source:
                 _copy_rows(source, target, self._postgres.escaped)
 
-        await self._postgres.on_whole_database(self._url, copy)
-        self._state.postgres_marker.touch()
+        await self._make(copy)
+
+    async def _make(self, fill: Callable[[Connection], None]) -> None:
+        """Make the tables, and tie them to the state directory."""
+        mark, table = secrets.token_hex(16), metadata.tables["facts"]
+
+        def make(connection: Connection) -> None:
+            if formats.stamp_of(connection):
+                raise ConfigError("That database holds a server's state already. Use an empty one.")
+            formats.upgrade(connection, 0)
+            fill(connection)
+            connection.execute(table.delete().where(table.c.name == facts.DIRECTORY))
+            connection.execute(table.insert().values(name=facts.DIRECTORY, value=mark))
+
+        await self._postgres.on_whole_database(self._url, make)
+        self._state.postgres_marker.write_text(mark)
 
     def _format(self, connection: Connection) -> int:
-        format = formats.stamp_of(connection)
+        """0 for an empty database. Refuses one that does not belong with the state directory."""
+        format, marker = formats.stamp_of(connection), self._state.postgres_marker
         formats.refuse_newer(format, self._postgres.SETTING)
-        if not format and self._state.postgres_marker.exists():
+        mark = _fact(connection, facts.DIRECTORY) if format else None
+        if mark != (marker.read_text() if marker.exists() else None):
+            fault = "belongs to another state directory" if format else "is empty"
             raise ConfigError(
-                f"{self._postgres.SETTING} is empty, so it is not the one of {self._state.root}. "
-                "Correct the URL, or use another ABX_AGENTS_STATE_DIR."
+                f"{self._postgres.SETTING} {fault}, so it is not the one of {self._state.root}. "
+                "Correct the URL, or ABX_AGENTS_STATE_DIR."
             )
         return format
 
 
-def _key_proof(connection: Connection) -> str | None:
-    proof: str | None = connection.scalar(facts.VALUE, {"name": facts.KEY})
-    return proof
+def _fact(connection: Connection, name: str) -> str | None:
+    value: str | None = connection.scalar(facts.VALUE, {"name": name})
+    return value
 
 
 def _copy_rows(source: Connection, target: Connection, convert: Callable[[object], object]) -> None:

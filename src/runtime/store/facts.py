@@ -9,6 +9,9 @@ from agent_sandbox.runtime.store.store import Transaction
 KEY = "key"
 """The fact that shows which secret key has sealed the state."""
 
+DIRECTORY = "directory"
+"""The fact that ties a PostgreSQL database to the state directory that is marked with it."""
+
 VALUE = sa.select(facts.c.value).where(facts.c.name == sa.bindparam("name"))
 
 _READ = Statement(VALUE)

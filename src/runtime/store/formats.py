@@ -11,8 +11,11 @@ from agent_sandbox.runtime.store.schema import metadata
 
 log = logging.getLogger(__name__)
 
-# Alembic's own table. A start that has nothing to migrate is spared the import of Alembic.
-_stamps = Table("alembic_version", MetaData(), Column("version_num", String(32), primary_key=True))
+STAMPS = "state_format"
+"""Alembic's version table, renamed so that it is not taken for another program's."""
+
+# A start that has nothing to migrate is spared the import of Alembic.
+_stamps = Table(STAMPS, MetaData(), Column("version_num", String(32), primary_key=True))
 
 
 def stamp_of(connection: Connection) -> int:

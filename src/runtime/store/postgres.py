@@ -25,6 +25,7 @@ from agent_sandbox.runtime.store.store import StorageError, Store, T, Transactio
 CONNECTIONS = 10
 CONNECT_SECONDS = 5
 STATEMENT_SECONDS = 30
+_ASK_AGAIN_SECONDS = 0.2
 SETTING = "The database in ABX_AGENTS_DATABASE_URL"
 
 _DIALECT = dialect()  # type: ignore[no-untyped-call]
@@ -48,31 +49,33 @@ _OUTAGES = (
 
 
 class PostgresStore(Store):
-    def __init__(self, claim: asyncpg.Connection, pool: asyncpg.Pool) -> None:
-        self._claim = claim
+    def __init__(self, url: str, pool: asyncpg.Pool) -> None:
+        self._url = url
         self._pool = pool
+        self._claim: asyncpg.Connection | None = None  # holds the lock that keeps other servers out
+        self._claiming = asyncio.Lock()
 
     @classmethod
     async def open(cls, url: str) -> Self:
-        """Makes or migrates the tables, and keeps other servers out. Raises `ConfigError`."""
+        """Makes or migrates the tables. Raises `ConfigError`."""
         async with _opening():
-            claim = await asyncpg.connect(url, timeout=CONNECT_SECONDS)
+            pool = await asyncpg.create_pool(
+                url,
+                min_size=0,
+                max_size=CONNECTIONS,
+                timeout=CONNECT_SECONDS,
+                command_timeout=STATEMENT_SECONDS,
+                reset=_leave_as_it_is,
+            )
+            store = cls(url, pool)
             try:
-                if not await claim.fetchval(_CLAIM):
+                if not await store._is_ours():
                     raise ConfigError(f"{SETTING} is in use by another server. Stop that one.")
                 await on_whole_database(url, _upgrade)
-                pool = await asyncpg.create_pool(
-                    url,
-                    min_size=0,
-                    max_size=CONNECTIONS,
-                    timeout=CONNECT_SECONDS,
-                    command_timeout=STATEMENT_SECONDS,
-                    reset=_leave_as_it_is,
-                )
             except BaseException:
-                claim.terminate()
+                await store.close()
                 raise
-        return cls(claim, pool)
+        return store
 
     async def run(self, fn: Callable[[Transaction], T]) -> T:
         return await self._transact(fn, "BEGIN ISOLATION LEVEL READ COMMITTED")
@@ -85,11 +88,21 @@ class PostgresStore(Store):
 
     async def close(self) -> None:
         self._pool.terminate()
-        self._claim.terminate()
+        if self._claim:
+            self._claim.terminate()
 
     async def _transact(self, fn: Callable[[Transaction], T], begin: str) -> T:
-        transaction = _PostgresTransaction(self._pool, begin)
+        transaction = _PostgresTransaction(self._pool, self._is_ours, begin)
         return await wait_to_end(asyncio.create_task(greenlet_spawn(transaction.perform, fn)))
+
+    async def _is_ours(self) -> bool:
+        """Claims the database, and does so again after a restart of PostgreSQL."""
+        async with self._claiming:
+            if self._claim is None or self._claim.is_closed():
+                self._claim = await asyncpg.connect(self._url, timeout=CONNECT_SECONDS)
+                if not await self._claim.fetchval(_CLAIM):
+                    self._claim.terminate()
+            return not self._claim.is_closed()
 
 
 async def on_whole_database(
@@ -142,9 +155,13 @@ async def _leave_as_it_is(connection: asyncpg.Connection) -> None:
 class _PostgresTransaction(Transaction):
     """Takes a connection at its first statement."""
 
-    def __init__(self, pool: asyncpg.Pool, begin: str) -> None:
+    def __init__(
+        self, pool: asyncpg.Pool, is_ours: Callable[[], Awaitable[bool]], begin: str
+    ) -> None:
         super().__init__()
         self._pool = pool
+        self._is_ours = is_ours
+        self._has_written = False
         self._begin = begin
         self._connection: asyncpg.Connection | None = None
 
@@ -157,6 +174,7 @@ class _PostgresTransaction(Transaction):
         compiled = statement.on(_DIALECT)
         arguments = [list(map(escaped, compiled.arguments(each))) for each in values]
         _wait(self._execute(compiled.sql, arguments))
+        self._has_written = True
 
     def lock(self, name: str) -> None:
         self.rows(_LOCK, {"name": name})
@@ -169,12 +187,32 @@ class _PostgresTransaction(Transaction):
 
     async def _connected(self) -> asyncpg.Connection:
         if self._connection is None:
+            if not await self._is_ours():
+                raise StorageError("another server has taken over the database")
             self._connection = await self._pool.acquire(timeout=STATEMENT_SECONDS)
             await self._connection.execute(self._begin)
         return self._connection
 
     def _commit(self) -> None:
-        self._end("COMMIT")
+        if not self._has_written:
+            self._end("COMMIT")
+            return
+        [[id]] = _wait(self._fetch("SELECT pg_current_xact_id()::text", ()))
+        try:
+            self._end("COMMIT")
+        except StorageError:
+            # Only the answer may have been lost, and then the commit's effects are still owed.
+            if not _wait(self._was_committed(id)):
+                raise
+
+    async def _was_committed(self, id: str) -> bool:
+        async with asyncio.timeout(STATEMENT_SECONDS):
+            while True:
+                with suppress(*_OUTAGES):
+                    status = await self._pool.fetchval("SELECT pg_xact_status($1::text::xid8)", id)
+                    if status != "in progress":
+                        return bool(status == "committed")
+                await asyncio.sleep(_ASK_AGAIN_SECONDS)
 
     def _roll_back(self) -> None:
         with suppress(StorageError):  # a lost connection has been rolled back

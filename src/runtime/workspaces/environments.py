@@ -24,8 +24,9 @@ from agent_sandbox.runtime.secrets.sealing import Sealer
 from agent_sandbox.runtime.secrets.vaults import Vaults
 from agent_sandbox.runtime.store.blobs import Blobs
 from agent_sandbox.runtime.store.idempotency import keep
-from agent_sandbox.runtime.store.store import Store, Transaction
+from agent_sandbox.runtime.store.store import StorageError, Store, Transaction
 from agent_sandbox.runtime.store.tables import SESSIONS
+from agent_sandbox.runtime.store.workers import STORAGE_RETRY_SECONDS
 from agent_sandbox.runtime.workspaces import skills
 from agent_sandbox.runtime.workspaces.networks import Networks
 from agent_sandbox.runtime.workspaces.recipes import Recipe, check_paths
@@ -312,7 +313,10 @@ class Environments:
                     )
             except TurnFailed as refused:
                 error = refused.failure.message
-            await self._end_setup(environment, error)
+            while True:
+                with suppress(StorageError):
+                    return await self._end_setup(environment, error)
+                await asyncio.sleep(STORAGE_RETRY_SECONDS)
 
     async def _end_setup(self, environment: Environment, error: str | None) -> None:
         def end(tx: Transaction) -> None:

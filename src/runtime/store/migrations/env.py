@@ -2,5 +2,7 @@
 
 from alembic import context
 
-context.configure(connection=context.config.attributes["connection"])
+from agent_sandbox.runtime.store.formats import STAMPS
+
+context.configure(connection=context.config.attributes["connection"], version_table=STAMPS)
 context.run_migrations()
