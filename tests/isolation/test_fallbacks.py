@@ -92,6 +92,14 @@ def test_the_oldest_landlock_confines_files_and_closes_unix_sockets(oldest_landl
     assert "landlock_only" in agent.differences
 
 
+def test_under_landlock_an_unbound_socket_cannot_listen(oldest_landlock, model):
+    output = Agent(oldest_landlock, model).run(
+        "python3 -c 'import socket; socket.socket().listen()'"
+    )
+
+    assert "PermissionError" in output
+
+
 @both_clis
 def test_under_the_oldest_landlock_signals_stay_in_the_sandbox(oldest_landlock, model, cli):
     server = oldest_landlock.process.pid

@@ -53,7 +53,7 @@ def apply_landlock_filters(config: Config) -> None:
     apply_filters(config.open_port, under_file_rules=True)
     seccomp.install([*seccomp.harmful_files(), *seccomp.neighbours()])
     if config.network == "proxy":
-        seccomp.install(seccomp.all_but_tcp())
+        seccomp.install([*seccomp.all_but_tcp(), *seccomp.listening()])
     if landlock_version() < UNIX_SOCKETS_SINCE:  # Docker's or systemd's would be a way out
         seccomp.install(seccomp.unix_sockets())
 

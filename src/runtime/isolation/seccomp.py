@@ -98,6 +98,11 @@ def all_but_tcp() -> Iterator[Rule]:
     yield "socket", [step for family in families for step in _if(0, EQUALS, family, tcp)]
 
 
+def listening() -> Iterator[Rule]:
+    """Landlock sees `bind`, but not the port that `listen` picks for an unbound socket."""
+    yield "listen", _fail(errno.EACCES)
+
+
 def compiled(rules: Iterable[Rule]) -> bytes:
     """32-bit system calls, which have other numbers, are refused too."""
     code = [
