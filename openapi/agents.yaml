@@ -29,6 +29,10 @@ info:
     Every resource belongs to the identity that created it. Another owner's id gets the same answer
     as an id that does not exist.
 
+    ## Extensions
+    An operation or a field with `x-extension` is this server's own: the hosted API and the SDKs
+    lack it. An object that such an operation gives is marked `local_extension`.
+
     ## Other paths
     Any other path under `/v1` is a 404 `agents.not_implemented_locally`. That includes the SDK's
     automations, memory stores, history stores and outcome evaluations. While the `agents` group is
@@ -188,6 +192,8 @@ paths:
                   - {type: mcp, server_label: docs, credential_id: $credential_id, transport: {type: http, server_url: 'https://other.invalid'}}
         - $ref: '#/components/x-rules/EnvironmentFileNotBase64'
         - $ref: '#/components/x-rules/EnvironmentPathRefused'
+        - $ref: '#/components/x-rules/EnvironmentFileOnlyHosted'
+        - $ref: '#/components/x-rules/VariableOnlyHosted'
         - status: 400
           code: agents.credential_unavailable
           param: vault_ids
@@ -707,6 +713,8 @@ paths:
         - $ref: '#/components/x-rules/InvalidSkill'
         - $ref: '#/components/x-rules/EnvironmentFileNotBase64'
         - $ref: '#/components/x-rules/EnvironmentPathRefused'
+        - $ref: '#/components/x-rules/EnvironmentFileOnlyHosted'
+        - $ref: '#/components/x-rules/VariableOnlyHosted'
       responses:
         '200':
           description: The environment.
@@ -715,6 +723,8 @@ paths:
             get: {operationId: agents_environments_get, parameters: {environment_id: '$response.body#/id'}}
             write: {operationId: agents_environment_files_create, parameters: {environment_id: '$response.body#/id'}}
             files: {operationId: agents_environment_files_list, parameters: {environment_id: '$response.body#/id'}}
+            replace: {operationId: agents_environment_files_replace, parameters: {environment_id: '$response.body#/id'}}
+            delete: {operationId: agents_environments_delete, parameters: {environment_id: '$response.body#/id'}}
         4XX: {$ref: '#/components/responses/Refused'}
         5XX: {$ref: '#/components/responses/Failed'}
 
@@ -729,6 +739,24 @@ paths:
         '200':
           description: The environment.
           content: {application/json: {schema: {$ref: '#/components/schemas/Environment'}}}
+        4XX: {$ref: '#/components/responses/Refused'}
+        5XX: {$ref: '#/components/responses/Failed'}
+    delete:
+      operationId: agents_environments_delete
+      x-extension: true
+      tags: [Environments]
+      summary: Delete an environment
+      description: A directory that the server made goes with it. One that the caller bound stays.
+      x-rules:
+        - $ref: '#/components/x-rules/UnknownId'
+        - status: 400
+          code: agents.environment_in_use
+          description: A session uses the environment, or it was not made on its own.
+          example: {}
+      responses:
+        '200':
+          description: The environment is gone.
+          content: {application/json: {schema: {$ref: '#/components/schemas/EnvironmentDeleted'}}}
         4XX: {$ref: '#/components/responses/Refused'}
         5XX: {$ref: '#/components/responses/Failed'}
 
@@ -787,26 +815,11 @@ paths:
           param: path
           description: The file exists with other content. This is not a 409, which SDKs would retry.
           example: {body: {type: inline, path: $existing_file, data: b3RoZXIK}}
-        - status: 400
-          code: agents.path_refused
-          param: path
-          description: Some part of the path is a symbolic link.
-          example: {body: {type: inline, path: $path_through_link, data: aGVsbG8K}}
-        - status: 400
-          code: agents.unknown_file
-          param: file_id
-          description: This server did not issue the file id.
-          example: {body: {type: file_id, path: a.txt, file_id: file-unknown}}
-        - status: 400
-          code: agents.file_too_large
-          param: data
-          description: The file is larger than `ABX_AGENTS_MAX_FILE_BYTES` (10 MiB by default).
-          example: {body: {type: inline, path: big.bin, data: $oversized_data}}
-        - status: 400
-          code: invalid_value
-          param: data
-          description: The data is not standard base64, padded and with no line breaks.
-          example: {merge: {data: '?'}}
+        - $ref: '#/components/x-rules/FileThroughLink'
+        - $ref: '#/components/x-rules/FileUnknown'
+        - $ref: '#/components/x-rules/FileTooLarge'
+        - $ref: '#/components/x-rules/FileNotBase64'
+        - $ref: '#/components/x-rules/FileOnlyHosted'
       responses:
         '200':
           description: The file.
@@ -896,6 +909,75 @@ paths:
           example: {}
       responses:
         '101': {description: The connection is now a WebSocket.}
+        4XX: {$ref: '#/components/responses/Refused'}
+        5XX: {$ref: '#/components/responses/Failed'}
+
+  /v1/agents/environments/{environment_id}/files/content:
+    parameters: [{$ref: '#/components/parameters/EnvironmentId'}]
+    get:
+      operationId: agents_environment_files_content
+      x-extension: true
+      tags: [Environments]
+      summary: Download a workspace's file
+      parameters:
+        - {name: path, in: query, required: true, example: notes.txt, schema: {$ref: '#/components/schemas/FilePath'}}
+      x-rules:
+        - $ref: '#/components/x-rules/UnknownId'
+        - $ref: '#/components/x-rules/WorkspaceGone'
+        - $ref: '#/components/x-rules/FilesAtExecutor'
+        - status: 404
+          code: resource_not_found
+          param: path
+          description: There is no such file.
+          example: {query: {path: nothing.txt}}
+        - status: 400
+          code: agents.path_refused
+          param: path
+          description: Some part of the path is a symbolic link, or it names no regular file that the server can read.
+          example: {query: {path: $path_through_link}}
+        - status: 400
+          code: agents.file_too_large
+          param: path
+          description: The file is larger than `ABX_AGENTS_MAX_FILE_BYTES`.
+          example: {query: {path: $oversized_file}}
+      responses:
+        '200': {$ref: '#/components/responses/Download'}
+        4XX: {$ref: '#/components/responses/Refused'}
+        5XX: {$ref: '#/components/responses/Failed'}
+    put:
+      operationId: agents_environment_files_replace
+      x-extension: true
+      tags: [Environments]
+      summary: Write or replace a workspace's file
+      description: A running agent sees the old content or the new, never a mix. The file keeps its permissions.
+      requestBody:
+        required: true
+        content:
+          application/json:
+            schema: {$ref: '#/components/schemas/FileParam'}
+            example: {type: inline, path: /workspace/notes/hello.txt, data: aGVsbG8K}
+      x-rules:
+        - $ref: '#/components/x-rules/UnknownId'
+        - $ref: '#/components/x-rules/WorkspaceGone'
+        - $ref: '#/components/x-rules/FilesAtExecutor'
+        - status: 400
+          code: agents.file_exists
+          param: path
+          description: A directory or a special file is at the path, or a file stands where it needs a directory.
+          example: {merge: {path: $path_through_file}}
+        - $ref: '#/components/x-rules/FileThroughLink'
+        - $ref: '#/components/x-rules/FileUnknown'
+        - $ref: '#/components/x-rules/FileTooLarge'
+        - $ref: '#/components/x-rules/FileNotBase64'
+        - $ref: '#/components/x-rules/FileOnlyHosted'
+      responses:
+        '200':
+          description: The file.
+          content: {application/json: {schema: {$ref: '#/components/schemas/EnvironmentFile'}}}
+          links:
+            read:
+              operationId: agents_environment_files_content
+              parameters: {environment_id: '$response.body#/environment_id', query.path: '$response.body#/path'}
         4XX: {$ref: '#/components/responses/Refused'}
         5XX: {$ref: '#/components/responses/Failed'}
 
@@ -2412,6 +2494,51 @@ components:
       only_with: executors
       description: The environment's files are on its executor's machine.
       example: {path: {environment_id: $executor_environment_id}}
+    FileThroughLink:
+      status: 400
+      code: agents.path_refused
+      param: path
+      description: Some part of the path is a symbolic link.
+      example: {body: {type: inline, path: $path_through_link, data: aGVsbG8K}}
+    FileUnknown:
+      status: 400
+      code: agents.unknown_file
+      param: file_id
+      description: This server did not issue the file id.
+      example: {body: {type: file_id, path: a.txt, file_id: file-unknown}}
+    FileTooLarge:
+      status: 400
+      code: agents.file_too_large
+      param: data
+      description: The file is larger than `ABX_AGENTS_MAX_FILE_BYTES` (10 MiB by default).
+      example: {body: {type: inline, path: big.bin, data: $oversized_data}}
+    FileNotBase64:
+      status: 400
+      code: invalid_value
+      param: data
+      description: The data is not standard base64, padded and with no line breaks.
+      example: {merge: {data: '?'}}
+    FileOnlyHosted:
+      status: 400
+      code: agents.path_refused
+      param: path
+      only_with: hosted_environments
+      description: The file would change what the next turn runs, and the environment is not `openai_hosted`.
+      example: {merge: {path: AGENTS.md}}
+    EnvironmentFileOnlyHosted:
+      status: 400
+      code: agents.path_refused
+      param: environment.files[0].path
+      only_with: hosted_environments
+      description: A file would change what the next turn runs, and the environment is not `openai_hosted`.
+      example: {body: {environment: {type: self_hosted, files: [{type: inline, path: AGENTS.md, data: ''}]}}}
+    VariableOnlyHosted:
+      status: 400
+      code: agents.env_refused
+      param: environment.env.PYTHONPATH
+      only_with: hosted_environments
+      description: A variable is for git or an interpreter, and the environment is not `openai_hosted`.
+      example: {body: {environment: {type: self_hosted, env: {PYTHONPATH: src}}}}
     UnknownVaultIds:
       status: 404
       code: resource_not_found
@@ -2577,6 +2704,7 @@ components:
         - {const: stream_replayed_after_turn, description: The events are a replay of a finished turn.}
         - {const: queued_steer, description: The steer became a response after the running one.}
         - {const: local_signer, description: This server signs and delivers the webhook events.}
+        - {const: local_extension, description: The route is this server's own.}
         - {const: not_implemented_locally, description: The route has no local counterpart.}
     Marker:
       description: Says that the object is local, and how it differs from the hosted one.
@@ -4319,8 +4447,8 @@ components:
           anyOf:
             - description: Where programs and their settings are found.
               pattern: '^(?i:PATH|HOME|SHELL|TMPDIR|XDG_\w*)$'
-            - description: The CLIs, git and this server.
-              pattern: '^(?i:CODEX|QWEN|GEMINI|GIT|ABX)_'
+            - description: The CLIs and this server.
+              pattern: '^(?i:CODEX|QWEN|GEMINI|ABX)_'
             - description: Model endpoints and keys.
               pattern: '^(?i:(OPENAI|AZURE_OPENAI|ANTHROPIC|DASHSCOPE|OPENROUTER|OLLAMA)_\w*|GOOGLE_API_KEY)$'
             - description: Proxies and trusted certificates.
@@ -4330,7 +4458,7 @@ components:
             - description: Shell hooks.
               pattern: '^(?i:ENV|BASH_\w*|BASHOPTS|SHELLOPTS|PROMPT_COMMAND|PS4|IFS|ZDOTDIR)$'
             - description: Node and Python hooks.
-              pattern: '^(?i:NODE_(OPTIONS|PATH|EXTRA_CA_CERTS|TLS_\w*|COMPILE_CACHE)|PYTHON(PATH|HOME|STARTUP|USERBASE|INSPECT|WARNINGS|BREAKPOINT))$'
+              pattern: '^(?i:NODE_(EXTRA_CA_CERTS|TLS_\w*|COMPILE_CACHE)|PYTHON(HOME|STARTUP|USERBASE|INSPECT|WARNINGS|BREAKPOINT))$'
             - description: Other interpreters' hooks.
               pattern: '^(?i:PERL5?(LIB|OPT|DB)|RUBY(LIB|OPT)|LUA_INIT\w*|_?JAVA(_TOOL)?_OPTIONS|JDK_JAVA_OPTIONS|DOTNET_STARTUP_HOOKS)$'
         x-refusal:
@@ -4340,9 +4468,19 @@ components:
             operation: agents_environments_create
             param: environment.env.PATH
             body: {environment: {type: self_hosted, env: {PATH: /workspace/bin}}}
+        allOf:
+          - not: {pattern: '^(?i:GIT_\w*|NODE_(OPTIONS|PATH)|PYTHONPATH)$'}
+            x-refusal:
+              code: agents.env_refused
+              message: The variable would change what git or an interpreter runs, so only an openai_hosted environment takes it.
+              lifted_by: hosted_environments
+              example:
+                operation: agents_environment_templates_create
+                param: env.PYTHONPATH
+                body: {env: {PYTHONPATH: src}}
     FilesParam:
       type: [array, 'null']
-      description: Files to write into the workspace. Their content is never returned.
+      description: Files to write into the workspace. No object shows their content.
       maxItems: 100
       items: {$ref: '#/components/schemas/FileParam'}
     FileParam:
@@ -4355,6 +4493,7 @@ components:
       properties:
         type: {type: string, const: inline}
         path: {$ref: '#/components/schemas/FilePathParam'}
+        executable: {$ref: '#/components/schemas/ExecutableParam'}
         data: {$ref: '#/components/schemas/Base64'}
     UploadedFileParam:
       type: object
@@ -4363,9 +4502,21 @@ components:
       properties:
         type: {type: string, const: file_id}
         path: {$ref: '#/components/schemas/FilePathParam'}
+        executable: {$ref: '#/components/schemas/ExecutableParam'}
         file_id: {type: string}
     Base64: {type: string, contentEncoding: base64, description: At most `ABX_AGENTS_MAX_FILE_BYTES` when decoded.}
-    FilePathParam:
+    ExecutableParam:
+      description: If it is left out, a new file in an `openai_hosted` environment is executable when it starts with `#!`.
+      x-extension: true
+      type: [boolean, 'null']
+      allOf:
+        - enum: [null, false]
+          x-refusal:
+            code: agents.feature_disabled
+            message: Executable files are off.
+            lifted_by: hosted_environments
+            example: {operation: agents_environment_files_create, param: executable, merge: {path: run.sh, executable: true}}
+    FilePath:
       description: '`/workspace/a/b` and `a/b` are the same file.'
       type: string
       maxLength: 1024
@@ -4376,16 +4527,29 @@ components:
             code: agents.path_refused
             message: The path must be relative or under /workspace/, with no empty, "." or ".." part.
             example: {operation: agents_environment_files_create, param: path, body: {type: inline, path: a/../b.txt, data: ''}}
+        - not: {type: string, pattern: '(^|/)(?i:\.git)(/|$)'}
+          x-refusal:
+            code: agents.path_refused
+            message: The files of .git decide what git runs, and are closed. Clone in a setup command instead.
+            example: {operation: agents_environment_files_create, param: path, body: {type: inline, path: .git/config, data: ''}}
+    FilePathParam:
+      description: A path that may be written.
+      allOf:
+        - $ref: '#/components/schemas/FilePath'
         - not:
             type: string
             anyOf:
-              - pattern: '(^|/)(?i:\.(git|codex|claude|cursor|qwen|qoder|ssh|agents))(/|$)'
+              - pattern: '(^|/)(?i:\.(codex|claude|cursor|qwen|qoder|ssh|agents))(/|$)'
               - pattern: '(^|/)(?i:\.mcp\.json|AGENTS(\.override)?\.md|QWEN(\.local)?\.md)(/|$)'
               - pattern: '(^|/)(?i:\.((ba|z|k|c|tc|mk)?shrc|z?profile|bash_(profile|login|logout|aliases)|z?log(in|out)|zshenv|envrc))(/|$)'
           x-refusal:
             code: agents.path_refused
-            message: A file at that path would change what the next turn runs.
-            example: {operation: agents_environment_files_create, param: path, body: {type: inline, path: docs/Agents.md, data: ''}}
+            message: A file at that path would change what the next turn runs, so only an openai_hosted environment takes it.
+            lifted_by: hosted_environments
+            example:
+              operation: agents_environment_templates_create
+              param: files[0].path
+              body: {files: [{type: inline, path: docs/Agents.md, data: ''}]}
     WorkspaceDirectoryPath:
       description: '`/workspace` or a directory below it.'
       type: string
@@ -4697,6 +4861,15 @@ components:
       description: '`small` has half the limits of `medium`, and `large` twice.'
       type: string
       enum: [small, medium, large]
+    EnvironmentDeleted:
+      type: object
+      additionalProperties: false
+      required: [id, object, deleted, x_agent_sandbox]
+      properties:
+        id: {type: string}
+        object: {type: string, const: agent.environment.deleted}
+        deleted: {type: boolean, const: true}
+        x_agent_sandbox: {$ref: '#/components/schemas/Marker'}
     EnvironmentList:
       type: object
       additionalProperties: false

@@ -9,7 +9,7 @@ from agent_sandbox.handlers.recipes import (
     wire_network,
     wire_skills,
 )
-from agent_sandbox.handlers.wire import listing, marked, seconds
+from agent_sandbox.handlers.wire import deleted, listing, marked, seconds
 from agent_sandbox.runtime.domain.config import Feature
 from agent_sandbox.runtime.domain.paths import MOUNT, api_path
 from agent_sandbox.runtime.domain.records import Receipt
@@ -43,6 +43,12 @@ async def agents_environments_get(call: Call) -> Reply:
     environment = await environment_of(call)
     connection = await call.runtime.sessions.connection(environment)
     return _wire(environment) | {"status": connection or environment.status}
+
+
+async def agents_environments_delete(call: Call) -> Reply:
+    environment = await environment_of(call)
+    await call.runtime.environments.delete(environment)
+    return deleted(environment.id, "agent.environment.deleted", "local_extension")
 
 
 async def environment_of(call: Call) -> Environment:

@@ -46,11 +46,15 @@ async def agents_files_delete(call: Call) -> Reply:
 
 
 async def attachment(path: Path, filename: str, noun: str) -> Response:
-    """Bytes that a browser saves and never renders, under a name that is only ever a name."""
     try:
         data = await asyncio.to_thread(path.read_bytes)
     except FileNotFoundError:  # deleted a moment ago
         raise NotFound.resource(noun) from None
+    return download(data, filename)
+
+
+def download(data: bytes, filename: str) -> Response:
+    """Bytes that a browser saves and never renders, under a name that is only ever a name."""
     name = filename.replace("\\", "/").rpartition("/")[2][-255:] or "file"
     quoted = quote(name)
     parameter = f'filename="{name}"' if quoted == name else f"filename*=UTF-8''{quoted}"

@@ -2,6 +2,7 @@
 
 import binascii
 from collections.abc import Iterable
+from functools import partial
 from typing import Any
 
 from agent_sandbox.handlers.call import Call, Json
@@ -50,9 +51,10 @@ def recipe_fields(call: Call, source: Json, prefix: str = "") -> dict[str, Any]:
 
 def new_file(call: Call, source: Json, prefix: str = "") -> NewFile:
     parts = below_workspace(source["path"], f"{prefix}path")
+    file = partial(NewFile, param=prefix, parts=parts, executable=source.get("executable"))
     if source.get("file_id") is not None:
-        return NewFile(param=prefix, parts=parts, file_id=source["file_id"])
-    return NewFile(param=prefix, parts=parts, data=decoded(call, source["data"], f"{prefix}data"))
+        return file(file_id=source["file_id"])
+    return file(data=decoded(call, source["data"], f"{prefix}data"))
 
 
 def below_workspace(path: str | None, param: str) -> Parts:

@@ -28,6 +28,12 @@ class Operation:
         body = followed(self.definition.get("requestBody", {}), self.document)
         return body.get("content", {}).get("application/json", {}).get("example")
 
+    @property
+    def example_query(self):
+        parameters = (followed(one, self.document) for one in self.definition["parameters"])
+        needed = (one for one in parameters if one["in"] == "query" and one.get("required"))
+        return {one["name"]: one["example"] for one in needed}
+
     def request(self, example, fixture):
         """Arguments for `httpx2.Client.request`. `fixture(name)` gives the value of `$name`."""
         ids = {name: f"${name}" for name in self.path_names} | example.get("path", {})
@@ -39,7 +45,7 @@ class Operation:
         return {
             "method": self.method,
             "url": self.path.format(**_filled(ids, fixture)),
-            "params": _filled(example.get("query"), fixture),
+            "params": _filled(example.get("query", self.example_query), fixture),
             "headers": _filled(example.get("headers"), fixture),
             "json": _filled(body, fixture),
         }

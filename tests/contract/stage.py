@@ -129,6 +129,15 @@ class Stage:
     def path_through_link(self):
         return self.session_id and "link/other.txt"
 
+    @property
+    def path_through_file(self):
+        return f"{self.existing_file}/other.txt"
+
+    @cached_property
+    def oversized_file(self):
+        self._session_after(Run(f"head -c {MAX_FILE_BYTES + 1} /dev/zero > zeros"))
+        return "zeros"
+
     @cached_property
     def environment_id_without_directory(self):
         environment = {"type": "self_hosted", "workspace_directory": "/workspace/short-lived"}

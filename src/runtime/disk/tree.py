@@ -55,11 +55,12 @@ def _step(directory: int, name: str) -> int:
     try:
         return os.open(name, _ENTER, dir_fd=directory)
     except NotADirectoryError:
-        _mode(directory, name)
+        mode_of(directory, name)
         raise
 
 
-def _mode(directory: int, name: str) -> int:
+def mode_of(directory: int, name: str) -> int:
+    """Raises `ELOOP` for a link."""
     mode = os.lstat(name, dir_fd=directory).st_mode
     if stat.S_ISLNK(mode):
         raise OSError(errno.ELOOP, os.strerror(errno.ELOOP))
@@ -84,7 +85,7 @@ def listable(directory: int, name: str = ".") -> Iterator[int]:
 def read_file(root: str, parts: Parts, limit: int) -> bytes | None:
     """The file's bytes, or `None` if it is no regular file or is larger than `limit`."""
     with opened(root, parts[:-1]) as directory:
-        if not stat.S_ISREG(_mode(directory, parts[-1])):
+        if not stat.S_ISREG(mode_of(directory, parts[-1])):
             return None
         with _open_file(directory, parts[-1]) as file:
             status = os.fstat(file.fileno())

@@ -15,7 +15,7 @@ from agent_sandbox.runtime.disk.state_directory import StateDirectory
 from agent_sandbox.runtime.disk.threads import run_to_end
 from agent_sandbox.runtime.disk.tree import is_directory
 from agent_sandbox.runtime.domain.config import Config
-from agent_sandbox.runtime.domain.errors import NotFound, SessionFailed, TurnFailed
+from agent_sandbox.runtime.domain.errors import Invalid, NotFound, SessionFailed, TurnFailed
 from agent_sandbox.runtime.domain.network import UNRESTRICTED
 from agent_sandbox.runtime.domain.paging import Page, Window
 from agent_sandbox.runtime.domain.records import Receipt, Session
@@ -28,6 +28,7 @@ from agent_sandbox.runtime.store.store import StorageError, Store, Transaction
 from agent_sandbox.runtime.store.tables import SESSIONS
 from agent_sandbox.runtime.store.workers import STORAGE_RETRY_SECONDS
 from agent_sandbox.runtime.workspaces import skills
+from agent_sandbox.runtime.workspaces.checkouts import admitted, check_variables
 from agent_sandbox.runtime.workspaces.networks import Networks
 from agent_sandbox.runtime.workspaces.recipes import Recipe, check_paths
 from agent_sandbox.runtime.workspaces.records import (
@@ -43,6 +44,9 @@ from agent_sandbox.runtime.workspaces.uploads import Uploads
 from agent_sandbox.runtime.workspaces.writing import Addition
 
 _INTERRUPTED = "The server stopped while the setup commands ran. Create the environment again."
+_IN_USE = (
+    "Only an environment that was made on its own can be deleted, and only after its sessions."
+)
 _REMEMBERED = 256
 
 Provide = Callable[[Transaction], Environment]
@@ -110,6 +114,16 @@ class Environments:
         async with self._making(spec, spec.vault_ids, listed=True) as provide:
             return await self._store.run(create)
 
+    async def delete(self, environment: Environment) -> None:
+        """For one that stands on its own. Any other goes with its last session, or is shared."""
+
+        def delete(tx: Transaction) -> None:
+            if not (environment.listed and self._delete_if_unused(tx, environment)):
+                raise Invalid("agents.environment_in_use", _IN_USE)
+
+        async with self._changing(environment):
+            await self._store.run(delete)
+
     def of(self, tx: Transaction, session: Session) -> Environment:
         environment = self._ready.get(session.environment_id)
         if environment is None:
@@ -149,23 +163,17 @@ class Environments:
     @asynccontextmanager
     async def releasing(
         self, environment: Environment
-    ) -> AsyncIterator[Callable[[Transaction], None]]:
+    ) -> AsyncIterator[Callable[[Transaction], object]]:
         """Encloses the transaction that deletes a session, which then calls what this gives.
 
         An environment that was made for a session goes with the last one that uses it.
         """
 
-        def release(tx: Transaction) -> None:
-            self._table.take(tx, environment.owner, environment.id)
-            if not SESSIONS.find(tx, environment_id=environment.id):
-                self._table.delete(tx, environment)
-                tx.after_commit(partial(self._forget, environment.id))
-
         if environment.listed or environment.default:
             yield lambda tx: None
         else:
             async with self._changing(environment):
-                yield release
+                yield lambda tx: self._delete_if_unused(tx, environment)
 
     async def ready(self, environment: Environment) -> Environment:
         """Wait for the setup commands, and fail unless an agent can work here."""
@@ -260,6 +268,9 @@ class Environments:
         )
 
     def _furnish(self, environment: Environment, recipe: Recipe, addition: Addition) -> None:
+        hosted = environment.type == "openai_hosted"
+        check_variables(recipe.env, hosted=hosted)
+        files = admitted(recipe.files, hosted=hosted)
         skills.check_skills(recipe.skills, self._file_limit)
         try:
             addition.make_workspace()
@@ -267,7 +278,7 @@ class Environments:
             if environment.kind != "bound":
                 raise
             raise workspace_refused(f"cannot be made or opened ({error.strerror})") from error
-        addition.add(recipe.files, self._uploads.content)
+        addition.add(files, self._uploads.content)
         for skill in recipe.skills:
             skills.install(skill, self._skills_of(environment), self._file_limit)
 
@@ -279,6 +290,14 @@ class Environments:
             if environment.skills or environment.has_setup:
                 await stack.enter_async_context(self._extras.changing(environment.id))
             yield
+
+    def _delete_if_unused(self, tx: Transaction, environment: Environment) -> bool:
+        self._table.take(tx, environment.owner, environment.id)
+        if SESSIONS.find(tx, environment_id=environment.id):
+            return False
+        self._table.delete(tx, environment)
+        tx.after_commit(partial(self._forget, environment.id))
+        return True
 
     def _is_leased(self, tx: Transaction, lease: str) -> bool:
         return self._table.count(tx, lease=lease) > 0

@@ -1,31 +1,62 @@
-"""What callers do with the files of a live environment: add one, and page through them."""
+"""What callers do with the files of a live environment: write, read and list them."""
 
 import asyncio
 import os
+import stat
 from base64 import urlsafe_b64decode, urlsafe_b64encode
 from itertools import islice
 
 from agent_sandbox.runtime.disk.threads import run_to_end
-from agent_sandbox.runtime.disk.tree import Entry, walk
-from agent_sandbox.runtime.domain.errors import Invalid, Refusal
+from agent_sandbox.runtime.disk.tree import Entry, mode_of, opened, read_file, walk
+from agent_sandbox.runtime.domain.errors import Invalid, NotFound, Refusal
 from agent_sandbox.runtime.domain.paging import Page, Window, bad_cursor, first_page
 from agent_sandbox.runtime.domain.paths import Parts, is_control_directory
+from agent_sandbox.runtime.workspaces.checkouts import admitted
 from agent_sandbox.runtime.workspaces.recipes import FileInfo, NewFile, check_paths
 from agent_sandbox.runtime.workspaces.records import Environment
 from agent_sandbox.runtime.workspaces.uploads import Uploads
 from agent_sandbox.runtime.workspaces.writing import Addition
 
 
-async def add_file(environment: Environment, file: NewFile, uploads: Uploads) -> FileInfo:
+async def write_file(
+    environment: Environment, file: NewFile, uploads: Uploads, *, replace: bool = False
+) -> FileInfo:
+    def write() -> None:
+        if replace:
+            addition.replace(file, uploads.content(file))
+        else:
+            addition.add([file], uploads.content)
+
+    [file] = admitted([file], hosted=environment.type == "openai_hosted")
     check_paths([file])
     [info] = await uploads.describe(environment.owner, [file])
     addition = Addition(_workspace(environment))
     try:
-        await run_to_end(lambda: addition.add([file], uploads.content))
+        await run_to_end(write)
     except Refusal:
         addition.undo()
         raise
     return info
+
+
+async def file_content(environment: Environment, parts: Parts, limit: int) -> bytes:
+    def read() -> bytes:
+        with opened(workspace, parts[:-1]) as directory:
+            if not stat.S_ISREG(mode_of(directory, parts[-1])):
+                raise Invalid("agents.path_refused", "That is not a regular file.", "path")
+        if (data := read_file(workspace, parts, limit)) is None:
+            message = f"The file has more than {limit} bytes (ABX_AGENTS_MAX_FILE_BYTES)."
+            raise Invalid("agents.file_too_large", message, "path")
+        return data
+
+    workspace = _workspace(environment)
+    try:
+        return await asyncio.to_thread(read)
+    except (FileNotFoundError, NotADirectoryError):
+        raise NotFound.resource("file", "path") from None
+    except OSError as error:
+        message = f"The file cannot be read, and no link is followed: {error.strerror}."
+        raise Invalid("agents.path_refused", message, "path") from error
 
 
 async def list_files(environment: Environment, start: Parts, window: Window) -> Page[Entry]:

@@ -3,6 +3,7 @@
 from collections.abc import Sequence
 
 from msgspec import Struct
+from msgspec.structs import replace
 
 from agent_sandbox.runtime.domain.errors import Invalid
 from agent_sandbox.runtime.domain.network import NetworkPolicy
@@ -18,6 +19,8 @@ class NewFile(Struct, frozen=True, kw_only=True):
     parts: Parts
     data: bytes = b""
     file_id: str | None = None  # an upload, whose bytes take the place of `data`
+    executable: bool | None = None
+    detect_script: bool = False  # unless `executable` is given, a leading `#!` decides
 
 
 class FileInfo(Struct, frozen=True, kw_only=True):
@@ -90,7 +93,7 @@ def check_paths(files: Sequence[NewFile]) -> None:
             raise refusal("agents.path_refused", message, file, "path")
         above = {file.parts[:depth] for depth in range(1, len(file.parts))}
         twin = seen.setdefault(file.parts, file)
-        differs = (twin.data, twin.file_id) != (file.data, file.file_id)
+        differs = replace(twin, param=file.param) != file
         if differs or file.parts in directories or not above.isdisjoint(seen):
             message = "An earlier file of this request or its template is in the way of this one."
             raise refusal("agents.file_exists", message, file, "path")
