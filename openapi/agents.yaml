@@ -4721,11 +4721,42 @@ components:
           param: network.allowed_domains[0]
           body: {network: {access: restricted, allowed_domains: ['*.example.invalid']}}
     PackagesParam:
-      enum: [null, {}]
-      x-refusal:
-        code: agents.unsupported_parameter
-        message: This server installs no packages.
-        example: {operation: agents_environment_templates_create, param: packages, body: {packages: {python: [pandas]}}}
+      description: Installed before the setup commands, into a read-only layer that is built once for each owner and list.
+      type: [object, 'null']
+      additionalProperties: false
+      properties:
+        python:
+          description: Requirements for pip, such as `pandas` or `requests[socks]>=2.32`.
+          $ref: '#/components/schemas/PackageListParam'
+        npm:
+          description: Packages for `npm install --global`, such as `typescript@5`.
+          $ref: '#/components/schemas/PackageListParam'
+        system:
+          description: Debian packages, such as `jq`. They are unpacked, and their scripts do not run.
+          $ref: '#/components/schemas/PackageListParam'
+    PackageListParam:
+      type: [array, 'null']
+      maxItems: 128
+      items:
+        type: string
+        maxLength: 512
+        pattern: '^[A-Za-z0-9@][ -~]*$'
+        not: {type: string, pattern: '://[^/ ]*:[^/ ]*@'}
+        x-refusal:
+          code: agents.package_refused
+          message: A package starts with its name, is at most 512 ASCII characters, and holds no password. Options and paths are refused.
+          only_with: hosted_environments
+          example:
+            operation: agents_environment_templates_create
+            param: packages.python[0]
+            body: {packages: {python: [--pre]}}
+      allOf:
+        - maxItems: 0
+          x-refusal:
+            code: agents.feature_disabled
+            message: Packages are off.
+            lifted_by: hosted_environments
+            example: {operation: agents_environment_templates_create, param: packages.python, body: {packages: {python: [pandas]}}}
     PluginsParam:
       enum: [null, []]
       x-refusal:
@@ -4842,7 +4873,7 @@ components:
         object: {type: string, const: agent.environment}
         type: {type: string, enum: [self_hosted, openai_hosted]}
         created_at: {$ref: '#/components/schemas/Timestamp'}
-        status: {type: string, enum: [pending, ready, failed, connected, disconnected], description: '`pending` while setup commands run, or until an executor first connects.'}
+        status: {type: string, enum: [pending, ready, failed, connected, disconnected], description: '`pending` while packages are installed and setup commands run, or until an executor first connects.'}
         error:
           description: Why the setup failed.
           type: [object, 'null']
@@ -4952,9 +4983,9 @@ components:
       additionalProperties: false
       required: [npm, python, system]
       properties:
-        npm: {$ref: '#/components/schemas/Empty'}
-        python: {$ref: '#/components/schemas/Empty'}
-        system: {$ref: '#/components/schemas/Empty'}
+        npm: {$ref: '#/components/schemas/Strings'}
+        python: {$ref: '#/components/schemas/Strings'}
+        system: {$ref: '#/components/schemas/Strings'}
     EnvironmentFile:
       type: object
       additionalProperties: false

@@ -3,10 +3,10 @@
 from agent_sandbox.handlers.call import Call, Json, Reply
 from agent_sandbox.handlers.executors import executor_spec
 from agent_sandbox.handlers.recipes import (
-    NO_PROVISIONING,
     recipe_fields,
     wire_file,
     wire_network,
+    wire_packages,
     wire_skills,
 )
 from agent_sandbox.handlers.wire import deleted, listing, marked, seconds
@@ -80,7 +80,8 @@ def session_environment(environment: Environment) -> Json:
     }
     if environment.type == "openai_hosted":
         body["network"] = wire_network(environment.network)
-        return _marked(body | _contents(environment) | NO_PROVISIONING, environment)
+        body["packages"] = wire_packages(environment.packages)
+        return _marked(body | _contents(environment), environment)
     remote_url = environment.executor.remote_url if environment.executor else ""
     return _marked(body | {"remote_url": remote_url}, environment)
 

@@ -8,6 +8,7 @@ from typing import Any
 from agent_sandbox.handlers.call import Call, Json
 from agent_sandbox.runtime.domain.errors import Invalid
 from agent_sandbox.runtime.domain.network import NetworkPolicy
+from agent_sandbox.runtime.domain.packages import Packages
 from agent_sandbox.runtime.domain.paths import Parts, api_path, parts_of
 from agent_sandbox.runtime.net.proxy.targets import canonical_hosts
 from agent_sandbox.runtime.workspaces.recipes import (
@@ -17,11 +18,6 @@ from agent_sandbox.runtime.workspaces.recipes import (
     Skill,
     SkillInfo,
 )
-
-NO_PROVISIONING: Json = {
-    "packages": {"npm": [], "python": [], "system": []},
-}
-"""Official objects must state these, which here are always as the machine has them."""
 
 
 def recipe_fields(call: Call, source: Json, prefix: str = "") -> dict[str, Any]:
@@ -37,6 +33,9 @@ def recipe_fields(call: Call, source: Json, prefix: str = "") -> dict[str, Any]:
         "network": _network(source.get("network")),
         "files": tuple(new_file(call, file, f"{at}.") for file, at in each("files")),
         "skills": tuple(_skill(call, skill, f"{at}.") for skill, at in each("skills")),
+        "packages": Packages(
+            **{kind: tuple(names or ()) for kind, names in (source.get("packages") or {}).items()}
+        ),
         "setup_commands": tuple(
             SetupCommand(seal(step["command"]), below_workspace(step.get("cwd"), f"{at}.cwd"))
             for step, at in each("setup_commands")
@@ -96,6 +95,10 @@ def _network(source: Json | None) -> NetworkPolicy | None:
         return None
     allowed, blocked = source.get("allowed_domains") or (), source.get("blocked_domains") or ()
     return NetworkPolicy(source["access"], canonical_hosts(allowed), canonical_hosts(blocked))
+
+
+def wire_packages(packages: Packages) -> Json:
+    return {"npm": packages.npm, "python": packages.python, "system": packages.system}
 
 
 def wire_skills(skills: Iterable[SkillInfo]) -> list[Json]:

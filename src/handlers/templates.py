@@ -2,10 +2,10 @@
 
 from agent_sandbox.handlers.call import Call, Json, Reply
 from agent_sandbox.handlers.recipes import (
-    NO_PROVISIONING,
     recipe_fields,
     wire_file,
     wire_network,
+    wire_packages,
     wire_skills,
 )
 from agent_sandbox.handlers.wire import deleted, listing, marked, seconds
@@ -55,7 +55,7 @@ def _wire(template: Template) -> Json:
         "network": wire_network(template.network),
         "plugins": [],
         "container_size": template.size,
-        **NO_PROVISIONING,
+        "packages": wire_packages(template.packages),
     }
     applies_more = (
         template.has_setup or template.size or template.skills or template.capability_directories

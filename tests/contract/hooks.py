@@ -55,7 +55,12 @@ _CONFINED = {
 }
 
 
+_no_packages = _swap(_SCHEMAS["PackagesParam"], {"python": []}, "no packages")
+
+
 def confined(node, key=None):
+    if key == "packages":  # an installer would call the public registries
+        return _no_packages(node)
     if isinstance(node, dict):
         return {name: confined(value, name) for name, value in node.items()}
     if isinstance(node, list):

@@ -58,6 +58,7 @@ class Plan:
     workspace: Path
     home: Path
     env: Mapping[str, str]  # the environment's variables, for the agent's commands
+    readable: Sequence[Path] = ()  # the environment's software
     skill_directories: Sequence[Path]
     workspace_tools: bool  # False takes the shell and file tools away
     size: Size = "medium"

@@ -156,6 +156,9 @@ class Cli:
         environments, adapter = factory.environments, factory.catalog[agent.adapter]
         environment = await factory.store.read(lambda tx: environments.of(tx, session))
         self.environment = environment = await environments.ready(environment)
+        software = await environments.layers.attach(
+            environment, environments.variables(environment)
+        )
         upstreams = await factory.store.read(lambda tx: factory.secrets.upstreams(tx, session))
         also_open = adapter.login_endpoints()
         self.network = await stack.enter_async_context(
@@ -179,9 +182,8 @@ class Cli:
             thread_id=session.thread_id,
             workspace=Path(environment.workspace),
             home=await stack.enter_async_context(factory.homes.occupied(session, adapter.history)),
-            env=environments.networks.command_variables(
-                self.network, environments.variables(environment)
-            ),
+            env=environments.networks.command_variables(self.network, software.env),
+            readable=software.readable,
             skill_directories=environments.skill_directories(environment),
             workspace_tools=environment.kind != "none",
             size=environment.size,

@@ -30,6 +30,7 @@ from agent_sandbox.runtime.store.workers import STORAGE_RETRY_SECONDS
 from agent_sandbox.runtime.workspaces import skills
 from agent_sandbox.runtime.workspaces.checkouts import admitted, check_variables
 from agent_sandbox.runtime.workspaces.networks import Networks
+from agent_sandbox.runtime.workspaces.packages.layers import Layers
 from agent_sandbox.runtime.workspaces.recipes import Recipe, check_paths
 from agent_sandbox.runtime.workspaces.records import (
     Environment,
@@ -43,7 +44,7 @@ from agent_sandbox.runtime.workspaces.setup import Setup
 from agent_sandbox.runtime.workspaces.uploads import Uploads
 from agent_sandbox.runtime.workspaces.writing import Addition
 
-_INTERRUPTED = "The server stopped while the setup commands ran. Create the environment again."
+_INTERRUPTED = "The server stopped during the setup. Create the environment again."
 _IN_USE = (
     "Only an environment that was made on its own can be deleted, and only after its sessions."
 )
@@ -73,6 +74,7 @@ class Environments:
         self._roots = Roots(config, state)
         self._roots.prepare_defaults()
         self._setup = Setup(config, sealer, launcher)
+        self.layers = Layers(config, state, self._setup, networks)
         self._table = table = EnvironmentTable(state.workspaces.resolve())
         self._leases = Blobs(state.workspaces, state, store, self._is_leased)
         # An environment's skills and the home of its setup, which are no part of its workspace.
@@ -87,6 +89,7 @@ class Environments:
     async def recover(self) -> None:
         await self._leases.recover()
         await self._extras.recover()
+        await self.layers.recover()
         for environment in await self._store.read(lambda tx: self._table.all(tx, status="pending")):
             await self._end_setup(environment, _INTERRUPTED)
 
@@ -94,6 +97,7 @@ class Environments:
         for task in self._setups.values():
             task.cancel()
         await asyncio.gather(*self._setups.values(), return_exceptions=True)
+        await self.layers.close()
 
     async def get(self, owner: str, id: str) -> Environment:
         return await self._store.read(lambda tx: self._table.get(tx, owner, id))
@@ -216,12 +220,14 @@ class Environments:
     ) -> AsyncIterator[Provide]:
         """Writes the files. They are taken back unless the record is committed."""
         environment, bound = await self._draft(spec, listed), spec.kind == "bound"
+        if self.layers.is_missing(environment):
+            environment = replace(environment, status="pending")
         addition = Addition(environment.workspace)
 
         def provide(tx: Transaction) -> Environment:
             self.networks.secrets(tx, environment, vault_ids)
             tx.after_commit(addition.keep)
-            if environment.has_setup:
+            if environment.status == "pending":
                 tx.after_commit(partial(self._start_setup, environment, spec.recipe, vault_ids))
             return self._table.put(tx, environment)
 
@@ -259,10 +265,11 @@ class Environments:
             env=recipe.env,
             files=await self._uploads.describe(owner, recipe.files),
             skills=tuple(skill.info for skill in recipe.skills),
+            packages=recipe.packages,
             capability_directories=recipe.capability_directories,
             size=recipe.container_size or "medium",
             network=network,
-            has_setup=bool(recipe.setup_commands),
+            has_setup=bool(recipe.setup_commands or recipe.packages),
             executor=spec.executor,
             vault_ids=spec.vault_ids,
         )
@@ -321,14 +328,16 @@ class Environments:
         async with self._changing(environment):
             opening = self.networks.open(environment.id, environment, vault_ids, setting_up=True)
             try:
+                software = await self.layers.attach(environment, self.variables(environment))
                 async with opening as network:
                     error = await self._setup.run(
                         recipe.setup_commands,
                         Path(environment.workspace),
                         self._setup_home_of(environment),
-                        self.networks.command_variables(network, self.variables(environment)),
+                        self.networks.command_variables(network, software.env),
                         environment.size,
                         network,
+                        software.readable,
                     )
             except TurnFailed as refused:
                 error = refused.failure.message

@@ -7,6 +7,7 @@ from msgspec.structs import replace
 
 from agent_sandbox.runtime.domain.errors import Invalid
 from agent_sandbox.runtime.domain.network import NetworkPolicy
+from agent_sandbox.runtime.domain.packages import NO_PACKAGES, Packages
 from agent_sandbox.runtime.domain.paths import MAX_DEPTH, Parts
 from agent_sandbox.runtime.domain.record import Sealed
 from agent_sandbox.runtime.domain.sizes import Size
@@ -52,6 +53,7 @@ class Recipe(Struct, frozen=True, kw_only=True):
     env: dict[str, Sealed] = {}
     files: tuple[NewFile, ...] = ()
     skills: tuple[Skill, ...] = ()
+    packages: Packages = NO_PACKAGES
     setup_commands: tuple[SetupCommand, ...] = ()
     capability_directories: tuple[Parts, ...] = ()
     container_size: Size | None = None
@@ -67,6 +69,7 @@ class Recipe(Struct, frozen=True, kw_only=True):
             network=self.network or base.network,
             files=(*(file for file in base.files if file.parts not in paths), *self.files),
             skills=(*(one for one in base.skills if one.info.name not in names), *self.skills),
+            packages=self.packages.over(base.packages),
             setup_commands=base.setup_commands + self.setup_commands,
             capability_directories=tuple(dict.fromkeys(directories)),
             container_size=self.container_size or base.container_size,

@@ -11,6 +11,7 @@ from msgspec.structs import replace
 from agent_sandbox.runtime.disk.tree import is_directory
 from agent_sandbox.runtime.domain.errors import Invalid
 from agent_sandbox.runtime.domain.network import UNRESTRICTED, NetworkPolicy
+from agent_sandbox.runtime.domain.packages import NO_PACKAGES, Packages
 from agent_sandbox.runtime.domain.paths import MOUNT, Parts
 from agent_sandbox.runtime.domain.record import Record, Sealed
 from agent_sandbox.runtime.domain.sizes import Size
@@ -68,6 +69,7 @@ class Environment(Record, frozen=True, kw_only=True):
     env: dict[str, Sealed] = {}
     files: tuple[FileInfo, ...] = ()
     skills: tuple[SkillInfo, ...] = ()
+    packages: Packages = NO_PACKAGES
     capability_directories: tuple[Parts, ...] = ()
     size: Size = "medium"
     network: NetworkPolicy = UNRESTRICTED

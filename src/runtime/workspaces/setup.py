@@ -58,6 +58,7 @@ class Setup:
         env: Mapping[str, str],
         size: Size,
         network: Network,
+        readable: Sequence[Path] = (),
     ) -> str | None:
         """Run the commands in order until one fails, and say why it did."""
         scripts = [self._sealer.unseal(command.command) for command in commands]
@@ -80,6 +81,7 @@ class Setup:
                     workspace=workspace,
                     home=home,
                     size=size,
+                    readable=readable,
                     cwd=workspace.joinpath(*command.cwd),
                 )
                 output = _Tail(redactor)
@@ -91,9 +93,16 @@ class Setup:
                 except (OSError, TurnFailed) as error:
                     return redactor.redact(f"{step} could not be started: {error}")
                 if status != 0:
-                    said = f" Its output ends:\n{output.text}" if output.text else ""
-                    return f"{step} {self._outcome(status)}.{said}"
+                    return self._failure(step, status, output)
         return None
+
+    async def run_program(self, step: str, launch: Launch) -> str | None:
+        """Run one that is given no secret, and say why it failed."""
+        output = _Tail(Redactor([]))
+        async with self._slots:
+            deadline = asyncio.get_running_loop().time() + self._config.setup_timeout
+            status = await self._execute(launch, deadline, output)
+        return None if status == 0 else self._failure(step, status, output)
 
     async def _execute(self, launch: Launch, deadline: float, output: _Tail) -> int | None:
         """The exit status, or `None` past the deadline. Nothing that it started is left."""
@@ -109,6 +118,10 @@ class Setup:
             await process.stop()
             with suppress(TimeoutError):
                 await asyncio.wait_for(reading, _DRAIN_SECONDS)
+
+    def _failure(self, step: str, status: int | None, output: _Tail) -> str:
+        said = f" Its output ends:\n{output.text}" if output.text else ""
+        return f"{step} {self._outcome(status)}.{said}"
 
     def _outcome(self, status: int | None) -> str:
         if status is None:

@@ -14,6 +14,7 @@ from agent_sandbox.runtime.disk.state_directory import StateDirectory
 from agent_sandbox.runtime.disk.threads import run_to_end
 from agent_sandbox.runtime.domain.config import Config
 from agent_sandbox.runtime.domain.network import UNRESTRICTED, NetworkPolicy
+from agent_sandbox.runtime.domain.packages import NO_PACKAGES, Packages
 from agent_sandbox.runtime.domain.paging import Page, Window
 from agent_sandbox.runtime.domain.paths import Parts
 from agent_sandbox.runtime.domain.record import Record
@@ -38,6 +39,7 @@ class Template(Record, frozen=True, kw_only=True):
     recipe_file: str = ""
     files: tuple[FileInfo, ...] = ()
     skills: tuple[SkillInfo, ...] = ()
+    packages: Packages = NO_PACKAGES
     capability_directories: tuple[Parts, ...] = ()
     size: Size | None = None
     network: NetworkPolicy = UNRESTRICTED
@@ -113,10 +115,11 @@ class Templates:
             recipe_file=f"{template.id}.{secrets.token_hex(8)}",
             files=files,
             skills=tuple(skill.info for skill in recipe.skills),
+            packages=recipe.packages,
             capability_directories=recipe.capability_directories,
             size=recipe.container_size,
             network=recipe.network or UNRESTRICTED,
-            has_setup=bool(recipe.setup_commands),
+            has_setup=bool(recipe.setup_commands or recipe.packages),
         )
         async with self._blobs.changing(saved.recipe_file) as path:
             await run_to_end(lambda: path.write_bytes(msgpack.encode(recipe)))

@@ -14,7 +14,7 @@ from agent_sandbox.runtime.adapters.codex import executor, rollout, settings
 from agent_sandbox.runtime.adapters.codex.conversation import INITIALIZE, CodexConversation
 from agent_sandbox.runtime.adapters.codex.databases import drop_stale_databases
 from agent_sandbox.runtime.adapters.codex.schemas import spelled_out
-from agent_sandbox.runtime.adapters.home import ATTACHMENTS, discard, kept
+from agent_sandbox.runtime.adapters.home import ATTACHMENTS, discard, emptied, kept
 from agent_sandbox.runtime.adapters.installation import Installation, Requirement, errand, files_of
 from agent_sandbox.runtime.adapters.login import login_files
 from agent_sandbox.runtime.adapters.priming import Primer, warm_up
@@ -78,7 +78,7 @@ class Codex(Adapter):
             argv=_argv(program),
             workspace=plan.workspace,
             home=plan.home,
-            readable=[files_of(program)],
+            readable=[files_of(program), *plan.readable],
             skills=plan.skill_directories,
             size=plan.size,
             is_cli=True,
@@ -87,6 +87,8 @@ class Codex(Adapter):
             confines_itself=True,
         )
         plan = self._placed(plan, launch)
+        if "PATH" in plan.env:
+            plan = await _with_apply_patch(plan, program)
         seen_at = plan.paths.inside(codex_home)
         await drop_stale_databases(codex_home, seen_at, resuming=plan.thread_id is not None)
         launch = dataclasses.replace(launch, env=_variables(seen_at) | executor.variables(plan))
@@ -124,6 +126,14 @@ class Codex(Adapter):
             names=["auth.json"],
             command="`codex -c cli_auth_credentials_store=file login`",
         )
+
+
+async def _with_apply_patch(plan: Plan, program: Path) -> Plan:
+    """Codex 0.177 offers this command on its own PATH, which the plan's replaces."""
+    directory = await emptied(plan.home / "codex-bin")
+    (directory / "apply_patch").symlink_to(_native(program))
+    path = f"{plan.env['PATH']}{os.pathsep}{plan.paths.inside(directory)}"
+    return dataclasses.replace(plan, env={**plan.env, "PATH": path})
 
 
 def _argv(program: Path) -> list[str]:

@@ -73,7 +73,12 @@ class QwenCode(Adapter):
             home=plan.home,
             cwd=directory,
             # The cache is never writable: Node would run what a session put there.
-            readable=[*self._files(program), *logins.values(), *([cache] if cache else [])],
+            readable=[
+                *self._files(program),
+                *logins.values(),
+                *([cache] if cache else []),
+                *plan.readable,
+            ],
             skills=plan.skill_directories,
             size=plan.size,
             is_cli=True,

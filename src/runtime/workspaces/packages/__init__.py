@@ -1,0 +1,1 @@
+"""Installs `packages` into layers that environments share."""
