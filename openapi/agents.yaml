@@ -203,6 +203,16 @@ paths:
               agent:
                 tools:
                   - {type: mcp, server_label: docs, credential_id: cred_unknown, transport: {type: http, server_url: $mcp_url}}
+        - $ref: '#/components/x-rules/InlineMaskedVariable'
+        - status: 400
+          code: agents.unsupported_by_executor
+          param: agent.tools
+          only_with: executors
+          description: A session with an executor has a stdio MCP server.
+          example:
+            body:
+              environment: {type: self_hosted, workspace_directory: /workspace}
+              agent: {tools: [{type: mcp, server_label: docs, transport: {type: stdio, command: docs, cwd: /workspace}}]}
         - status: 400
           code: agents.masked_header
           param: agent.tools[0].transport.headers
@@ -317,6 +327,7 @@ paths:
           only_with: agent_options
           description: The session's CLI lacks the ability.
           example: {path: {session_id: $qwen_session_id}, body: {agent: {text: {verbosity: low}}}}
+        - $ref: '#/components/x-rules/InlineMaskedVariable'
         - status: 400
           code: agents.masked_header
           param: agent.tools[0].transport.headers
@@ -598,6 +609,7 @@ paths:
         - $ref: '#/components/x-rules/ToolTwice'
         - $ref: '#/components/x-rules/BadFunctionSchema'
         - $ref: '#/components/x-rules/MaskedHeader'
+        - $ref: '#/components/x-rules/MaskedVariable'
         - $ref: '#/components/x-rules/AbilityMissing'
         - $ref: '#/components/x-rules/BadMcpHost'
       responses:
@@ -643,6 +655,7 @@ paths:
         - $ref: '#/components/x-rules/ToolTwice'
         - $ref: '#/components/x-rules/BadFunctionSchema'
         - $ref: '#/components/x-rules/MaskedHeader'
+        - $ref: '#/components/x-rules/MaskedVariable'
         - $ref: '#/components/x-rules/AbilityMissing'
         - $ref: '#/components/x-rules/BadMcpHost'
       responses:
@@ -2453,6 +2466,26 @@ components:
         body:
           model: codex
           tools: [{type: mcp, server_label: docs, transport: {type: http, server_url: $mcp_url, headers: {X-Key: '***'}}}]
+    MaskedVariable:
+      status: 400
+      code: agents.masked_variable
+      param: tools[0].transport.env
+      only_with: hosted_environments
+      description: A variable is `***`, and no value is stored for it under the same label and program.
+      example:
+        body:
+          model: codex
+          tools: [{type: mcp, server_label: docs, transport: {type: stdio, command: docs, cwd: /workspace, env: {KEY: '***'}}}]
+    InlineMaskedVariable:
+      status: 400
+      code: agents.masked_variable
+      param: agent.tools[0].transport.env
+      only_with: hosted_environments
+      description: A variable is `***`, and no value is stored for it under the same label and program.
+      example:
+        body:
+          agent:
+            tools: [{type: mcp, server_label: docs, transport: {type: stdio, command: docs, cwd: /workspace, env: {KEY: '***'}}}]
     UnknownPreviousResponse:
       status: 404
       code: resource_not_found
@@ -2971,14 +3004,7 @@ components:
         server_label: {$ref: '#/components/schemas/ToolName'}
         transport:
           type: object
-          oneOf: [{$ref: '#/components/schemas/HttpTransportParam'}]
-          x-refusal:
-            code: agents.unsupported_parameter
-            message: The MCP transport must be http.
-            example:
-              operation: agents_definitions_create
-              param: tools[0].transport.type
-              body: {model: codex, tools: [{type: mcp, server_label: docs, transport: {type: stdio, command: docs, cwd: /workspace}}]}
+          oneOf: [{$ref: '#/components/schemas/HttpTransportParam'}, {$ref: '#/components/schemas/StdioTransportParam'}]
         credential_id: {$ref: '#/components/schemas/IdParam', description: Needed when several credentials match the server.}
         allowed_tools: {$ref: '#/components/schemas/AllowedToolsParam'}
         required:
@@ -3023,6 +3049,25 @@ components:
               body:
                 model: codex
                 tools: [{type: mcp, server_label: docs, request_metadata: {team: a}, transport: {type: http, server_url: $mcp_url}}]
+      if:
+        required: [transport]
+        properties: {transport: {required: [type], properties: {type: {const: stdio}}}}
+      then:
+        properties:
+          credential_id: {$ref: '#/components/schemas/NotWithStdio'}
+          connection_origin: {if: {const: service}, then: {$ref: '#/components/schemas/NotWithStdio'}}
+    NotWithStdio:
+      type: 'null'
+      x-refusal:
+        code: agents.unsupported_parameter
+        message: A stdio server runs in the environment, and gets its secrets through env or env_vars.
+        only_with: hosted_environments
+        example:
+          operation: agents_definitions_create
+          param: tools[0].credential_id
+          body:
+            model: codex
+            tools: [{type: mcp, server_label: docs, credential_id: cred_1, transport: {type: stdio, command: docs, cwd: /workspace}}]
     AllowedToolsParam:
       type: [array, 'null']
       description: The only tools of the server that the agent may call.
@@ -3048,6 +3093,39 @@ components:
         server_url: {$ref: '#/components/schemas/Url'}
         headers: {$ref: '#/components/schemas/HeadersParam'}
         authorization: {$ref: '#/components/schemas/HeaderSecret'}
+    StdioTransportType:
+      type: string
+      allOf:
+        - not: {}
+          x-refusal:
+            code: agents.feature_disabled
+            message: The MCP transport must be http.
+            lifted_by: hosted_environments
+            example:
+              operation: agents_definitions_create
+              param: tools[0].transport.type
+              body: {model: codex, tools: [{type: mcp, server_label: docs, transport: {type: stdio, command: docs, cwd: /workspace}}]}
+    StdioTransportParam:
+      description: A program that runs in the session's environment, confined as the agent is.
+      type: object
+      additionalProperties: false
+      required: [type, command, cwd]
+      properties:
+        type: {const: stdio, $ref: '#/components/schemas/StdioTransportType'}
+        command: {type: string, description: A program's name or path. No shell reads it., maxLength: 1024, pattern: '^[^-\x00][^\x00]*$'}
+        args: {type: [array, 'null'], maxItems: 64, items: {type: string, maxLength: 16384, pattern: '^[^\x00]*$'}}
+        cwd: {$ref: '#/components/schemas/WorkspaceDirectoryPath'}
+        env:
+          description: Never returned. `***` keeps the value that is stored for the same label, command, args and cwd.
+          type: [object, 'null']
+          maxProperties: 64
+          propertyNames: {pattern: '^[A-Za-z_][A-Za-z0-9_]{0,127}$'}
+          additionalProperties: {type: string, maxLength: 16384, pattern: '^[^\x00]*$'}
+        env_vars:
+          description: The variables and variable credentials of the environment that it gets too.
+          type: [array, 'null']
+          maxItems: 256
+          items: {type: string, maxLength: 128}
     HeadersParam:
       type: [object, 'null']
       description: Sent with every MCP request. The values read back as `***`.
@@ -3259,13 +3337,24 @@ components:
         type: {type: string, const: mcp}
         server_label: {type: string}
         transport:
-          type: object
-          additionalProperties: false
-          required: [type, server_url, headers]
-          properties:
-            type: {type: string, const: http}
-            server_url: {type: string}
-            headers: {$ref: '#/components/schemas/MaskedHeaders'}
+          oneOf:
+            - type: object
+              additionalProperties: false
+              required: [type, server_url, headers]
+              properties:
+                type: {type: string, const: http}
+                server_url: {type: string}
+                headers: {$ref: '#/components/schemas/MaskedHeaders'}
+            - type: object
+              additionalProperties: false
+              required: [type, command, args, cwd, env, env_vars]
+              properties:
+                type: {type: string, const: stdio}
+                command: {type: string}
+                args: {$ref: '#/components/schemas/Strings'}
+                cwd: {type: string}
+                env: {$ref: '#/components/schemas/MaskedHeaders'}
+                env_vars: {$ref: '#/components/schemas/Strings'}
         credential_id: {type: [string, 'null']}
         allowed_tools: {type: [array, 'null'], items: {type: string}}
         required: {type: boolean}

@@ -7,16 +7,22 @@ from typing import assert_never
 from msgspec.structs import replace
 
 from agent_sandbox.handlers.call import Call, Json
-from agent_sandbox.handlers.wire import marked
+from agent_sandbox.handlers.stdio_tools import read_stdio_tool, stdio_tool_object
+from agent_sandbox.handlers.wire import MASK, marked
 from agent_sandbox.runtime.adapters.adapter import Ability, Adapter
 from agent_sandbox.runtime.domain.adapter_names import names_an_adapter
-from agent_sandbox.runtime.domain.agents import Agent, FunctionTool, McpTool, Tool, WebSearchTool
+from agent_sandbox.runtime.domain.agents import (
+    Agent,
+    FunctionTool,
+    McpTool,
+    StdioMcpTool,
+    Tool,
+    WebSearchTool,
+)
 from agent_sandbox.runtime.domain.errors import Invalid
 from agent_sandbox.runtime.domain.record import Sealed
 from agent_sandbox.runtime.domain.schemas import check_schema
 from agent_sandbox.runtime.net.addresses import require_origin
-
-MASK = "***"
 
 
 def read_agent(call: Call, fields: Json, base: Agent | None = None, at: str = "") -> Agent:
@@ -91,6 +97,8 @@ def _read_tools(call: Call, tools: list[Json], base: Agent, at: str) -> Iterator
             )
         seen.add((key, tool[key]))
         match tool["type"]:
+            case "mcp" if tool.get("transport", {}).get("type") == "stdio":
+                yield read_stdio_tool(call, tool, base, param)
             case "mcp":
                 yield _read_mcp_tool(call, tool, base, param)
             case "function":
@@ -167,6 +175,8 @@ def _tool_object(tool: Tool) -> Json:
                 "connection_origin": tool.origin,
                 "request_metadata": {},
             }
+        case StdioMcpTool():
+            return stdio_tool_object(tool)
         case FunctionTool():
             return {
                 "type": "function",

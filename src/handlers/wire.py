@@ -8,6 +8,8 @@ from agent_sandbox.runtime.domain.paging import Page
 
 T = TypeVar("T")
 
+MASK = "***"  # stands for a stored secret
+
 Compute = Literal["local_process", "local_state", "none"]
 
 

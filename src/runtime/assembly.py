@@ -11,6 +11,7 @@ from agent_sandbox.runtime.engine import Engine
 from agent_sandbox.runtime.engine.cli import CliFactory
 from agent_sandbox.runtime.engine.homes import Homes
 from agent_sandbox.runtime.engine.secrets import Secrets
+from agent_sandbox.runtime.engine.stdio_servers import StdioServers
 from agent_sandbox.runtime.executors.registry import Executors
 from agent_sandbox.runtime.gateway.gateway import Gateway
 from agent_sandbox.runtime.isolation.choice import choose_launcher
@@ -111,8 +112,11 @@ async def construct(config: Config) -> AsyncIterator[Assembly]:
         )
         closing(environments.close)
 
-        secrets = Secrets([*config.server_secrets, *gateway.secrets], vaults, environments)
-        factory = CliFactory(catalog, gateway, environments, Homes(state.homes), secrets, store)
+        secrets = Secrets([*config.server_secrets, *gateway.secrets], vaults, environments, sealer)
+        stdio_servers = StdioServers(launcher, sealer, environments)
+        factory = CliFactory(
+            catalog, gateway, environments, Homes(state.homes), secrets, store, stdio_servers
+        )
         engine = Engine(config, journal, factory, vaults, artifacts)
         webhooks = Webhooks(config, store, sealer, outbound, engine, environments)
         responses = Responses(config, store, journal, engine, environments, sealer)

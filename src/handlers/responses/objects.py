@@ -1,15 +1,20 @@
 """Responses and compactions on the wire."""
 
 from collections.abc import Sequence
-from typing import assert_never
+from typing import TypeGuard, assert_never
 
-from agent_sandbox.handlers.agents import MASK
 from agent_sandbox.handlers.call import Json
 from agent_sandbox.handlers.responses.items import item_object, output_object
 from agent_sandbox.handlers.sessions.objects import exposure, usage_object
-from agent_sandbox.handlers.wire import marked, seconds
+from agent_sandbox.handlers.wire import MASK, marked, seconds
 from agent_sandbox.runtime.assembly import Runtime
-from agent_sandbox.runtime.domain.agents import FunctionTool, McpTool, Tool, WebSearchTool
+from agent_sandbox.runtime.domain.agents import (
+    FunctionTool,
+    McpTool,
+    StdioMcpTool,
+    Tool,
+    WebSearchTool,
+)
 from agent_sandbox.runtime.domain.content import Compaction, Usage
 from agent_sandbox.runtime.domain.errors import Failure, FailureCode
 from agent_sandbox.runtime.domain.records import Item
@@ -101,7 +106,7 @@ def _settings_fields(settings: Settings) -> Json:
         "instructions": agent.instructions,
         "reasoning": {"effort": agent.effort, "summary": agent.summary},
         "text": {"format": format, "verbosity": agent.verbosity or "medium"},
-        "tools": [_tool_object(tool) for tool in agent.tools if _is_offered(tool)],
+        "tools": [_tool_object(tool) for tool in agent.tools if _is_listed(tool)],
         "tool_choice": "auto",
         "parallel_tool_calls": True,
         "service_tier": "default",
@@ -122,11 +127,13 @@ def _settings_fields(settings: Settings) -> Json:
     }
 
 
-def _is_offered(tool: Tool) -> bool:
+def _is_listed(tool: Tool) -> TypeGuard[McpTool | FunctionTool | WebSearchTool]:
+    if isinstance(tool, StdioMcpTool):  # a definition's, for which Responses has no shape
+        return False
     return not isinstance(tool, WebSearchTool) or tool.mode != "disabled"
 
 
-def _tool_object(tool: Tool) -> Json:
+def _tool_object(tool: McpTool | FunctionTool | WebSearchTool) -> Json:
     match tool:
         case McpTool():
             return {

@@ -6,7 +6,14 @@ from agent_sandbox.handlers.agents import read_agent
 from agent_sandbox.handlers.call import Call, Json
 from agent_sandbox.handlers.responses.items import read_inputs
 from agent_sandbox.runtime.adapters.adapter import Ability
-from agent_sandbox.runtime.domain.agents import Agent, Definition, FunctionTool, McpTool, Tool
+from agent_sandbox.runtime.domain.agents import (
+    Agent,
+    Definition,
+    FunctionTool,
+    McpTool,
+    StdioMcpTool,
+    Tool,
+)
 from agent_sandbox.runtime.responses.records import Request, Response, Settings
 
 IGNORED = (
@@ -117,6 +124,8 @@ def _paragraphs(*texts: str | None) -> str:
 
 def _name(tool: Tool) -> tuple[type, str]:
     match tool:
+        case StdioMcpTool(label=label):
+            return McpTool, label
         case McpTool(label=name) | FunctionTool(name=name):
             return type(tool), name
         case _:

@@ -6,6 +6,7 @@ from typing import Any, ClassVar, Literal
 from msgspec import Struct
 from msgspec.structs import replace
 
+from agent_sandbox.runtime.domain.paths import Parts
 from agent_sandbox.runtime.domain.record import Record, Sealed
 
 JsonSchema = dict[str, Any]
@@ -21,6 +22,19 @@ class McpTool(Struct, frozen=True, kw_only=True, tag="mcp"):
     origin: Literal["environment", "service"] = "environment"
 
 
+class StdioMcpTool(Struct, frozen=True, kw_only=True, tag="stdio_mcp"):
+    """An MCP server that is a program in the session's environment."""
+
+    label: str
+    command: str
+    args: tuple[str, ...] = ()
+    cwd: Parts = ()
+    env: dict[str, Sealed] = {}
+    env_vars: tuple[str, ...] = ()  # the environment's variables that it gets too
+    allowed_tools: tuple[str, ...] | None = None
+    required: bool = False
+
+
 class FunctionTool(Struct, frozen=True, kw_only=True, tag="function"):
     """A tool that the API's caller runs."""
 
@@ -33,7 +47,7 @@ class WebSearchTool(Struct, frozen=True, kw_only=True, tag="web_search"):
     mode: Literal["disabled", "cached", "live"] = "live"
 
 
-Tool = McpTool | FunctionTool | WebSearchTool
+Tool = McpTool | StdioMcpTool | FunctionTool | WebSearchTool
 
 
 class Agent(Struct, frozen=True, kw_only=True):
@@ -57,6 +71,10 @@ class Agent(Struct, frozen=True, kw_only=True):
         return [tool for tool in self.tools if isinstance(tool, McpTool)]
 
     @property
+    def stdio_tools(self) -> list[StdioMcpTool]:
+        return [tool for tool in self.tools if isinstance(tool, StdioMcpTool)]
+
+    @property
     def functions(self) -> list[FunctionTool]:
         return [tool for tool in self.tools if isinstance(tool, FunctionTool)]
 
@@ -65,9 +83,11 @@ class Agent(Struct, frozen=True, kw_only=True):
         return next((tool for tool in self.tools if isinstance(tool, WebSearchTool)), None)
 
     def equals(self, other: "Agent", unseal: Callable[[Sealed], str]) -> bool:
-        """Compare with headers unsealed, because sealing one value twice gives two results."""
+        """Compare with secrets unsealed, because sealing one value twice gives two results."""
 
         def unsealed(tool: Tool) -> Tool:
+            if isinstance(tool, StdioMcpTool):
+                return replace(tool, env={n: unseal(v) for n, v in tool.env.items()})
             if not isinstance(tool, McpTool):
                 return tool
             return replace(tool, headers={n: unseal(v) for n, v in tool.headers.items()})

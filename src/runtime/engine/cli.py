@@ -19,6 +19,7 @@ from agent_sandbox.runtime.engine.answers import AnswerCheck
 from agent_sandbox.runtime.engine.homes import Homes
 from agent_sandbox.runtime.engine.running_turn import RunningTurn
 from agent_sandbox.runtime.engine.secrets import Secrets
+from agent_sandbox.runtime.engine.stdio_servers import StdioServers
 from agent_sandbox.runtime.engine.steering import Steering
 from agent_sandbox.runtime.gateway.gateway import Gateway
 from agent_sandbox.runtime.gateway.grants import Grant
@@ -42,6 +43,7 @@ class CliFactory:
     homes: Homes
     secrets: Secrets
     store: Store
+    stdio_servers: StdioServers
 
 
 class Cli:
@@ -102,15 +104,19 @@ class Cli:
 
     @property
     def mcp_failures(self) -> dict[str, Failure]:
-        return self.conversation.mcp_failures | self.grant.mcp_failures
+        stdio = {label: each.failure for label, each in self.grant.stdio.items() if each.failure}
+        return self.conversation.mcp_failures | self.grant.mcp_failures | stdio
 
     def report_mcp_failures(self) -> None:
         """Both CLIs would carry on without such a server, and say nothing."""
-        for tool in self.session.agent.mcp_tools:
-            if failure := self.mcp_failures.get(tool.label):
-                call = McpCall(tool.label, "initialize", error=failure.message)
-                self._emit(ItemFinished(tool.label, call, "failed"))
-                if tool.required:
+        agent, failures = self.session.agent, self.mcp_failures
+        required = {tool.label for tool in agent.mcp_tools if tool.required}
+        required |= {tool.label for tool in agent.stdio_tools if tool.required}
+        for label in (*self.grant.mcp, *self.grant.stdio):
+            if failure := failures.get(label):
+                call = McpCall(label, "initialize", error=failure.message)
+                self._emit(ItemFinished(label, call, "failed"))
+                if label in required:
                     raise TurnFailed(failure.code, failure.message)
 
     def stop(self) -> None:
@@ -194,6 +200,7 @@ class Cli:
             check_answer=self.check_answer,
             call_function=self._call_function,
         )
+        await factory.stdio_servers.start(stack, plan, environment, self.network)
         try:
             return await adapter.open(plan)
         except HistoryMissing:

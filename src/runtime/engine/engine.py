@@ -29,6 +29,7 @@ from agent_sandbox.runtime.engine.connections import Connections
 from agent_sandbox.runtime.engine.pool import Pool
 from agent_sandbox.runtime.engine.runner import Runner
 from agent_sandbox.runtime.engine.scheduler import Scheduler
+from agent_sandbox.runtime.engine.stdio_servers import check_can_run_stdio
 from agent_sandbox.runtime.engine.transaction import Observer, SessionStore, SessionTransaction
 from agent_sandbox.runtime.secrets.vaults import Vaults
 from agent_sandbox.runtime.store.journal import Journal
@@ -136,6 +137,7 @@ class Engine:
             publishes_artifacts=spec.publishes_artifacts,
         )
         self._factory.environments.networks.secrets(tx, environment, record.vault_ids)
+        check_can_run_stdio(environment, record.agent)
         record = replace(record, credentials=self._vaults.bind(tx, record))
         session = self._sessions.add(tx, record)
         session.append(SessionCreated(record.state))
@@ -163,6 +165,7 @@ class Engine:
             agent=agent, vault_ids=tuple(dict.fromkeys([*own, *inherited])), credentials={}
         )
         session.update(credentials=self._vaults.bind(tx, session.record))
+        check_can_run_stdio(self._factory.environments.of(tx, session.record), agent)
         self._check_variables(session)
 
     def submit(

@@ -11,6 +11,7 @@ from agent_sandbox.runtime.domain.errors import Invalid
 from agent_sandbox.runtime.domain.records import Session
 from agent_sandbox.runtime.secrets.detection import secrets_among
 from agent_sandbox.runtime.secrets.redaction import Redactor
+from agent_sandbox.runtime.secrets.sealing import Sealer
 from agent_sandbox.runtime.secrets.vaults import McpUpstream, Vaults
 from agent_sandbox.runtime.store.store import Transaction
 from agent_sandbox.runtime.workspaces.environments import Environments
@@ -25,7 +26,10 @@ class TurnSecrets(NamedTuple):
 
 
 class Secrets:
-    def __init__(self, common: Iterable[str], vaults: Vaults, environments: Environments) -> None:
+    def __init__(
+        self, common: Iterable[str], vaults: Vaults, environments: Environments, sealer: Sealer
+    ) -> None:
+        self._sealer = sealer
         self._common = list(common)
         self._vaults = vaults
         self._environments = environments
@@ -56,7 +60,11 @@ class Secrets:
         self, tx: Transaction, session: Session, upstreams: Mapping[str, McpUpstream]
     ) -> list[Mapping[str, str]]:
         variables = self._environments.variables(self._environments.of(tx, session))
-        return [variables, *(upstream.headers for upstream in upstreams.values())]
+        sealed = (tool.env for tool in session.agent.stdio_tools)
+        of_stdio = (
+            {name: self._sealer.unseal(value) for name, value in env.items()} for env in sealed
+        )
+        return [variables, *of_stdio, *(upstream.headers for upstream in upstreams.values())]
 
 
 def redacted(content: C, redactor: Redactor) -> C:

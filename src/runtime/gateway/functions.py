@@ -1,19 +1,14 @@
 """An MCP server whose tools are the functions that the API's caller runs."""
 
 import asyncio
-from contextlib import suppress
-from itertools import count
 from typing import Any
 
 from aiohttp import web
 
 from agent_sandbox.runtime.domain.content import File, FunctionResult, Image, Text
 from agent_sandbox.runtime.domain.errors import TurnFailed
-from agent_sandbox.runtime.gateway import jsonrpc, streams
+from agent_sandbox.runtime.gateway import jsonrpc
 from agent_sandbox.runtime.gateway.grants import Grant
-
-# The caller may take hours, and a CLI's HTTP client drops a connection that is silent for minutes.
-HEARTBEAT_SECONDS = 15
 
 
 async def serve(request: web.BaseRequest, grant: Grant) -> web.StreamResponse:
@@ -50,48 +45,19 @@ async def serve(request: web.BaseRequest, grant: Grant) -> web.StreamResponse:
                 function.name == message.param("name") for function in grant.needs.functions
             ):
                 return jsonrpc.error(message, jsonrpc.INVALID_PARAMS, "No such function.")
-            return await _call(request, message, grant)
+            return await jsonrpc.answer_slowly(request, message, _call(message, grant))
     return jsonrpc.error(message, jsonrpc.UNKNOWN_METHOD, "No such method.")
 
 
-async def _call(
-    request: web.BaseRequest, message: jsonrpc.Message, grant: Grant
-) -> web.StreamResponse:
-    reply = web.StreamResponse(headers={"Content-Type": streams.EVENT_STREAM})
-    call = asyncio.ensure_future(
-        grant.call_function(message.param("name"), message.param("arguments") or {})
-    )
+async def _call(message: jsonrpc.Message, grant: Grant) -> jsonrpc.Message:
     try:
-        with suppress(ConnectionError):
-            await reply.prepare(request)
-            for beat in count(1):
-                await asyncio.wait([call], timeout=HEARTBEAT_SECONDS)
-                if call.done():
-                    break
-                await reply.write(_heartbeat(message, beat))
-            await reply.write(streams.event(jsonrpc.Message(id=message.id, result=_outcome(call))))
-    finally:
-        call.cancel()
-    return reply
-
-
-def _heartbeat(message: jsonrpc.Message, beat: int) -> bytes:
-    """Progress also restarts the MCP client's own idle timer, if it has asked for any."""
-    match message.param("_meta"):
-        case {"progressToken": token}:
-            params = {"progressToken": token, "progress": beat}
-            return streams.event(jsonrpc.Message(method="notifications/progress", params=params))
-    return b": waiting\n\n"
-
-
-def _outcome(call: asyncio.Future[FunctionResult]) -> dict[str, Any]:
-    if call.cancelled() or isinstance(call.exception(), TurnFailed):
+        result = await grant.call_function(message.param("name"), message.param("arguments") or {})
+    except (TurnFailed, asyncio.CancelledError):
         result = FunctionResult("", error="The turn ended before the function's result came.")
-    else:
-        result = call.result()
     # An adapter has put text in the place of each file.
     content = [_content(part) for part in result.told or [Text("")] if not isinstance(part, File)]
-    return {"content": content, "isError": result.error is not None}
+    outcome = {"content": content, "isError": result.error is not None}
+    return jsonrpc.Message(id=message.id, result=outcome)
 
 
 def _content(part: Text | Image) -> dict[str, Any]:

@@ -125,6 +125,8 @@ class Gateway:
                 return await self._call_model(request, grant, SEARCH)
             case "POST" | "GET" | "DELETE", ("mcp", label) if label in grant.mcp:
                 return await mcp.forward(request, grant, label, self._outbound)
+            case _, ("mcp", label) if label in grant.stdio:
+                return await grant.stdio[label].serve(request)
             case _, ("functions",):
                 return await functions.serve(request, grant)
             case "POST", ("executor", "cloud", "environment", id, "connect") if (

@@ -8,6 +8,7 @@ from urllib.parse import quote
 from agent_sandbox.runtime.domain.agents import FunctionTool
 from agent_sandbox.runtime.domain.content import FunctionResult
 from agent_sandbox.runtime.domain.errors import Failure
+from agent_sandbox.runtime.gateway.stdio import StdioServer
 from agent_sandbox.runtime.secrets.redaction import Redactor
 from agent_sandbox.runtime.secrets.vaults import McpUpstream
 
@@ -29,7 +30,7 @@ class Needs:
 
 @dataclass(slots=True, kw_only=True)
 class Grant:
-    """The CLI sends `token` as a bearer to each URL here. Only the gateway changes a grant."""
+    """The CLI sends `token` as a bearer to each URL here."""
 
     token: str = field(repr=False)
     origin: str
@@ -41,6 +42,7 @@ class Grant:
     mcp: Mapping[str, McpUpstream]  # by label
     executor: str | None = None  # the id of the environment whose executor it may reach
     read_mcp: ReadMcp | None = None  # the same as it is now, if a vault can change it
+    stdio: dict[str, StdioServer] = field(default_factory=dict)  # by label
 
     failure: Failure | None = None
     """Why the latest model call failed, which the CLI's own report tends to blur."""

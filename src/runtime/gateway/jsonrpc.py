@@ -1,10 +1,19 @@
 """The messages that a CLI posts to an MCP server, and the gateway's own answers to them."""
 
+import asyncio
+from collections.abc import Awaitable
+from contextlib import suppress
+from itertools import count
 from typing import Any
 
 import msgspec
 from aiohttp import web
 from msgspec import UNSET, Struct, UnsetType
+
+from agent_sandbox.runtime.gateway import streams
+
+# A call may take hours, and a CLI's HTTP client drops a connection that is silent for minutes.
+HEARTBEAT_SECONDS = 15
 
 UNKNOWN_METHOD = -32601
 INVALID_PARAMS = -32602
@@ -42,6 +51,35 @@ def result(request: Message, value: dict[str, Any]) -> web.Response:
 
 def error(request: Message, code: int, text: str) -> web.Response:
     return _respond(Message(id=request.id, error={"code": code, "message": text}))
+
+
+async def answer_slowly(
+    request: web.BaseRequest, message: Message, answering: Awaitable[Message]
+) -> web.StreamResponse:
+    """Keeps the connection alive until the answer comes. Cancels `answering` if the CLI leaves."""
+    reply = web.StreamResponse(headers={"Content-Type": streams.EVENT_STREAM})
+    answer = asyncio.ensure_future(answering)
+    try:
+        with suppress(ConnectionError):
+            await reply.prepare(request)
+            for beat in count(1):
+                await asyncio.wait([answer], timeout=HEARTBEAT_SECONDS)
+                if answer.done():
+                    break
+                await reply.write(_heartbeat(message, beat))
+            await reply.write(streams.event(answer.result()))
+    finally:
+        answer.cancel()
+    return reply
+
+
+def _heartbeat(message: Message, beat: int) -> bytes:
+    """Progress also restarts the MCP client's own idle timer, if it has asked for any."""
+    match message.param("_meta"):
+        case {"progressToken": token}:
+            params = {"progressToken": token, "progress": beat}
+            return streams.event(Message(method="notifications/progress", params=params))
+    return b": waiting\n\n"
 
 
 def _respond(message: Message) -> web.Response:

@@ -1,6 +1,6 @@
 """The proxy in front of a session's MCP servers, which holds their credentials and allow lists."""
 
-from collections.abc import AsyncIterator, Sequence
+from collections.abc import AsyncIterator
 
 import aiohttp
 import msgspec
@@ -8,7 +8,7 @@ from aiohttp import web
 from yarl import URL
 
 from agent_sandbox.runtime.domain.errors import Failure, Invalid
-from agent_sandbox.runtime.gateway import failures, jsonrpc, streams
+from agent_sandbox.runtime.gateway import failures, jsonrpc, streams, tool_filter
 from agent_sandbox.runtime.gateway.grants import Grant
 from agent_sandbox.runtime.net.outbound import Outbound
 from agent_sandbox.runtime.secrets.detection import names_a_credential
@@ -32,8 +32,8 @@ async def forward(
     message, body = jsonrpc.Message(), None
     if request.method == "POST":
         message = jsonrpc.parse(await request.read())
-        if message.method == "tools/call" and not _may_call(message, upstream.allowed_tools):
-            return jsonrpc.error(message, jsonrpc.INVALID_PARAMS, "The tool is not allowed.")
+        if tool_filter.forbids(message, upstream.allowed_tools):
+            return tool_filter.refusal(message)
         # Encoded afresh, so that the server cannot read a repeated key otherwise than we did.
         body = msgspec.json.encode(message)
         headers["content-type"] = "application/json"
@@ -64,12 +64,6 @@ async def forward(
     grant.mcp_failures[label] = failure
     # Not the server's own status: a 401 would send the CLI looking for an OAuth login.
     return jsonrpc.error(message, jsonrpc.INTERNAL_ERROR, failure.message)
-
-
-def _may_call(message: jsonrpc.Message, allowed: Sequence[str] | None) -> bool:
-    # Some JSON decoders, Go's among them, match keys in any letter case.
-    names = [value for key, value in (message.params or {}).items() if key.casefold() == "name"]
-    return allowed is None or (len(names) == 1 and names[0] in allowed)
 
 
 def _failure(
@@ -114,7 +108,6 @@ class _Screen:
             message = msgspec.json.decode(data)
         except (msgspec.DecodeError, UnicodeDecodeError):
             return self._redactor.redact(data.decode(errors="replace")).encode()
-        match message, self._allowed:
-            case {"result": {"tools": list(tools)}}, [*allowed]:
-                tools[:] = [t for t in tools if isinstance(t, dict) and t.get("name") in allowed]
+        if isinstance(message, dict):
+            tool_filter.narrow(message.get("result"), self._allowed)
         return msgspec.json.encode(self._redactor.deep(message))

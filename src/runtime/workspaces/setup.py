@@ -1,9 +1,7 @@
 """Runs an environment's setup commands, confined as its agent will be."""
 
 import asyncio
-import codecs
 import shutil
-from collections import deque
 from collections.abc import Mapping, Sequence
 from contextlib import suppress
 from pathlib import Path
@@ -13,33 +11,14 @@ from agent_sandbox.runtime.domain.config import Config
 from agent_sandbox.runtime.domain.errors import TurnFailed
 from agent_sandbox.runtime.domain.sizes import Size
 from agent_sandbox.runtime.isolation.launcher import Launch, Launcher
+from agent_sandbox.runtime.isolation.tail import Tail
 from agent_sandbox.runtime.net.proxy.proxy import Network
 from agent_sandbox.runtime.secrets.detection import secrets_among
 from agent_sandbox.runtime.secrets.redaction import Redactor
 from agent_sandbox.runtime.secrets.sealing import Sealer
 from agent_sandbox.runtime.workspaces.recipes import SetupCommand
 
-_CHUNK_BYTES = 64 * 1024
-_SHOWN_CHARACTERS = 2000
 _DRAIN_SECONDS = 1
-
-
-class _Tail:
-    """The end of a command's output. It is redacted before it is cut, so no cut splits a secret."""
-
-    def __init__(self, redactor: Redactor) -> None:
-        self._redactor = redactor
-        self._characters: deque[str] = deque(maxlen=_SHOWN_CHARACTERS)
-
-    @property
-    def text(self) -> str:
-        return "".join(self._characters).strip()
-
-    async def follow(self, pipe: asyncio.StreamReader) -> None:
-        decoder, stream = codecs.getincrementaldecoder("utf-8")("replace"), self._redactor.stream()
-        while chunk := await pipe.read(_CHUNK_BYTES):
-            self._characters += stream.feed(decoder.decode(chunk))[-_SHOWN_CHARACTERS:]
-        self._characters += stream.flush()
 
 
 class Setup:
@@ -84,7 +63,7 @@ class Setup:
                     readable=readable,
                     cwd=workspace.joinpath(*command.cwd),
                 )
-                output = _Tail(redactor)
+                output = Tail(redactor)
                 try:
                     home.mkdir(mode=0o700, parents=True, exist_ok=True)
                     with path.open("x", encoding="utf-8") as file:
@@ -93,18 +72,18 @@ class Setup:
                 except (OSError, TurnFailed) as error:
                     return redactor.redact(f"{step} could not be started: {error}")
                 if status != 0:
-                    return self._failure(step, status, output)
+                    return f"{step} {self._outcome(status)}.{output.quoted}"
         return None
 
     async def run_program(self, step: str, launch: Launch) -> str | None:
         """Run one that is given no secret, and say why it failed."""
-        output = _Tail(Redactor([]))
+        output = Tail(Redactor([]))
         async with self._slots:
             deadline = asyncio.get_running_loop().time() + self._config.setup_timeout
             status = await self._execute(launch, deadline, output)
-        return None if status == 0 else self._failure(step, status, output)
+        return None if status == 0 else f"{step} {self._outcome(status)}.{output.quoted}"
 
-    async def _execute(self, launch: Launch, deadline: float, output: _Tail) -> int | None:
+    async def _execute(self, launch: Launch, deadline: float, output: Tail) -> int | None:
         """The exit status, or `None` past the deadline. Nothing that it started is left."""
         process = await self._launcher.spawn(launch)
         reading = asyncio.gather(output.follow(process.stdout), output.follow(process.stderr))
@@ -118,10 +97,6 @@ class Setup:
             await process.stop()
             with suppress(TimeoutError):
                 await asyncio.wait_for(reading, _DRAIN_SECONDS)
-
-    def _failure(self, step: str, status: int | None, output: _Tail) -> str:
-        said = f" Its output ends:\n{output.text}" if output.text else ""
-        return f"{step} {self._outcome(status)}.{said}"
 
     def _outcome(self, status: int | None) -> str:
         if status is None:

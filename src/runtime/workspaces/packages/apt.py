@@ -18,8 +18,8 @@ _LOGIN = re.compile(rb"(?<=://)[^/\s]*@")
 def copy_settings(environ: Mapping[str, str], target: Path) -> list[Path]:
     """Fill `target` as /etc/apt is filled. Gives what else apt must be able to read."""
     source = _settings_directory(environ)
-    for name in _DIRECTORIES:
-        (target / name).mkdir(parents=True)
+    for directory in _DIRECTORIES:
+        (target / directory).mkdir(parents=True)
     for path in (path for pattern in _SETTINGS for path in source.glob(pattern)):
         name = path.relative_to(source)
         with suppress(PermissionError, IsADirectoryError):
