@@ -19,7 +19,7 @@ from tests.support.sessions import Session
 
 
 @pytest.fixture(scope="module")
-def server(serve_module):
+def server(serve_module, index):
     """Two owners. Its home holds a toolchain, and a directory that the operator opened."""
     server = serve_module(start=False)
     home = server.home
@@ -35,6 +35,7 @@ def server(serve_module):
         ABX_AGENTS_READABLE_PATHS=home / "data",
         ABX_AGENTS_WRITABLE_PATHS=home / "drop",
         ABX_AGENTS_ISOLATION="bubblewrap",
+        ABX_AGENTS_ALLOW_HOSTS=index.removeprefix("http://"),
         ANN_TOKEN=TOKENS["ann"],
     )
     return server.start()
