@@ -72,6 +72,10 @@ if (isMainThread) {
   // On a real command line they would be cut at 128 KiB, and other users could read them.
   process.argv.push(...start.arguments);
 
+  // Qwen Code 0.24 writes through `Writable.toWeb`, which drops a message while this is set, as our
+  // own writes can make it. Without it the message is queued behind ours, and so keeps its place.
+  Object.defineProperty(process.stdout, "writableNeedDrain", { value: false });
+
   // Qwen Code 0.24 rewrites a workspace's settings file, even one that it does not trust.
   const existsSync = fs.existsSync;
   fs.existsSync = (file) => file !== start.workspaceSettings && existsSync(file);
