@@ -3,6 +3,7 @@
 import os
 import sys
 from collections.abc import Mapping
+from difflib import get_close_matches
 from pathlib import Path
 from typing import Any, Literal, TypeVar
 from urllib.parse import urlsplit
@@ -35,6 +36,7 @@ _DERIVED = {
 }
 # `executors` must be named, since it changes on whose machine a request that was valid runs.
 _ALL = ",".join(feature for feature in Feature if feature is not Feature.EXECUTORS)
+_LIKENESS = 0.9
 _SWITCH_WORDS = {
     **dict.fromkeys(("1", "true", "yes", "on"), True),
     **dict.fromkeys(("0", "false", "no", "off"), False),
@@ -94,6 +96,7 @@ def load_settings(
         source, text = f"The policy {policy_file}", _read(policy_file, "The policy")
     else:
         source, text = "ABX_SERVER_POLICY", http.policy
+    _refuse_misspellings(given, text or "")
     policy = parse_policy(text, source, given, http.enabled_groups, http.token)
 
     files = (policy_file, config.bridge, given.get("ABX_AGENTS_CONFIG"))
@@ -105,6 +108,16 @@ def load_settings(
         server_secrets=policy.secrets,
     )
     return Settings(config, http, policy)
+
+
+def _refuse_misspellings(given: Mapping[str, str], policy: str) -> None:
+    """A name that is far from every setting, or that the policy uses, is the operator's own."""
+    groups = (names for struct in (Config, HttpConfig) for names in variables(struct).values())
+    known = {"ABX_AGENTS_CONFIG", *(name for names in groups for name in names)}
+    for name in given.keys() - known:
+        nearest = name.startswith("ABX_") and get_close_matches(name, known, 1, _LIKENESS)
+        if nearest and name not in policy:
+            raise ConfigError(f"{name} is not a setting. Did you mean {nearest[0]}?")
 
 
 def _runtime_config(given: dict[str, str]) -> Config:
@@ -123,6 +136,13 @@ def _runtime_config(given: dict[str, str]) -> Config:
         responses_workspace=workspace,
         default=_default_adapter(given.get("ABX_AGENTS_CONFIG")),
     )
+    if config.max_turns > config.max_processes and "ABX_AGENTS_MAX_TURNS" in given:
+        if "ABX_AGENTS_MAX_PROCESSES" in given:
+            raise ConfigError(
+                "Each running turn takes a process, so ABX_AGENTS_MAX_TURNS cannot be above "
+                "ABX_AGENTS_MAX_PROCESSES. Lower the one, or raise or unset the other."
+            )
+        config = msgspec.structs.replace(config, max_processes=config.max_turns)
     try:
         url = urlsplit(config.model_url)
         valid = url.scheme in ("http", "https") and url.hostname and url.port != 0
@@ -204,7 +224,12 @@ def _filled(struct: type[S], given: Mapping[str, str], **defaults: object) -> S:
         name = next((name for name in names.get(field.name, ()) if name in given), None)
         if name is None:
             continue
-        kind = types.type_info(field.type)
+        kind, text = types.type_info(field.type), given[name]
+        if len(text) > 1 and text[0] == text[-1] in "'\"":
+            raise ConfigError(
+                f"The value of {name} is in quotes, which are taken as part of it, as they are "
+                "from Docker's env files. Remove the quotes."
+            )
         try:
             values[field.name] = msgspec.convert(
                 _parsed(given[name], kind), field.type, strict=False, dec_hook=lambda _, v: _path(v)
@@ -219,7 +244,7 @@ def _parsed(text: str, kind: types.Type) -> Any:
         case types.BoolType():
             return _SWITCH_WORDS.get(text.lower(), text)
         case types.LiteralType() | types.EnumType():
-            return text.lower()
+            return "warning" if text.lower() == "warn" else text.lower()
         case types.FloatType() if "inf" in text.lower():
             return None  # refused: no timer can be set that far ahead
         case types.CollectionType():

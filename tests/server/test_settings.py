@@ -134,3 +134,31 @@ def test_files_saved_on_windows_load_like_clean_ones(tmp_path, choice):
     assert "agents" in settings.policy.open_groups
     assert settings.config.default == "qwen"
     assert load_settings(environ | {"ABX_AGENTS_DEFAULT": "codex"}).config.default == "codex"
+
+
+@pytest.mark.parametrize(
+    ("environ", "said"),
+    [
+        ({"ABX_SERVER_TOKENS": "a-secret"}, "Did you mean ABX_SERVER_TOKEN?"),
+        ({"ABX_AGENT_STATE_DIR": "/srv/state"}, "Did you mean ABX_AGENTS_STATE_DIR?"),
+        ({"ABX_AGENTS_STATE_DIR": '"/srv/state"'}, "ABX_AGENTS_STATE_DIR is in quotes"),
+        ({"ABX_AGENTS_MAX_TURNS": "32", "ABX_AGENTS_MAX_PROCESSES": "16"}, "cannot be above"),
+    ],
+)
+def test_a_slip_of_the_hand_stops_the_start(environ, said):
+    with pytest.raises(ConfigError) as refusal:
+        load_settings(environ)
+    assert said in str(refusal.value)
+
+
+def test_settings_are_taken_as_people_type_them():
+    settings = load_settings(
+        {
+            "ABX_AGENTS_MAX_TURNS": "32",
+            "ABX_AGENTS_FEATURES": "all, steering,",
+            "ABX_SERVER_LOG_LEVEL": "warn",
+            "ABX_SERVER_PORT_9000_TCP": "as Kubernetes sets it for a service",
+        }
+    )
+    assert (settings.config.max_processes, settings.http.log_level) == (32, "warning")
+    assert Feature.FUNCTION_TOOLS in settings.config.features
