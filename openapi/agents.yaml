@@ -2716,6 +2716,7 @@ components:
         - {const: snapshot_at_session_start, description: A session copies the definition when it is created.}
         - {const: hosted_request_converted, description: An `openai_hosted` request got a local directory.}
         - {const: nothing_provisioned, description: The environment is only a directory.}
+        - {const: copied_from_build, description: The template's setup commands run once and their result is copied.}
         - {const: local_workspace, description: The path is relative to the environment's directory.}
         - {const: no_overwrite, description: An existing file with other content is refused.}
         - {const: local_blob, description: The file id names bytes that this server holds.}
@@ -4516,6 +4517,7 @@ components:
       properties:
         name: {type: [string, 'null'], maxLength: 256}
         env: {$ref: '#/components/schemas/VariablesParam'}
+        build_once: {$ref: '#/components/schemas/BuildOnceParam'}
         files: {$ref: '#/components/schemas/FilesParam'}
         setup_commands: {$ref: '#/components/schemas/SetupCommandsParam'}
         skills: {$ref: '#/components/schemas/SkillsParam'}
@@ -4525,6 +4527,19 @@ components:
         plugins: {$ref: '#/components/schemas/PluginsParam'}
         desktop: {$ref: '#/components/schemas/DesktopParam'}
         container_size: {$ref: '#/components/schemas/ContainerSizeParam'}
+    BuildOnceParam:
+      description: >-
+        Run the template's setup commands once, and copy the workspace and the home that they leave
+        into each `openai_hosted` environment. Any update of the template starts afresh.
+      x-extension: true
+      type: [boolean, 'null']
+      allOf:
+        - enum: [null, false]
+          x-refusal:
+            code: agents.feature_disabled
+            message: Template builds are off.
+            lifted_by: hosted_environments
+            example: {operation: agents_environment_templates_create, param: build_once, body: {build_once: true}}
     VariablesParam:
       description: Variables for the agent's commands. The values are never returned.
       type: [object, 'null']
@@ -5104,6 +5119,7 @@ components:
       properties:
         id: {type: string, examples: [envtmpl_0f8fad5bd9cb469fa16570867728950e]}
         object: {type: string, const: agent.environment.template}
+        build_once: {type: boolean, const: true, x-extension: true, description: Absent unless it is set.}
         name: {type: [string, 'null']}
         created_at: {$ref: '#/components/schemas/Timestamp'}
         updated_at: {$ref: '#/components/schemas/Timestamp'}

@@ -142,5 +142,6 @@ def _marked(body: Json, environment: Environment) -> Json:
         body,
         "local_process" if environment.has_setup else "local_state",
         "hosted_request_converted" if environment.converted else None,
+        "copied_from_build" if environment.copied else None,
         None if environment.has_setup or environment.skills else "nothing_provisioned",
     )

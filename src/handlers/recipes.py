@@ -29,6 +29,7 @@ def recipe_fields(call: Call, source: Json, prefix: str = "") -> dict[str, Any]:
         return [(entry, f"{prefix}{name}[{index}]") for index, entry in entries]
 
     fields = {
+        "build_once": bool(source.get("build_once")),
         "env": {name: seal(value) for name, value in (source.get("env") or {}).items()},
         "network": _network(source.get("network")),
         "files": tuple(new_file(call, file, f"{at}.") for file, at in each("files")),

@@ -34,11 +34,14 @@ async def agents_environment_templates_update(call: Call) -> Reply:
     changes = recipe_fields(call, call.body)
     if "name" in call.body:
         changes["name"] = call.body["name"]
-    return _wire(await call.runtime.templates.update(call.owner, call.path[_ID], changes))
+    template = await call.runtime.templates.update(call.owner, call.path[_ID], changes)
+    await call.runtime.environments.builds.sweep(call.owner)
+    return _wire(template)
 
 
 async def agents_environment_templates_delete(call: Call) -> Reply:
     await call.runtime.templates.delete(call.owner, call.path[_ID])
+    await call.runtime.environments.builds.sweep(call.owner)
     return deleted(call.path[_ID], "agent.environment.template.deleted")
 
 
@@ -47,6 +50,7 @@ def _wire(template: Template) -> Json:
         "id": template.id,
         "object": "agent.environment.template",
         "name": template.name,
+        **({"build_once": True} if template.build_once else {}),
         "created_at": seconds(template.created_at),
         "updated_at": seconds(template.updated_at),
         "files": list(map(wire_file, template.files)),

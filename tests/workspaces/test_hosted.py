@@ -106,7 +106,7 @@ def test_setup_runs_in_order_after_the_files_and_before_the_turn(full_server, cl
     assert differences(environments.retrieve(id)) == []
     assert differences(template) == ["not_hosted_template"]
     assert not state_holds(full_server, "cat given")
-    assert names_in(full_server.state_dir / "environments" / id) == []
+    assert names_in(full_server.state_dir / "environments" / id) == ["user", "user/.gitconfig"]
 
 
 def test_a_failed_command_shows_on_the_environment_and_fails_its_turns(full_server, client):

@@ -57,6 +57,8 @@ class Plan:
     thread_id: str | None  # None starts a new thread
     workspace: Path
     home: Path
+    shared_home: Path | None = None  # this and `repository` are as in `Launch`
+    repository: Path | None = None
     env: Mapping[str, str]  # the environment's variables, for the agent's commands
     readable: Sequence[Path] = ()  # the environment's software
     skill_directories: Sequence[Path]

@@ -46,7 +46,7 @@ class StateDirectory:
 
     @property
     def environments(self) -> Path:
-        """Unpacked skills, and the homes of setup commands."""
+        """Unpacked skills, and the HOME of each environment that has setup commands."""
         return self.root / "environments"
 
     @property

@@ -188,6 +188,8 @@ class Cli:
             thread_id=session.thread_id,
             workspace=Path(environment.workspace),
             home=await stack.enter_async_context(factory.homes.occupied(session, adapter.history)),
+            shared_home=environments.shared_home(environment),
+            repository=environments.repository(environment),
             env=environments.networks.command_variables(self.network, software.env),
             readable=software.readable,
             skill_directories=environments.skill_directories(environment),

@@ -69,6 +69,8 @@ class StdioServers:
             network=network,
             workspace=plan.workspace,
             home=plan.home,
+            shared_home=plan.shared_home,
+            repository=plan.repository,
             size=plan.size,
             readable=plan.readable,
         )

@@ -64,6 +64,8 @@ class BubblewrapLauncher(Launcher):
             places[launch.workspace] = _WORKSPACE
         if _is_vacant(_AGENT, layout):
             places[launch.home] = _AGENT / "home"
+            if launch.shared_home:
+                places[launch.shared_home] = _AGENT / "user"
             for skill in launch.skills:
                 if not skill.is_relative_to(launch.workspace):
                     places[skill] = _AGENT / "skills" / skill.name
@@ -123,7 +125,7 @@ def _mounts(
     # A bound workspace is worked in at its host path, and /workspace is a second way to it.
     alias = {launch.workspace: _WORKSPACE} if _is_vacant(_WORKSPACE, layout) else {}
     for path, place in {**alias, **paths.places}.items():
-        option = "--bind-fd" if path in (launch.workspace, launch.home) else "--ro-bind-fd"
+        option = "--bind-fd" if path in (launch.home, *launch.work_directories) else "--ro-bind-fd"
         yield from (option, descriptors.pin(path), str(place))
     # Root needs no capability to change the kernel's settings through /proc.
     sealed = ["/", "/dev", "/proc"] if os.geteuid() == 0 else ["/", "/dev"]

@@ -11,7 +11,8 @@ from agent_sandbox.runtime.domain.errors import TurnFailed
 from agent_sandbox.runtime.isolation.launcher import Launch
 
 # The operator's own configuration is out of sight, and without an identity git makes no commit.
-_GITCONFIG = "[user]\nname = Agent\nemail = agent@localhost\n"
+# A repository's other worktrees are out of sight too, and `git gc` would take them for deleted.
+_GITCONFIG = "[user]\nname = Agent\nemail = agent@localhost\n[gc]\nworktreePruneExpire = never\n"
 
 
 def prepare_directories(launch: Launch) -> None:
@@ -43,6 +44,8 @@ async def account_of(launch: Launch, state: StateDirectory) -> Account | None:
     try:
         if account := account_for(launch.workspace):
             await run_to_end(lambda: hand_over(launch.home, account))
+            if launch.shared_home:
+                await run_to_end(lambda: hand_over(launch.user_home, account))
             ours = launch.workspace.is_relative_to(state.root.resolve())
             if ours and launch.workspace.stat().st_uid == 0:
                 await run_to_end(lambda: hand_over(launch.workspace, account))

@@ -26,6 +26,8 @@ class Launch:
     )  # added to the allow-listed variables, HOME and TMPDIR
     workspace: Path
     home: Path
+    shared_home: Path | None = None  # an environment's HOME, in place of the one in `home`
+    repository: Path | None = None  # that of a workspace which is a linked git worktree
     cwd: Path | None = None  # the workspace, unless given
     readable: Sequence[Path] = ()  # what the program needs beyond the system's directories
     writable: Sequence[Path] = ()
@@ -38,7 +40,12 @@ class Launch:
     @property
     def user_home(self) -> Path:
         """The program's HOME."""
-        return self.home / "user"
+        return self.shared_home or self.home / "user"
+
+    @property
+    def work_directories(self) -> list[Path]:
+        """Where its commands may write, beside `temp`."""
+        return [self.workspace, self.user_home, *filter(None, [self.repository])]
 
     @property
     def temp(self) -> Path:

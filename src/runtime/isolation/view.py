@@ -62,7 +62,9 @@ class View:
         wanted = {
             **self._shared,
             **dict.fromkeys((*launch.readable, *launch.skills), Access.READ),
-            **dict.fromkeys((*launch.writable, launch.home, launch.workspace), Access.WRITE),
+            **dict.fromkeys(
+                (*launch.writable, launch.home, *launch.work_directories), Access.WRITE
+            ),
         }
         layout: Layout = {}
         around: list[tuple[tuple[str, ...], Access | Path]] = [((), Access.HIDDEN)]

@@ -1,6 +1,7 @@
 """The life of an environment: made, set up, used, and released."""
 
 import asyncio
+import dataclasses
 import hashlib
 from collections.abc import AsyncIterator, Callable, Sequence
 from contextlib import AsyncExitStack, asynccontextmanager, nullcontext, suppress
@@ -15,11 +16,17 @@ from agent_sandbox.runtime.disk.state_directory import StateDirectory
 from agent_sandbox.runtime.disk.threads import run_to_end
 from agent_sandbox.runtime.disk.tree import is_directory
 from agent_sandbox.runtime.domain.config import Config
-from agent_sandbox.runtime.domain.errors import Invalid, NotFound, SessionFailed, TurnFailed
+from agent_sandbox.runtime.domain.errors import (
+    Invalid,
+    NotFound,
+    Refusal,
+    SessionFailed,
+    TurnFailed,
+)
 from agent_sandbox.runtime.domain.network import UNRESTRICTED
 from agent_sandbox.runtime.domain.paging import Page, Window
 from agent_sandbox.runtime.domain.records import Receipt, Session
-from agent_sandbox.runtime.isolation.launcher import Launcher
+from agent_sandbox.runtime.isolation.launcher import Launch, Launcher
 from agent_sandbox.runtime.secrets.sealing import Sealer
 from agent_sandbox.runtime.secrets.vaults import Vaults
 from agent_sandbox.runtime.store.blobs import Blobs
@@ -28,6 +35,7 @@ from agent_sandbox.runtime.store.store import StorageError, Store, Transaction
 from agent_sandbox.runtime.store.tables import SESSIONS
 from agent_sandbox.runtime.store.workers import STORAGE_RETRY_SECONDS
 from agent_sandbox.runtime.workspaces import skills
+from agent_sandbox.runtime.workspaces.builds import Builds, copying
 from agent_sandbox.runtime.workspaces.checkouts import admitted, check_variables
 from agent_sandbox.runtime.workspaces.networks import Networks
 from agent_sandbox.runtime.workspaces.packages.layers import Layers
@@ -69,6 +77,7 @@ class Environments:
         self._file_limit = config.max_file_bytes
         self._store = store
         self._sealer = sealer
+        self._launcher = launcher
         self._uploads = uploads
         self._vaults = vaults
         self._roots = Roots(config, state)
@@ -76,8 +85,9 @@ class Environments:
         self._setup = Setup(config, sealer, launcher)
         self.layers = Layers(config, state, self._setup, networks)
         self._table = table = EnvironmentTable(state.workspaces.resolve())
+        self.builds = Builds(store, table, self._make_build, self.delete)
         self._leases = Blobs(state.workspaces, state, store, self._is_leased)
-        # An environment's skills and the home of its setup, which are no part of its workspace.
+        # What an environment has beside its workspace: skills, a HOME, and its setup's scripts.
         self._extras = Blobs(
             state.environments, state, store, lambda tx, id: table.count(tx, id=id) > 0
         )
@@ -122,7 +132,8 @@ class Environments:
         """For one that stands on its own. Any other goes with its last session, or is shared."""
 
         def delete(tx: Transaction) -> None:
-            if not (environment.listed and self._delete_if_unused(tx, environment)):
+            on_its_own = environment.listed or environment.kind == "build"
+            if not (on_its_own and self._delete_if_unused(tx, environment)):
                 raise Invalid("agents.environment_in_use", _IN_USE)
 
         async with self._changing(environment):
@@ -181,10 +192,7 @@ class Environments:
 
     async def ready(self, environment: Environment) -> Environment:
         """Wait for the setup commands, and fail unless an agent can work here."""
-        if task := self._setups.get(environment.id):
-            await asyncio.wait([task])
-        if environment.status == "pending":
-            environment = await self.get(environment.owner, environment.id)
+        environment = await self._settled(environment)
         if environment.status != "ready":
             reason = environment.error or _INTERRUPTED
             raise SessionFailed("sandbox_error", f"The environment's setup failed. {reason}")
@@ -198,6 +206,18 @@ class Environments:
 
     def variables(self, environment: Environment) -> dict[str, str]:
         return {name: self._sealer.unseal(value) for name, value in environment.env.items()}
+
+    def shared_home(self, environment: Environment) -> Path | None:
+        return self._extras.root / environment.id / "user" if environment.shares_home else None
+
+    def repository(self, environment: Environment) -> Path | None:
+        """A linked worktree's, while it is the one that was found before an agent worked here."""
+        owner, workspace, first = environment.owner, environment.workspace, environment.repository
+        if environment.default:
+            first = self._roots.default_repositories.get(workspace)
+        if first and first == self._roots.repository(owner, Path(workspace)):
+            return Path(first)
+        return None
 
     def skill_directories(self, environment: Environment) -> list[Path]:
         """A directory for each skill, with its `SKILL.md` directly inside."""
@@ -222,6 +242,8 @@ class Environments:
         environment, bound = await self._draft(spec, listed), spec.kind == "bound"
         if self.layers.is_missing(environment):
             environment = replace(environment, status="pending")
+        if spec.recipe.base and self._can_be_copied(environment):
+            environment = replace(environment, copied=True)
         addition = Addition(environment.workspace)
 
         def provide(tx: Transaction) -> Environment:
@@ -271,13 +293,17 @@ class Environments:
             network=network,
             has_setup=bool(recipe.setup_commands or recipe.packages),
             executor=spec.executor,
+            shares_home=bool(recipe.setup_commands),
+            repository=self._roots.repository(owner, path) if bound else None,
+            build_of=recipe.version,
             vault_ids=spec.vault_ids,
         )
 
     def _furnish(self, environment: Environment, recipe: Recipe, addition: Addition) -> None:
         hosted = environment.type == "openai_hosted"
         check_variables(recipe.env, hosted=hosted)
-        files = admitted(recipe.files, hosted=hosted)
+        built = recipe.base.files if recipe.base and environment.copied else ()
+        files = admitted([file for file in recipe.files if file not in built], hosted=hosted)
         skills.check_skills(recipe.skills, self._file_limit)
         try:
             addition.make_workspace()
@@ -286,6 +312,8 @@ class Environments:
                 raise
             raise workspace_refused(f"cannot be made or opened ({error.strerror})") from error
         addition.add(files, self._uploads.content)
+        if home := self.shared_home(environment):
+            home.mkdir(mode=0o700, parents=True)
         for skill in recipe.skills:
             skills.install(skill, self._skills_of(environment), self._file_limit)
 
@@ -329,22 +357,67 @@ class Environments:
             opening = self.networks.open(environment.id, environment, vault_ids, setting_up=True)
             try:
                 software = await self.layers.attach(environment, self.variables(environment))
+                done = await self._copy_build(environment, recipe, vault_ids)
                 async with opening as network:
-                    error = await self._setup.run(
-                        recipe.setup_commands,
-                        Path(environment.workspace),
-                        self._setup_home_of(environment),
-                        self.networks.command_variables(network, software.env),
-                        environment.size,
-                        network,
-                        software.readable,
+                    env = self.networks.command_variables(network, software.env)
+                    place = dataclasses.replace(
+                        self._place(environment),
+                        env=env,
+                        network=network,
+                        readable=software.readable,
                     )
+                    error = await self._setup.run(recipe.setup_commands, place, done)
             except TurnFailed as refused:
                 error = refused.failure.message
+            except Refusal as refused:  # of a build, whose upload or vault has just gone
+                error = refused.message
             while True:
                 with suppress(StorageError):
                     return await self._end_setup(environment, error)
                 await asyncio.sleep(STORAGE_RETRY_SECONDS)
+
+    async def _copy_build(
+        self, environment: Environment, recipe: Recipe, vault_ids: Sequence[str]
+    ) -> int:
+        """Gives the number of setup commands that the copy stands for. Raises `TurnFailed`."""
+        if not (recipe.base and environment.copied):
+            return 0
+        template = replace(recipe.base, network=recipe.network)  # it scopes the credentials
+        async with self.builds.using(environment.owner, template, vault_ids) as pending:
+            build = await self._settled(pending)
+            if build.status != "ready":
+                raise TurnFailed("sandbox_error", build.error or _INTERRUPTED)
+            launch = copying(self._place(build), self._place(environment))
+            if error := await self._setup.run_program("Copying the template's build", launch):
+                raise TurnFailed("sandbox_error", error)
+        return len(template.setup_commands)
+
+    async def _make_build(self, spec: EnvironmentSpec, vault_ids: Sequence[str]) -> Environment:
+        async with self._making(spec, vault_ids, listed=False) as provide:
+            return await self._store.run(provide)
+
+    def _can_be_copied(self, environment: Environment) -> bool:
+        """Only if paths are the same in every sandbox: a virtual environment holds its own."""
+        launch = self._place(environment)
+        fixed = self._launcher.paths(launch).places if environment.kind == "hosted" else {}
+        return launch.workspace in fixed and launch.user_home in fixed
+
+    def _place(self, environment: Environment) -> Launch:
+        """Where its setup runs."""
+        return Launch(
+            workspace=Path(environment.workspace),
+            home=self._setup_home_of(environment),
+            shared_home=self.shared_home(environment),
+            repository=self.repository(environment),
+            size=environment.size,
+        )
+
+    async def _settled(self, environment: Environment) -> Environment:
+        if task := self._setups.get(environment.id):
+            await asyncio.wait([task])
+        if environment.status == "pending":
+            return await self.get(environment.owner, environment.id)
+        return environment
 
     async def _end_setup(self, environment: Environment, error: str | None) -> None:
         def end(tx: Transaction) -> None:
@@ -354,6 +427,8 @@ class Environments:
             )
 
         await run_to_end(partial(remove_or_warn, self._setup_home_of(environment)))
+        if error and (home := self.shared_home(environment)):  # no agent will ever use it
+            await run_to_end(partial(remove_or_warn, home))
         with suppress(NotFound):
             await self._store.run(end)
 

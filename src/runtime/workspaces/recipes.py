@@ -56,6 +56,9 @@ class Recipe(Struct, frozen=True, kw_only=True):
     packages: Packages = NO_PACKAGES
     setup_commands: tuple[SetupCommand, ...] = ()
     capability_directories: tuple[Parts, ...] = ()
+    build_once: bool = False
+    version: str = ""  # of the template that it was read from
+    base: "Recipe | None" = None  # the template that it lies over, if that is built once
     container_size: Size | None = None
     network: NetworkPolicy | None = None
 
@@ -72,6 +75,7 @@ class Recipe(Struct, frozen=True, kw_only=True):
             packages=self.packages.over(base.packages),
             setup_commands=base.setup_commands + self.setup_commands,
             capability_directories=tuple(dict.fromkeys(directories)),
+            base=base if base.build_once and base.setup_commands else None,
             container_size=self.container_size or base.container_size,
         )
 

@@ -19,9 +19,10 @@ from agent_sandbox.runtime.store.table import Table
 from agent_sandbox.runtime.workspaces.recipes import FileInfo, Recipe, SkillInfo
 from agent_sandbox.runtime.workspaces.writing import Addition
 
-Kind = Literal["bound", "hosted", "none", "executor"]
+Kind = Literal["bound", "hosted", "none", "executor", "build"]
 """A directory that the caller named, a fresh one, a fresh one with no tools to work in it, or one
-on an executor's machine, beside which the CLI gets an empty one here."""
+on an executor's machine, beside which the CLI gets an empty one here. A build is the hidden, fresh
+one from which a template's environments are copied."""
 
 Status = Literal["pending", "ready", "failed"]
 
@@ -74,6 +75,10 @@ class Environment(Record, frozen=True, kw_only=True):
     size: Size = "medium"
     network: NetworkPolicy = UNRESTRICTED
     has_setup: bool = False
+    shares_home: bool = False  # its setup commands and its sessions have one HOME
+    repository: str | None = None  # what the workspace was a linked git worktree of when bound
+    build_of: str = ""  # for a build, the version of its template
+    copied: bool = False  # from its template's build
     executor: ExecutorSettings | None = None
     vault_ids: tuple[str, ...] = ()
 
@@ -82,7 +87,8 @@ class Environment(Record, frozen=True, kw_only=True):
         """What the API calls it."""
         if self.kind == "none":
             return "none"
-        return "openai_hosted" if self.kind == "hosted" and not self.converted else "self_hosted"
+        fresh = self.kind in ("hosted", "build")
+        return "openai_hosted" if fresh and not self.converted else "self_hosted"
 
     def require_on_server(self, instead: str, param: str | None = None) -> None:
         """Refuse what cannot be done with an executor's environment, and say what can."""

@@ -9,6 +9,7 @@ from agent_sandbox.runtime.domain.config import Config
 from agent_sandbox.runtime.domain.errors import ConfigError, Invalid
 from agent_sandbox.runtime.domain.paths import is_control_directory, parts_of
 from agent_sandbox.runtime.isolation.protected import protected_paths
+from agent_sandbox.runtime.workspaces.worktrees import linked_repository
 
 # The spec refuses these by name, unless executors are on. Here they are refused in any case.
 _SYSTEM = (
@@ -38,6 +39,9 @@ class Roots:
         self._shared_by_responses = _resolved(config.responses_workspace)
         closed = [*protected_paths(config, state), *(Path("/", n) for n in _SYSTEM)]
         self._closed = list(dict.fromkeys(map(_resolved, closed)))
+        self.default_repositories = {
+            str(path): self.repository("", path) for _, path in self._defaults()
+        }
 
     def check_defaults(self) -> None:
         """The operator's own choice of workspace is as open to callers as any other."""
@@ -90,11 +94,19 @@ class Roots:
             raise workspace_refused(fault)
         return path
 
-    def _fault(self, owner: str, path: Path, default: Path) -> str | None:
+    def repository(self, owner: str, workspace: Path) -> str | None:
+        """That of a linked git worktree, if it lies where the owner could bind a directory."""
+        path = linked_repository(workspace)
+        if path is None or self._fault(owner, path, self.default(owner), may_be_git=True):
+            return None
+        return str(path)
+
+    def _fault(self, owner: str, path: Path, default: Path, may_be_git: bool = False) -> str | None:
         base = next((one for one in (default, self._root_of(owner)) if one in path.parents), None)
         if path == default:
             return None
-        if any(map(is_control_directory, path.relative_to(base or "/").parts)):
+        names = path.relative_to(base or "/").parts
+        if any(map(is_control_directory, names[:-1] if may_be_git else names)):
             return "lies in a directory, such as .git or .ssh, that decides what programs run"
         if self._config.has_identities and not base:
             return "is not one of your own; use /workspace or a directory below it"

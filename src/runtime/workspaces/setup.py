@@ -2,17 +2,15 @@
 
 import asyncio
 import shutil
-from collections.abc import Mapping, Sequence
+from collections.abc import Sequence
 from contextlib import suppress
-from pathlib import Path
+from dataclasses import replace
 
 from agent_sandbox.runtime.disk.tree import is_directory
 from agent_sandbox.runtime.domain.config import Config
 from agent_sandbox.runtime.domain.errors import TurnFailed
-from agent_sandbox.runtime.domain.sizes import Size
 from agent_sandbox.runtime.isolation.launcher import Launch, Launcher
 from agent_sandbox.runtime.isolation.tail import Tail
-from agent_sandbox.runtime.net.proxy.proxy import Network
 from agent_sandbox.runtime.secrets.detection import secrets_among
 from agent_sandbox.runtime.secrets.redaction import Redactor
 from agent_sandbox.runtime.secrets.sealing import Sealer
@@ -29,45 +27,32 @@ class Setup:
         self._slots = asyncio.Semaphore(config.max_turns)
         self._shell = shutil.which("bash", path="/bin:/usr/bin") or "/bin/sh"
 
-    async def run(
-        self,
-        commands: Sequence[SetupCommand],
-        workspace: Path,
-        home: Path,
-        env: Mapping[str, str],
-        size: Size,
-        network: Network,
-        readable: Sequence[Path] = (),
-    ) -> str | None:
-        """Run the commands in order until one fails, and say why it did."""
+    async def run(self, commands: Sequence[SetupCommand], place: Launch, first: int) -> str | None:
+        """Run the commands from `first` on, in order until one fails, and say why it did.
+
+        `place` is their launch, less `argv` and `cwd`.
+        """
+        workspace, home = place.workspace, place.home
         scripts = [self._sealer.unseal(command.command) for command in commands]
         # A shell quotes the line that it cannot parse, and commands are as secret as variables.
         lines = [line for script in scripts for line in script.splitlines()]
         known = [*self._config.server_secrets, self._config.model_key or ""]
-        redactor = Redactor([*known, *secrets_among(env), *lines])
+        redactor = Redactor([*known, *secrets_among(place.env), *lines])
         async with self._slots:
             deadline = asyncio.get_running_loop().time() + self._config.setup_timeout
-            for index, (command, script) in enumerate(zip(commands, scripts, strict=True)):
+            for index, command in enumerate(commands[first:], first):
                 step = f"setup_commands[{index}]"
                 if not is_directory(workspace, command.cwd):
                     return f"The cwd of {step} is missing, or is behind a symbolic link."
                 # Any user of the machine can read arguments, so the command goes in a file.
                 path = home / f"setup-{index}.sh"
-                launch = Launch(
-                    argv=[self._shell, str(path)],
-                    env=env,
-                    network=network,
-                    workspace=workspace,
-                    home=home,
-                    size=size,
-                    readable=readable,
-                    cwd=workspace.joinpath(*command.cwd),
-                )
+                cwd = workspace.joinpath(*command.cwd)
+                launch = replace(place, argv=[self._shell, str(path)], cwd=cwd)
                 output = Tail(redactor)
                 try:
                     home.mkdir(mode=0o700, parents=True, exist_ok=True)
                     with path.open("x", encoding="utf-8") as file:
-                        file.write(script)
+                        file.write(scripts[index])
                     status = await self._execute(launch, deadline, output)
                 except (OSError, TurnFailed) as error:
                     return redactor.redact(f"{step} could not be started: {error}")

@@ -44,6 +44,7 @@ class Template(Record, frozen=True, kw_only=True):
     size: Size | None = None
     network: NetworkPolicy = UNRESTRICTED
     has_setup: bool = False
+    build_once: bool = False
 
 
 _TEMPLATES = Table(Template)
@@ -56,7 +57,7 @@ class Templates:
         self._config = config
         self._store = store
         self._uploads = uploads
-        self._blobs = Blobs(state.templates, state, store, _is_current)
+        self._blobs = Blobs(state.templates, state, store, is_current)
         # By owner. A change replaces the recipe's file, so nothing else may be reading it.
         self._locks: defaultdict[str, asyncio.Lock] = defaultdict(asyncio.Lock)
 
@@ -91,9 +92,11 @@ class Templates:
     async def recipe(self, owner: str, id: str, param: str) -> Recipe:
         """Whatever is refused of it is blamed on `param`, which named the template."""
         async with self._locks[owner]:
-            recipe = await asyncio.to_thread(self._load, await self.get(owner, id, param))
+            template = await self.get(owner, id, param)
+            recipe = await asyncio.to_thread(self._load, template)
         return replace(
             recipe,
+            version=template.recipe_file,
             files=tuple(replace(file, param=param) for file in recipe.files),
             skills=tuple(replace(skill, param=param) for skill in recipe.skills),
         )
@@ -117,6 +120,7 @@ class Templates:
             skills=tuple(skill.info for skill in recipe.skills),
             packages=recipe.packages,
             capability_directories=recipe.capability_directories,
+            build_once=recipe.build_once,
             size=recipe.container_size,
             network=recipe.network or UNRESTRICTED,
             has_setup=bool(recipe.setup_commands or recipe.packages),
@@ -126,6 +130,6 @@ class Templates:
             return await self._store.run(lambda tx: _TEMPLATES.put(tx, saved))
 
 
-def _is_current(tx: Transaction, recipe_file: str) -> bool:
+def is_current(tx: Transaction, recipe_file: str) -> bool:
     template = _TEMPLATES.find(tx, id=recipe_file.partition(".")[0])
     return template is not None and template.recipe_file == recipe_file

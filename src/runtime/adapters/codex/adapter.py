@@ -78,6 +78,8 @@ class Codex(Adapter):
             argv=_argv(program),
             workspace=plan.workspace,
             home=plan.home,
+            shared_home=plan.shared_home,
+            repository=plan.repository,
             readable=[files_of(program), *plan.readable],
             skills=plan.skill_directories,
             size=plan.size,

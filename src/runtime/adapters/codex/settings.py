@@ -125,7 +125,7 @@ def _confinement(config: Config, plan: Plan, launcher: Launcher, launch: Launch)
     if launcher.isolation != "cli_sandbox":
         return {"sandbox_mode": "danger-full-access"}
     readable = [*launch.readable, *launch.skills, *config.readable_paths, plan.home / ATTACHMENTS]
-    writable = [plan.workspace, launch.user_home, launch.temp, *config.writable_paths]
+    writable = [*launch.work_directories, launch.temp, *config.writable_paths]
     filesystem = {
         ":root": "read",
         **{str(path): "deny" for path in launcher.hidden if path.exists()},

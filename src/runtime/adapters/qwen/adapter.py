@@ -71,6 +71,8 @@ class QwenCode(Adapter):
             argv=self._argv(program),
             workspace=plan.workspace,
             home=plan.home,
+            shared_home=plan.shared_home,
+            repository=plan.repository,
             cwd=directory,
             # The cache is never writable: Node would run what a session put there.
             readable=[

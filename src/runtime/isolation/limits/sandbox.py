@@ -38,10 +38,11 @@ class Sandbox:
         self._launch = launch
         self.account = account_for(launch.workspace)
         self._memory_files = MemoryFiles(memory_mounts)
+        homes = [launch.home, *filter(None, [launch.shared_home])]
         if launch.workspace.is_relative_to(config.state_dir.resolve()):
-            own, bound = [launch.home, launch.workspace], None
+            own, bound = [*homes, launch.workspace], None
         else:
-            own, bound = [launch.home], launch.workspace
+            own, bound = homes, launch.workspace
         self._disk = DiskMeter(own, bound, self._max_disk, walker)
         self._strikes = 0
         self._known: set[int] = set()
