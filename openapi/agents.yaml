@@ -181,6 +181,15 @@ paths:
           description: A variable credential is `unrestricted`, and the environment has no `network.allowed_domains`.
           example: {body: {vault_ids: [$variable_vault_id]}}
         - status: 400
+          code: agents.network_unenforceable
+          param: vault_ids
+          only_with: executors
+          description: >-
+            A vault has a variable credential, and the commands run on an executor, outside the proxy. A server
+            that does without the proxy answers so for any variable credential, and for a narrowed `network`.
+          example:
+            body: {vault_ids: [$variable_vault_id], environment: {type: self_hosted, workspace_directory: /workspace}}
+        - status: 400
           code: agents.credential_mismatch
           param: credential_id
           description: The named credential is for another scheme, host or port.
@@ -2199,8 +2208,10 @@ webhooks:
   agent.session.action_required:
     post:
       tags: [Webhooks]
-      summary: A function call waits for its result
-      description: Sent only with the `function_tools` feature. Read the action from the session's `required_actions`.
+      summary: A function call waits for its result, or input for an executor
+      description: >-
+        Sent only with the `function_tools` or the `executors` feature. Read the action from the session's
+        `required_actions`.
       security: []
       parameters:
         - $ref: '#/components/parameters/WebhookId'
@@ -5539,6 +5550,7 @@ components:
             code: agents.feature_disabled
             message: The action_required event is off.
             lifted_by: function_tools
+            also_lifted_by: executors
             example:
               operation: agents_webhooks_update
               param: event_types[0]

@@ -34,7 +34,8 @@ def effective_document(switches: frozenset[str]) -> Json:
             entry = followed(entry, source)
         rule = entry.get("x-refusal", entry)
         needed = rule.get("only_with")
-        return rule.get("lifted_by") not in switches and (needed is None or needed in switches)
+        lifted = rule.get("lifted_by") in switches or rule.get("also_lifted_by") in switches
+        return not lifted and (needed is None or needed in switches)
 
     def derive(node: Any) -> Any:
         if isinstance(node, list):

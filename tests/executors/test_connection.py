@@ -64,11 +64,13 @@ def test_held_input_can_be_cancelled_turn_by_turn(remote, model):
     assert (session.get().status, session.get().required_actions) == ("idle", [])
 
 
-def test_webhooks_say_where_to_connect_and_when(remote, host):
+def test_webhooks_say_where_to_connect_and_when_with_no_other_feature(remote, serve):
+    host = serve(**EXECUTORS | {"ABX_AGENTS_FEATURES": "executors"})
     with Receiver() as receiver:
         types = ["agent.session.created", "agent.session.action_required"]
+        assert set(types) <= set(host.client.webhooks.event_types.list().data)
         endpoint = host.client.webhooks.create(name="start", url=receiver.url, event_types=types)
-        session = remote(input="Hello")
+        session = remote(host, input="Hello")
         created, required = (
             host.client.webhooks.unwrap(post.body, post.headers, secret=endpoint.signing_secret)
             for post in receiver.wait(session.id, 2)

@@ -25,7 +25,7 @@ _BY_STATUS = {
 
 def event_types(config: Config) -> list[str]:
     """Those that can occur under the features that are switched on."""
-    can_wait = Feature.FUNCTION_TOOLS in config.features
+    can_wait = Feature.FUNCTION_TOOLS in config.features or Feature.EXECUTORS in config.features
     return [name for name in (CREATED, *_BY_STATUS.values()) if can_wait or name != ACTION_REQUIRED]
 
 
