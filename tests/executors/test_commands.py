@@ -36,6 +36,7 @@ def test_commands_get_the_sessions_variables_and_no_key(remote, model):
     assert "REGION=eu\n" in variables
     assert f"HOME={session.directory.parent}/executor-1/home\n" in variables
     assert [key for key in ("key-of-the", MODEL_KEY, "NOISE") if key in variables] == []
+    assert "NODE_USE_ENV_PROXY" not in variables  # which is for the server's proxy
 
 
 def test_megabytes_of_a_file_cross_the_relay_whole(remote, model):

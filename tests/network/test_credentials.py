@@ -1,11 +1,13 @@
 """Variable credentials: a placeholder in the sandbox, and the value only on the way out."""
 
 import secrets
+import ssl
 from base64 import b64encode
 from urllib.parse import quote
 
 import pytest
 
+from agent_sandbox.runtime.net.proxy.certificates import Certificates
 from tests.network.shells import Shell
 from tests.network.sites import OPEN, OTHER, Authority, Greeter
 from tests.support.model import Gate, Run
@@ -100,6 +102,14 @@ def test_no_other_host_is_intercepted_and_the_sandbox_holds_no_key(
     assert "no key" in output
 
 
+def test_sandboxes_trust_the_systems_authorities_though_python_knows_none(tmp_path, monkeypatch):
+    monkeypatch.setenv("SSL_CERT_FILE", str(tmp_path / "missing.pem"))
+
+    trusted = ssl.create_default_context(cafile=Certificates({}, tmp_path).bundle())
+
+    assert len(trusted.get_ca_certs()) > 1
+
+
 def test_other_protocols_to_a_credentials_host_pass_untouched(open_server, model, vault):
     vault.store(OPEN)
     with Greeter(OPEN) as greeter:
@@ -147,6 +157,15 @@ def test_a_rotation_and_a_deletion_count_in_the_middle_of_a_turn(
 def test_a_credential_that_is_added_is_there_in_the_next_turn(open_server, model, vault, site):
     host, shell = site(), Shell(open_server, model, vault_ids=[vault.id])
     shell.ask("Hello.")
+
+    _, value = vault.store(OPEN)
+    shell.run(f"{CURL} {host.origin}")
+
+    assert bearers(host) == [value]
+
+
+def test_so_is_one_that_is_added_while_the_cli_starts(open_server, model, vault, site):
+    host, shell = site(), Shell(open_server, model, "qwen-code", vault_ids=[vault.id])
 
     _, value = vault.store(OPEN)
     shell.run(f"{CURL} {host.origin}")

@@ -63,7 +63,7 @@ class Cli:
         self._factory = factory
         self._executor = factory.gateway.executors.key_of(session.environment_id)
         self._vault_ids = session.vault_ids  # those in which its network looks for secrets
-        self._opened = False
+        self._has_network = self._opened = False
         self._settled = asyncio.Event()
         self._error: Exception = TurnFailed("server_error", "The CLI was stopped as it started.")
         self._life = asyncio.create_task(self._live())
@@ -82,7 +82,7 @@ class Cli:
 
     async def stop_if_outdated(self, session: Session) -> None:
         """A process takes its variables when it starts, so another credential needs a new one."""
-        if self._opened and not self.turn:
+        if self._has_network and not self.turn:
             networks = self._factory.environments.networks
             secrets = await networks.current(self.environment, session.vault_ids)
             moved = secrets and session.vault_ids != self._vault_ids
@@ -172,6 +172,7 @@ class Cli:
                 session.id, environment, self._vault_ids, also_open=also_open
             )
         )
+        self._has_network = True
         self.grant = factory.gateway.admit(
             model=factory.catalog.model_for(agent),
             needs=adapter.needs(agent),
@@ -182,6 +183,7 @@ class Cli:
             call_function=lambda name, arguments: self.conversation.call_function(name, arguments),
         )
         stack.callback(factory.gateway.revoke, self.grant)
+        proxied_env = environments.networks.command_variables(self.network, software.env)
         plan = Plan(
             agent=agent,
             model=self.grant.model,
@@ -190,7 +192,7 @@ class Cli:
             home=await stack.enter_async_context(factory.homes.occupied(session, adapter.history)),
             shared_home=environments.shared_home(environment),
             repository=environments.repository(environment),
-            env=environments.networks.command_variables(self.network, software.env),
+            env=software.env if environment.executor else proxied_env,
             readable=software.readable,
             skill_directories=environments.skill_directories(environment),
             workspace_tools=environment.kind != "none",

@@ -19,6 +19,12 @@ BUNDLE_VARIABLES = (
     *("NIX_SSL_CERT_FILE", "NODE_EXTRA_CA_CERTS", "PIP_CERT", "REQUESTS_CA_BUNDLE"),
     "SSL_CERT_FILE",
 )
+# A Python that was not built for this system, such as uv's or conda's, may know none of these.
+_SYSTEM_BUNDLES = (
+    "/etc/ssl/certs/ca-certificates.crt",
+    "/etc/pki/tls/certs/ca-bundle.crt",
+    "/etc/ssl/ca-bundle.pem",
+)
 _DAY_SECONDS = 24 * 3600
 _REMEMBERED = 256
 
@@ -61,7 +67,7 @@ class Certificates:
 
     def _roots(self) -> Iterator[Path]:
         named = [ssl.get_default_verify_paths().cafile, *map(self._environ.get, BUNDLE_VARIABLES)]
-        paths = dict.fromkeys(Path(name).resolve() for name in named if name)
+        paths = dict.fromkeys(Path(name).resolve() for name in (*_SYSTEM_BUNDLES, *named) if name)
         return (path for path in paths if os.access(path, os.R_OK) and path.is_file())
 
     @cached_property
