@@ -44,6 +44,23 @@ def test_disabled_reaches_nothing_once_setup_is_over(open_server, model, cli, si
     assert len(host.requests) == 1
 
 
+@both_clis
+@pytest.mark.parametrize("isolation", ["bubblewrap", "landlock"])
+def test_the_agent_is_told_why_https_is_refused_though_curl_and_git_do_not_say(
+    serve, open_server, model, cli, site, authority, isolation
+):
+    landlock = isolation == "landlock"
+    server = serve(**EVERYTHING, ABX_AGENTS_ISOLATION=isolation) if landlock else open_server
+    unlisted, closed = site(OTHER, authority), site(CLOSED, authority)
+    shell = Shell(server, model, cli, network=restricted(CLOSED))
+
+    output = shell.run(f"curl -s {unlisted.origin}; git clone {closed.origin}/a.git > log 2>&1")
+
+    assert f"{OTHER} is not in the environment's network.allowed_domains" in output
+    assert f"ABX_AGENTS_ALLOW_HOSTS={closed.address}" in output
+    assert "is refused" not in shell.run("echo later")
+
+
 def test_blocked_domains_close_only_themselves(open_server, model, site):
     network = {"access": "restricted", "blocked_domains": [OTHER]}
 

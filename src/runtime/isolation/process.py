@@ -22,6 +22,7 @@ from agent_sandbox.runtime.domain.errors import TurnFailed
 from agent_sandbox.runtime.isolation.launcher import Launch, Process
 from agent_sandbox.runtime.isolation.limits.priority import CLI_SCORE, demote
 from agent_sandbox.runtime.isolation.limits.watchdog import Watchdog
+from agent_sandbox.runtime.isolation.refusals import RefusalReporter
 
 # What to send once stdin is closed, and for how many seconds to wait after it. SIGKILL is repeated
 # for a supervisor that had not yet started its command.
@@ -84,7 +85,14 @@ class Spawner:
             ours.pop_all()
         demote(supervisor.pid, CLI_SCORE)
         self._watchdog.watch(supervisor.pid, sandbox)
-        process = _Supervised(supervisor, on_exit=self._watchdog.forget)
+        reporters = launch.network.reporters if launch.network else {}
+        reporters[supervisor.pid] = RefusalReporter(supervisor.pid, launch.home, sandbox.account)
+
+        def forget(pid: int) -> None:
+            self._watchdog.forget(pid)
+            del reporters[pid]
+
+        process = _Supervised(supervisor, on_exit=forget)
         connecting = asyncio.ensure_future(
             process.connect(to_stdin, from_stdout, from_stderr, self._max_line_bytes)
         )

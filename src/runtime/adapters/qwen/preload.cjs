@@ -34,15 +34,17 @@ function delayExit(child) {
   };
 }
 
-// The server's watchdog cannot write to a command's sockets, so it leaves its reason in a file.
-function explainKill(child, note) {
+// The server cannot write to a command's sockets, so it leaves its reasons in files.
+function passOnNotes(child, { refusalNote, killNote }) {
   child.prependListener("exit", (_, signal) => {
-    if (signal !== "SIGKILL") return;
-    try {
-      child.stderr.emit("data", fs.readFileSync(note));
-      fs.unlinkSync(note);
-    } catch {
-      // Something else killed it.
+    for (const name of signal === "SIGKILL" ? [refusalNote, killNote] : [refusalNote]) {
+      const note = path.join(__dirname, "..", name);
+      try {
+        child.stderr.emit("data", fs.readFileSync(note));
+        fs.unlinkSync(note);
+      } catch {
+        // There is none.
+      }
     }
   });
 }
@@ -95,7 +97,7 @@ if (isMainThread) {
     if (options?.env?.QWEN_CODE && args[0] === "-c") {
       report(child, args[1]);
       delayExit(child);
-      explainKill(child, path.join(__dirname, "..", start.killNote));
+      passOnNotes(child, start);
     }
     return child;
   };

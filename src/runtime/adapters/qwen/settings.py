@@ -16,7 +16,7 @@ from agent_sandbox.runtime.adapters.functions import FOREVER_MS, mcp_urls
 from agent_sandbox.runtime.adapters.rpc import Json
 from agent_sandbox.runtime.domain.config import Config, Feature
 from agent_sandbox.runtime.isolation.launcher import PathMap
-from agent_sandbox.runtime.isolation.limits.killing import KILL_NOTE
+from agent_sandbox.runtime.isolation.outputs import KILL_NOTE, REFUSAL_NOTE
 
 QUIET_VARIABLES = {
     "QWEN_CODE_DISABLE_PRECONNECT": "1",
@@ -71,6 +71,7 @@ def install(
         "arguments": ["--acp", "--approval-mode=yolo", *arguments],
         "workspaceSettings": str(cwd / ".qwen/settings.json"),
         "killNote": KILL_NOTE,
+        "refusalNote": REFUSAL_NOTE,
     }
     trust = {str(seen): "TRUST_FOLDER", str(cwd): "DO_NOT_TRUST"}
     _write(directory / "start.json", start)

@@ -71,7 +71,7 @@ def written_bytes(group: Group) -> int:
 def nameless_files(group: Group, prefix: str = "/") -> dict[tuple[int, int], int]:
     """The sizes, by device and inode, of files that exist only because they are open."""
     sizes = {}
-    for link in _descriptors(group):
+    for link in descriptors(group):
         with suppress(OSError):
             target = str(link.readlink())
             if target.startswith(prefix) and target.endswith(" (deleted)"):
@@ -80,7 +80,7 @@ def nameless_files(group: Group, prefix: str = "/") -> dict[tuple[int, int], int
     return sizes
 
 
-def _descriptors(processes: Iterable[psutil.Process]) -> Iterator[Path]:
+def descriptors(processes: Iterable[psutil.Process]) -> Iterator[Path]:
     for process in processes:
         with suppress(OSError), os.scandir(f"/proc/{process.pid}/fd") as entries:
             yield from (Path(entry.path) for entry in entries)

@@ -73,14 +73,14 @@ class Watchdog:
 
     def _inspect(self, supervisor: int, sandbox: Sandbox, processes: Group) -> None:
         try:
-            with _looking_as(sandbox.account):
+            with looking_as(sandbox.account):
                 sandbox.inspect(processes, lambda: self._count().get(supervisor) or processes[:1])
         except Exception:  # the other sandboxes must still be watched
             log.exception("A sandbox could not be checked against its limits")
 
 
 @contextmanager
-def _looking_as(account: Account | None) -> Iterator[None]:
+def looking_as(account: Account | None) -> Iterator[None]:
     """In a container root lacks CAP_SYS_PTRACE, and sees into a process only as its user."""
     if account is None or not NUMBERS:
         yield

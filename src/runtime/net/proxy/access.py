@@ -12,6 +12,7 @@ from agent_sandbox.runtime.net.proxy.swapping import Swap
 from agent_sandbox.runtime.net.proxy.targets import ProxyError, Reason, Target
 
 ReadSecrets = Callable[[], Awaitable[Sequence[SecretVariable]]]
+Reporter = Callable[[int, str], Awaitable[None]]  # tells the program at a port why it was refused
 
 _HTTPS_PORTS = (443, 8443)
 _LOGGED_REFUSALS = 100  # for each sandbox, so that a loop cannot fill the log
@@ -27,6 +28,7 @@ class Access:
     read_secrets: ReadSecrets | None
     mirrors: Mirrors
     refusals: Counter[Reason]
+    reporters: dict[int, Reporter] = field(default_factory=dict)  # one for each running launch
     _logged: set[str] = field(default_factory=set)
 
     def check(self, target: Target) -> None:

@@ -6,6 +6,7 @@ from collections.abc import Awaitable, Callable
 from contextlib import suppress
 
 import h11
+from anyio.abc import SocketAttribute
 
 from agent_sandbox.runtime.net.proxy.access import Access
 from agent_sandbox.runtime.net.proxy.certificates import Certificates
@@ -88,10 +89,21 @@ class Connection:
         if not isinstance(await self._client.receive(), h11.EndOfMessage):
             raise ProxyError(400, "CONNECT takes no body.", "bad_request")
         await self._drop_host()
-        route, host = await self._dial(target, "https", tunnel=True)
+        try:
+            route, host = await self._dial(target, "https", tunnel=True)
+        except ProxyError as error:
+            if error.reason:
+                await self._explain(error)
+            raise
         await self._client.send(h11.Response(status_code=200, headers=[], reason=b"Connected"))
         self._client = Peer(self._client.detach(), h11.SERVER)
         await self._carry(route, host)
+
+    async def _explain(self, error: ProxyError) -> None:
+        """Before the answer, for which the program still waits. Few show a refused CONNECT's."""
+        if port := self._client.stream.extra(SocketAttribute.remote_port, None):
+            for report in list(self._access.reporters.values()):
+                await report(port, str(error))
 
     async def _carry(self, route: Route, host: Stream) -> None:
         """Pass bytes on untouched, unless they are HTTP or TLS for a host that gets a secret."""

@@ -127,6 +127,7 @@ class Network:
         self, port: int, access: Access, rules: Rules, dialer: Dialer, certificates: Certificates
     ) -> None:
         self.listeners = Listeners(access.report)
+        self.reporters = access.reporters
         self._port = port
         self._access = access
         self._rules = rules
