@@ -15,6 +15,7 @@ from uvicorn.protocols.http.httptools_impl import HttpToolsProtocol
 from agent_sandbox.runtime.assembly import construct
 from agent_sandbox.runtime.domain.errors import ConfigError
 from agent_sandbox.runtime.engine import Engine
+from agent_sandbox.runtime.net.proxy.listeners import DESCRIPTORS_PER_SANDBOX
 from agent_sandbox.server.access import is_loopback
 from agent_sandbox.server.app import App
 from agent_sandbox.server.document import effective_document
@@ -37,7 +38,8 @@ async def serve(settings: Settings, host: str, port: int) -> None:
     lines = start_logging(settings.http)
     keys = config.secret_key, config.model_key, config.database_url
     lines.conceal([*config.server_secrets, *filter(None, keys)])
-    _raise_file_limit(config.max_streams + _OTHER_DESCRIPTORS)
+    for_sandboxes = config.max_processes * DESCRIPTORS_PER_SANDBOX
+    _raise_file_limit(config.max_streams + for_sandboxes + _OTHER_DESCRIPTORS)
     with _listener(host, port, has_tokens=bool(settings.policy.identities)) as listener:
         address, port = listener.getsockname()[:2]
         if not settings.policy.identities:

@@ -36,6 +36,16 @@ held = [socket.create_connection(address) for _ in range({MAX_CONNECTIONS} + 1)]
 print(held[-1].recv(200))
 """
 
+# The gateway's is the sandbox's one listener besides the proxy's.
+CROWD_AT_GATEWAY = f"""
+import os, socket
+rows = [line.split() for line in open("/proc/net/tcp")]
+ports = {{int(row[1].partition(":")[2], 16) for row in rows if row[3] == "0A"}}
+[port] = ports - {{int(os.environ["HTTP_PROXY"].rpartition(":")[2])}}
+held = [socket.create_connection(("127.0.0.1", port), 30) for _ in range({MAX_CONNECTIONS} + 20)]
+print(held[-1].recv(200))
+"""
+
 
 def refusals(server, reason):
     name = f'abx_proxy_refusals_total{{reason="{reason}"}} '
@@ -118,10 +128,11 @@ def test_a_host_that_is_down_is_named(open_server, model, site):
     assert output == f"{gone.address} cannot be reached: connection refused.\n"
 
 
-def test_a_sandbox_has_a_bounded_number_of_connections(open_server, model, site):
+@pytest.mark.parametrize("crowd", [CROWD, CROWD_AT_GATEWAY], ids=["proxy", "gateway"])
+def test_a_sandbox_has_a_bounded_number_of_connections(open_server, model, site, crowd):
     agent = Agent(open_server, model)
 
-    output = agent.run(f"python3 -c {shlex.quote(CROWD)}")
+    output = agent.run(f"python3 -c {shlex.quote(crowd)}")
 
     assert f"at most {MAX_CONNECTIONS} connections" in output
     assert agent.run(f"curl -s {site().origin}") == "the page\n"

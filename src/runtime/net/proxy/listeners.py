@@ -13,7 +13,8 @@ from agent_sandbox.runtime.net.proxy.targets import ProxyError
 
 Handler = Callable[[Stream], Awaitable[None]]
 
-MAX_CONNECTIONS = 256  # each takes two of the server's descriptors
+MAX_CONNECTIONS = 256  # to the proxy, and as many to the gateway
+DESCRIPTORS_PER_SANDBOX = 4 * MAX_CONNECTIONS  # a connection takes up to two of the server's
 _RETRY_SECONDS = 0.5
 
 log = logging.getLogger(__name__)
@@ -31,21 +32,31 @@ class Listeners:
         async def handle(accepted: socket.socket) -> None:
             await _handle(await stream_of(accepted), handler)
 
-        self._listen(listener, handle)
+        self._listen(listener, handle, lambda: len(self._connections))
 
     def serve_protocol(
         self, listener: socket.socket, protocol: Callable[[], asyncio.Protocol]
     ) -> None:
-        """The protocol's own server ends these connections."""
+        """The protocol's own server ends these connections.
+
+        They are bounded apart from the others, so that a busy download holds up no model call.
+        """
+        loop = asyncio.get_running_loop()
+        served: list[asyncio.BaseTransport] = []
 
         async def handle(accepted: socket.socket) -> None:
-            await asyncio.get_running_loop().connect_accepted_socket(protocol, accepted)
+            transport, _ = await loop.connect_accepted_socket(protocol, accepted)
+            served.append(transport)
 
-        self._listen(listener, handle)
+        def count() -> int:
+            served[:] = [transport for transport in served if not transport.is_closing()]
+            return len(served)
+
+        self._listen(listener, handle, count)
 
     async def adopt(self, stream: Stream, handler: Handler) -> None:
         """Count and end a connection that was accepted elsewhere as one of these."""
-        if error := self._overload():
+        if error := self._overload(len(self._connections)):
             await stream.send(refusal(error))
         else:
             await asyncio.wait([self._start(_handle(stream, handler))])
@@ -60,7 +71,10 @@ class Listeners:
         await asyncio.gather(*self._connections, return_exceptions=True)
 
     def _listen(
-        self, listener: socket.socket, handle: Callable[[socket.socket], Coroutine[Any, Any, None]]
+        self,
+        listener: socket.socket,
+        handle: Callable[[socket.socket], Coroutine[Any, Any, None]],
+        count: Callable[[], int],
     ) -> None:
         loop = asyncio.get_running_loop()
 
@@ -78,7 +92,7 @@ class Listeners:
                 loop.call_later(_RETRY_SECONDS, watch)
                 return
             accepted.setblocking(False)
-            if error := self._overload():
+            if error := self._overload(count()):
                 with accepted, suppress(OSError):
                     accepted.send(refusal(error))
             else:
@@ -88,8 +102,8 @@ class Listeners:
         self._sockets.append(listener)
         watch()
 
-    def _overload(self) -> ProxyError | None:
-        if len(self._connections) < self._most:
+    def _overload(self, connections: int) -> ProxyError | None:
+        if connections < self._most:
             return None
         message = f"A sandbox can have at most {self._most} connections open."
         self._report(error := ProxyError(503, message, "too_many_connections"))
