@@ -48,6 +48,7 @@ tags:
   - {name: Environments, description: A working directory and the files in it.}
   - {name: Executors, description: 'What `codex exec-server` calls, to run a session''s commands on your machine.'}
   - {name: Templates, description: Variables and files to apply to new environments.}
+  - {name: Skills, description: 'Uploaded skills, in versions, that environments name by id.'}
   - {name: Files, description: Uploads that other requests name by id.}
   - {name: Vaults, description: Write-only credentials for MCP servers.}
   - {name: Artifacts, description: Snapshots of the files that a turn wrote.}
@@ -141,6 +142,8 @@ paths:
         - $ref: '#/components/x-rules/EnvironmentFileUnknown'
         - $ref: '#/components/x-rules/EnvironmentFileTooLarge'
         - $ref: '#/components/x-rules/InvalidSkill'
+        - $ref: '#/components/x-rules/UnknownSkill'
+        - $ref: '#/components/x-rules/InvalidPlugin'
         - status: 400
           code: agents.unsupported_by_adapter
           param: agent.reasoning.effort
@@ -733,6 +736,8 @@ paths:
         - $ref: '#/components/x-rules/EnvironmentFileUnknown'
         - $ref: '#/components/x-rules/EnvironmentFileTooLarge'
         - $ref: '#/components/x-rules/InvalidSkill'
+        - $ref: '#/components/x-rules/UnknownSkill'
+        - $ref: '#/components/x-rules/InvalidPlugin'
         - $ref: '#/components/x-rules/EnvironmentFileNotBase64'
         - $ref: '#/components/x-rules/EnvironmentPathRefused'
         - $ref: '#/components/x-rules/EnvironmentFileOnlyHosted'
@@ -1036,6 +1041,8 @@ paths:
         - $ref: '#/components/x-rules/TemplateFileNotBase64'
         - $ref: '#/components/x-rules/TemplateFilesCollide'
         - $ref: '#/components/x-rules/TemplateInvalidSkill'
+        - $ref: '#/components/x-rules/TemplateUnknownSkill'
+        - $ref: '#/components/x-rules/TemplateInvalidPlugin'
       responses:
         '200':
           description: The template.
@@ -1084,6 +1091,8 @@ paths:
         - $ref: '#/components/x-rules/TemplateFileNotBase64'
         - $ref: '#/components/x-rules/TemplateFilesCollide'
         - $ref: '#/components/x-rules/TemplateInvalidSkill'
+        - $ref: '#/components/x-rules/TemplateUnknownSkill'
+        - $ref: '#/components/x-rules/TemplateInvalidPlugin'
       responses:
         '200':
           description: The updated template.
@@ -1099,6 +1108,233 @@ paths:
         '200':
           description: The template is gone.
           content: {application/json: {schema: {$ref: '#/components/schemas/TemplateDeleted'}}}
+        4XX: {$ref: '#/components/responses/Refused'}
+        5XX: {$ref: '#/components/responses/Failed'}
+
+  /v1/skills:
+    get:
+      operationId: agents_skills_list
+      tags: [Skills]
+      summary: List skills
+      parameters:
+        - $ref: '#/components/parameters/Limit'
+        - $ref: '#/components/parameters/Order'
+        - $ref: '#/components/parameters/After'
+      x-rules:
+        - $ref: '#/components/x-rules/SkillsOff'
+        - $ref: '#/components/x-rules/BadSkillCursor'
+      responses:
+        '200':
+          description: A page of skills.
+          content: {application/json: {schema: {$ref: '#/components/schemas/StoredSkillList'}}}
+        4XX: {$ref: '#/components/responses/Refused'}
+        5XX: {$ref: '#/components/responses/Failed'}
+    post:
+      operationId: agents_skills_create
+      tags: [Skills]
+      summary: Upload a skill
+      description: One ZIP archive, or the files of a directory under their paths. Takes multipart form data, as the SDKs send it, or JSON with base64.
+      requestBody:
+        required: true
+        content:
+          application/json:
+            schema: {$ref: '#/components/schemas/SkillCreate'}
+            example: {files: [{filename: review/SKILL.md, data: LS0tCm5hbWU6IHJldmlldwpkZXNjcmlwdGlvbjogUmV2aWV3cyBhIGRvY3VtZW50LgotLS0K}]}
+          multipart/form-data:
+            schema: {$ref: '#/components/schemas/SkillUpload'}
+      x-rules:
+        - $ref: '#/components/x-rules/SkillsOff'
+        - $ref: '#/components/x-rules/SkillUploadInvalid'
+        - $ref: '#/components/x-rules/SkillUploadTooLarge'
+        - $ref: '#/components/x-rules/SkillUploadNotBase64'
+        - $ref: '#/components/x-rules/SkillsAtQuota'
+      responses:
+        '200':
+          description: The skill, whose version 1 is its default.
+          content: {application/json: {schema: {$ref: '#/components/schemas/StoredSkill'}}}
+          links:
+            get: {operationId: agents_skills_get, parameters: {skill_id: '$response.body#/id'}}
+            content: {operationId: agents_skills_content, parameters: {skill_id: '$response.body#/id'}}
+            addVersion: {operationId: agents_skill_versions_create, parameters: {skill_id: '$response.body#/id'}}
+            versions: {operationId: agents_skill_versions_list, parameters: {skill_id: '$response.body#/id'}}
+            delete: {operationId: agents_skills_delete, parameters: {skill_id: '$response.body#/id'}}
+        4XX: {$ref: '#/components/responses/Refused'}
+        5XX: {$ref: '#/components/responses/Failed'}
+
+  /v1/skills/{skill_id}:
+    parameters: [{$ref: '#/components/parameters/SkillId'}]
+    get:
+      operationId: agents_skills_get
+      tags: [Skills]
+      summary: Retrieve a skill
+      x-rules:
+        - $ref: '#/components/x-rules/SkillsOffForId'
+        - $ref: '#/components/x-rules/UnknownSkillId'
+      responses:
+        '200':
+          description: The skill.
+          content: {application/json: {schema: {$ref: '#/components/schemas/StoredSkill'}}}
+        4XX: {$ref: '#/components/responses/Refused'}
+        5XX: {$ref: '#/components/responses/Failed'}
+    post:
+      operationId: agents_skills_update
+      tags: [Skills]
+      summary: Choose a skill's default version
+      requestBody:
+        required: true
+        content:
+          application/json:
+            schema:
+              type: object
+              additionalProperties: false
+              required: [default_version]
+              properties: {default_version: {$ref: '#/components/schemas/SkillVersionSelector'}}
+            example: {default_version: '1'}
+      x-rules:
+        - $ref: '#/components/x-rules/SkillsOffForId'
+        - $ref: '#/components/x-rules/UnknownSkillId'
+        - status: 404
+          code: resource_not_found
+          param: default_version
+          only_with: hosted_environments
+          description: The skill has no such version.
+          example: {body: {default_version: '99'}}
+      responses:
+        '200':
+          description: The skill.
+          content: {application/json: {schema: {$ref: '#/components/schemas/StoredSkill'}}}
+        4XX: {$ref: '#/components/responses/Refused'}
+        5XX: {$ref: '#/components/responses/Failed'}
+    delete:
+      operationId: agents_skills_delete
+      tags: [Skills]
+      summary: Delete a skill
+      description: Copies in environments stay.
+      x-rules:
+        - $ref: '#/components/x-rules/SkillsOffForId'
+        - $ref: '#/components/x-rules/UnknownSkillId'
+      responses:
+        '200':
+          description: The skill and its versions are gone.
+          content: {application/json: {schema: {$ref: '#/components/schemas/StoredSkillDeleted'}}}
+        4XX: {$ref: '#/components/responses/Refused'}
+        5XX: {$ref: '#/components/responses/Failed'}
+
+  /v1/skills/{skill_id}/content:
+    parameters: [{$ref: '#/components/parameters/SkillId'}]
+    get:
+      operationId: agents_skills_content
+      tags: [Skills]
+      summary: Download a skill's default version
+      x-rules:
+        - $ref: '#/components/x-rules/SkillsOffForId'
+        - $ref: '#/components/x-rules/UnknownSkillId'
+      responses:
+        '200': {$ref: '#/components/responses/Download'}
+        4XX: {$ref: '#/components/responses/Refused'}
+        5XX: {$ref: '#/components/responses/Failed'}
+
+  /v1/skills/{skill_id}/versions:
+    parameters: [{$ref: '#/components/parameters/SkillId'}]
+    get:
+      operationId: agents_skill_versions_list
+      tags: [Skills]
+      summary: List a skill's versions
+      parameters:
+        - $ref: '#/components/parameters/Limit'
+        - $ref: '#/components/parameters/Order'
+        - $ref: '#/components/parameters/After'
+      x-rules:
+        - $ref: '#/components/x-rules/SkillsOffForId'
+        - $ref: '#/components/x-rules/UnknownSkillId'
+        - $ref: '#/components/x-rules/BadSkillCursor'
+      responses:
+        '200':
+          description: A page of versions, by number.
+          content: {application/json: {schema: {$ref: '#/components/schemas/SkillVersionList'}}}
+        4XX: {$ref: '#/components/responses/Refused'}
+        5XX: {$ref: '#/components/responses/Failed'}
+    post:
+      operationId: agents_skill_versions_create
+      tags: [Skills]
+      summary: Upload a version of a skill
+      requestBody:
+        required: true
+        content:
+          application/json:
+            schema: {$ref: '#/components/schemas/SkillVersionCreate'}
+            example: {files: [{filename: review/SKILL.md, data: LS0tCm5hbWU6IHJldmlldwpkZXNjcmlwdGlvbjogUmV2aWV3cyBhIGRvY3VtZW50LgotLS0K}]}
+          multipart/form-data:
+            schema: {$ref: '#/components/schemas/SkillVersionUpload'}
+      x-rules:
+        - $ref: '#/components/x-rules/SkillsOffForId'
+        - $ref: '#/components/x-rules/UnknownSkillId'
+        - $ref: '#/components/x-rules/SkillUploadInvalid'
+        - $ref: '#/components/x-rules/SkillUploadTooLarge'
+        - $ref: '#/components/x-rules/SkillUploadNotBase64'
+        - status: 400
+          code: agents.upload_quota_exceeded
+          only_with: hosted_environments
+          description: The caller's skills would pass `ABX_AGENTS_MAX_UPLOAD_BYTES`.
+          example: {path: {skill_id: $skill_id_at_quota}, headers: {X-Access-Token: $token_at_skill_quota}}
+      responses:
+        '200':
+          description: The version.
+          content: {application/json: {schema: {$ref: '#/components/schemas/SkillVersion'}}}
+          links:
+            get: {operationId: agents_skill_versions_get, parameters: {skill_id: '$response.body#/skill_id', version: '$response.body#/version'}}
+            content: {operationId: agents_skill_versions_content, parameters: {skill_id: '$response.body#/skill_id', version: '$response.body#/version'}}
+            delete: {operationId: agents_skill_versions_delete, parameters: {skill_id: '$response.body#/skill_id', version: '$response.body#/version'}}
+        4XX: {$ref: '#/components/responses/Refused'}
+        5XX: {$ref: '#/components/responses/Failed'}
+
+  /v1/skills/{skill_id}/versions/{version}:
+    parameters: [{$ref: '#/components/parameters/SkillId'}, {$ref: '#/components/parameters/SkillVersion'}]
+    get:
+      operationId: agents_skill_versions_get
+      tags: [Skills]
+      summary: Retrieve a version of a skill
+      x-rules:
+        - $ref: '#/components/x-rules/SkillsOffForId'
+        - $ref: '#/components/x-rules/UnknownSkillId'
+      responses:
+        '200':
+          description: The version.
+          content: {application/json: {schema: {$ref: '#/components/schemas/SkillVersion'}}}
+        4XX: {$ref: '#/components/responses/Refused'}
+        5XX: {$ref: '#/components/responses/Failed'}
+    delete:
+      operationId: agents_skill_versions_delete
+      tags: [Skills]
+      summary: Delete a version of a skill
+      description: The only version takes its skill with it. No number is used again.
+      x-rules:
+        - $ref: '#/components/x-rules/SkillsOffForId'
+        - $ref: '#/components/x-rules/UnknownSkillId'
+        - status: 400
+          code: agents.default_skill_version
+          param: version
+          only_with: hosted_environments
+          description: It is the default version, and there are others.
+          example: {path: {version: '1'}}
+      responses:
+        '200':
+          description: The version is gone.
+          content: {application/json: {schema: {$ref: '#/components/schemas/SkillVersionDeleted'}}}
+        4XX: {$ref: '#/components/responses/Refused'}
+        5XX: {$ref: '#/components/responses/Failed'}
+
+  /v1/skills/{skill_id}/versions/{version}/content:
+    parameters: [{$ref: '#/components/parameters/SkillId'}, {$ref: '#/components/parameters/SkillVersion'}]
+    get:
+      operationId: agents_skill_versions_content
+      tags: [Skills]
+      summary: Download a version of a skill
+      x-rules:
+        - $ref: '#/components/x-rules/SkillsOffForId'
+        - $ref: '#/components/x-rules/UnknownSkillId'
+      responses:
+        '200': {$ref: '#/components/responses/Download'}
         4XX: {$ref: '#/components/responses/Refused'}
         5XX: {$ref: '#/components/responses/Failed'}
 
@@ -2263,6 +2499,8 @@ components:
     ArtifactId: {name: artifact_id, in: path, required: true, schema: {type: string}}
     EnvironmentId: {name: environment_id, in: path, required: true, schema: {type: string}}
     TemplateId: {name: environment_template_id, in: path, required: true, schema: {type: string}}
+    SkillId: {name: skill_id, in: path, required: true, schema: {type: string}}
+    SkillVersion: {name: version, in: path, required: true, description: 'Its number, its id or `latest`.', schema: {type: string}}
     FileId: {name: file_id, in: path, required: true, schema: {type: string}}
     VaultId: {name: vault_id, in: path, required: true, schema: {type: string}}
     CredentialId: {name: credential_id, in: path, required: true, schema: {type: string}}
@@ -2640,6 +2878,92 @@ components:
                 name: review
                 description: Reviews a document.
                 source: {type: base64, media_type: application/zip, data: aGVsbG8K}
+    SkillsOff:
+      status: 404
+      code: agents.not_implemented_locally
+      lifted_by: hosted_environments
+      description: The server keeps no skills.
+      example: {}
+    SkillsOffForId:
+      status: 404
+      code: agents.not_implemented_locally
+      lifted_by: hosted_environments
+      description: The server keeps no skills.
+      example: {path: {skill_id: skill_1, version: '1'}}
+    UnknownSkillId:
+      status: 404
+      code: resource_not_found
+      only_with: hosted_environments
+      description: An id or version in the path does not exist, or is another owner's.
+      example: {unknown_id: true}
+    BadSkillCursor:
+      status: 400
+      code: agents.invalid_cursor
+      param: after
+      only_with: hosted_environments
+      description: The cursor is no id of this list's kind.
+      example: {query: {after: first}}
+    SkillUploadInvalid:
+      status: 400
+      code: agents.invalid_skill
+      param: files
+      only_with: hosted_environments
+      description: The upload has no `SKILL.md` with a name and a description, or is unsafe to unpack.
+      example: {body: {files: [{filename: review.zip, data: aGVsbG8K}]}}
+    SkillUploadTooLarge:
+      status: 400
+      code: agents.file_too_large
+      param: files[0].data
+      only_with: hosted_environments
+      description: A file is larger than `ABX_AGENTS_MAX_FILE_BYTES`.
+      example: {body: {files: [{filename: review.zip, data: $oversized_data}]}}
+    SkillUploadNotBase64:
+      status: 400
+      code: invalid_value
+      param: files[0].data
+      only_with: hosted_environments
+      description: The data is not standard base64, padded and with no line breaks.
+      example: {body: {files: [{filename: review.zip, data: '?'}]}}
+    SkillsAtQuota:
+      status: 400
+      code: agents.upload_quota_exceeded
+      only_with: hosted_environments
+      description: The caller's skills would pass `ABX_AGENTS_MAX_UPLOAD_BYTES`.
+      example: {headers: {X-Access-Token: $token_at_skill_quota}}
+    UnknownSkill:
+      status: 400
+      code: agents.unknown_skill
+      param: environment.skills[0].skill_id
+      only_with: hosted_environments
+      description: The caller has no such skill, or no such version of it.
+      example: {body: {environment: {type: openai_hosted, skills: [{type: skill_reference, skill_id: skill_1}]}}}
+    TemplateUnknownSkill:
+      status: 400
+      code: agents.unknown_skill
+      param: skills[0].skill_id
+      only_with: hosted_environments
+      description: The caller has no such skill, or no such version of it.
+      example: {body: {skills: [{type: skill_reference, skill_id: skill_1}]}}
+    InvalidPlugin:
+      status: 400
+      code: agents.invalid_plugin
+      param: environment.plugins[0].source.data
+      only_with: hosted_environments
+      description: A plugin is not a ZIP archive with a `.codex-plugin/plugin.json`, or has a part that this server does not run.
+      example:
+        body:
+          environment:
+            type: openai_hosted
+            plugins: [{type: inline, name: kit, description: A kit., source: {type: base64, media_type: application/zip, data: aGVsbG8K}}]
+    TemplateInvalidPlugin:
+      status: 400
+      code: agents.invalid_plugin
+      param: plugins[0].source.data
+      only_with: hosted_environments
+      description: A plugin is not a ZIP archive with a `.codex-plugin/plugin.json`, or has a part that this server does not run.
+      example:
+        body:
+          plugins: [{type: inline, name: kit, description: A kit., source: {type: base64, media_type: application/zip, data: aGVsbG8K}}]
     TemplateFileTooLarge:
       status: 400
       code: agents.file_too_large
@@ -4701,15 +5025,7 @@ components:
       maxItems: 32
       items:
         type: object
-        oneOf: [{$ref: '#/components/schemas/InlineSkillParam'}]
-        x-refusal:
-          code: agents.unsupported_parameter
-          message: This server has no skill registry. Send the skill inline.
-          only_with: hosted_environments
-          example:
-            operation: agents_environment_templates_create
-            param: skills[0].type
-            body: {skills: [{type: skill_reference, skill_id: skill_1}]}
+        oneOf: [{$ref: '#/components/schemas/InlineArchiveParam'}, {$ref: '#/components/schemas/SkillReferenceParam'}]
       allOf:
         - maxItems: 0
           x-refusal:
@@ -4725,7 +5041,55 @@ components:
                     name: review
                     description: Reviews a document.
                     source: {type: base64, media_type: application/zip, data: aGVsbG8K}
-    InlineSkillParam:
+    SkillCreate:
+      type: object
+      additionalProperties: false
+      required: [files]
+      properties:
+        files: {$ref: '#/components/schemas/SkillFilesParam'}
+    SkillUpload:
+      type: object
+      additionalProperties: false
+      required: [files]
+      properties:
+        files: {type: array, minItems: 1, items: {type: string, format: binary, contentMediaType: application/octet-stream}}
+    SkillVersionCreate:
+      type: object
+      additionalProperties: false
+      required: [files]
+      properties:
+        files: {$ref: '#/components/schemas/SkillFilesParam'}
+        default: {type: boolean, description: Make it the default version.}
+    SkillVersionUpload:
+      type: object
+      additionalProperties: false
+      required: [files]
+      properties:
+        files: {type: array, minItems: 1, items: {type: string, format: binary, contentMediaType: application/octet-stream}}
+        default: {type: boolean, description: Make it the default version.}
+    SkillFilesParam:
+      type: array
+      minItems: 1
+      maxItems: 1000
+      items:
+        type: object
+        additionalProperties: false
+        required: [filename, data]
+        properties:
+          filename: {type: string, minLength: 1, maxLength: 1024}
+          data: {$ref: '#/components/schemas/Base64'}
+    SkillVersionSelector: {type: string, pattern: '^([1-9][0-9]{0,8}|latest)$'}
+    SkillReferenceParam:
+      type: object
+      additionalProperties: false
+      required: [type, skill_id]
+      properties:
+        type: {type: string, const: skill_reference}
+        skill_id: {type: string, maxLength: 256, pattern: '^[^\x00]*$'}
+        version:
+          description: Leave it out for the default version.
+          anyOf: [{$ref: '#/components/schemas/SkillVersionSelector'}, {type: 'null'}]
+    InlineArchiveParam:
       type: object
       additionalProperties: false
       required: [type, name, description, source]
@@ -4873,11 +5237,21 @@ components:
             lifted_by: hosted_environments
             example: {operation: agents_environment_templates_create, param: packages.python, body: {packages: {python: [pandas]}}}
     PluginsParam:
-      enum: [null, []]
-      x-refusal:
-        code: agents.unsupported_parameter
-        message: This server loads no plugins.
-        example: {operation: agents_environment_templates_update, param: plugins, body: {plugins: [{type: inline}]}}
+      description: Archives with a `.codex-plugin/plugin.json`. The agent gets their skills and stdio MCP servers.
+      type: [array, 'null']
+      maxItems: 32
+      items: {$ref: '#/components/schemas/InlineArchiveParam'}
+      allOf:
+        - maxItems: 0
+          x-refusal:
+            code: agents.feature_disabled
+            message: Plugins are off.
+            lifted_by: hosted_environments
+            example:
+              operation: agents_environment_templates_update
+              param: plugins
+              body:
+                plugins: [{type: inline, name: kit, description: A kit., source: {type: base64, media_type: application/zip, data: aGVsbG8K}}]
     DesktopParam:
       enum: [null, {enabled: false}]
       x-refusal:
@@ -4999,7 +5373,7 @@ components:
         files: {type: array, description: The files given at creation., items: {$ref: '#/components/schemas/SeededFile'}}
         skills: {type: array, items: {$ref: '#/components/schemas/Skill'}}
         capability_directories: {$ref: '#/components/schemas/Strings'}
-        plugins: {$ref: '#/components/schemas/Empty'}
+        plugins: {type: array, items: {$ref: '#/components/schemas/InlineArchive'}}
         container_size: {$ref: '#/components/schemas/ContainerSize'}
         vault_ids: {$ref: '#/components/schemas/Strings'}
         x_agent_sandbox: {$ref: '#/components/schemas/Marker'}
@@ -5064,7 +5438,7 @@ components:
         capability_directories: {$ref: '#/components/schemas/Strings'}
         network: {$ref: '#/components/schemas/Network'}
         packages: {$ref: '#/components/schemas/Packages'}
-        plugins: {$ref: '#/components/schemas/Empty'}
+        plugins: {type: array, items: {$ref: '#/components/schemas/InlineArchive'}}
         container_size: {$ref: '#/components/schemas/ContainerSize'}
         x_agent_sandbox: {$ref: '#/components/schemas/Marker'}
     SeededFile:
@@ -5078,6 +5452,19 @@ components:
         size_bytes: {type: integer}
         file_id: {type: string}
     Skill:
+      oneOf:
+        - $ref: '#/components/schemas/InlineArchive'
+        - type: object
+          description: A template shows the version as it was asked for, and no name or description.
+          additionalProperties: false
+          required: [type, skill_id, version]
+          properties:
+            type: {type: string, const: skill_reference}
+            skill_id: {type: string}
+            version: {type: [string, 'null']}
+            name: {type: string}
+            description: {type: string}
+    InlineArchive:
       type: object
       additionalProperties: false
       required: [type, name, description]
@@ -5139,7 +5526,7 @@ components:
         capability_directories: {$ref: '#/components/schemas/Strings'}
         network: {$ref: '#/components/schemas/Network'}
         packages: {$ref: '#/components/schemas/Packages'}
-        plugins: {$ref: '#/components/schemas/Empty'}
+        plugins: {type: array, items: {$ref: '#/components/schemas/InlineArchive'}}
         container_size: {anyOf: [{$ref: '#/components/schemas/ContainerSize'}, {type: 'null'}]}
         x_agent_sandbox: {$ref: '#/components/schemas/Marker'}
     TemplateList:
@@ -5176,6 +5563,73 @@ components:
         status: {type: string, const: processed}
         expires_at: {type: 'null'}
         status_details: {type: 'null'}
+        x_agent_sandbox: {$ref: '#/components/schemas/Marker'}
+    StoredSkill:
+      type: object
+      additionalProperties: false
+      required: [id, object, created_at, name, description, default_version, latest_version, x_agent_sandbox]
+      properties:
+        id: {type: string}
+        object: {type: string, const: skill}
+        created_at: {$ref: '#/components/schemas/Timestamp'}
+        name: {type: string}
+        description: {type: string}
+        default_version: {type: string}
+        latest_version: {type: string}
+        x_agent_sandbox: {$ref: '#/components/schemas/Marker'}
+    StoredSkillList:
+      type: object
+      additionalProperties: false
+      required: [object, data, first_id, last_id, has_more, x_agent_sandbox]
+      properties:
+        object: {type: string, const: list}
+        data: {type: array, items: {$ref: '#/components/schemas/StoredSkill'}}
+        first_id: {type: [string, 'null']}
+        last_id: {type: [string, 'null']}
+        has_more: {type: boolean}
+        x_agent_sandbox: {$ref: '#/components/schemas/Marker'}
+    StoredSkillDeleted:
+      type: object
+      additionalProperties: false
+      required: [id, object, deleted, x_agent_sandbox]
+      properties:
+        id: {type: string}
+        object: {type: string, const: skill.deleted}
+        deleted: {type: boolean, const: true}
+        x_agent_sandbox: {$ref: '#/components/schemas/Marker'}
+    SkillVersion:
+      type: object
+      additionalProperties: false
+      required: [id, object, created_at, name, description, skill_id, version, x_agent_sandbox]
+      properties:
+        id: {type: string}
+        object: {type: string, const: skill.version}
+        created_at: {$ref: '#/components/schemas/Timestamp'}
+        name: {type: string}
+        description: {type: string}
+        skill_id: {type: string}
+        version: {type: string}
+        x_agent_sandbox: {$ref: '#/components/schemas/Marker'}
+    SkillVersionList:
+      type: object
+      additionalProperties: false
+      required: [object, data, first_id, last_id, has_more, x_agent_sandbox]
+      properties:
+        object: {type: string, const: list}
+        data: {type: array, items: {$ref: '#/components/schemas/SkillVersion'}}
+        first_id: {type: [string, 'null']}
+        last_id: {type: [string, 'null']}
+        has_more: {type: boolean}
+        x_agent_sandbox: {$ref: '#/components/schemas/Marker'}
+    SkillVersionDeleted:
+      type: object
+      additionalProperties: false
+      required: [id, object, deleted, version, x_agent_sandbox]
+      properties:
+        id: {type: string}
+        object: {type: string, const: skill.version.deleted}
+        deleted: {type: boolean, const: true}
+        version: {type: string}
         x_agent_sandbox: {$ref: '#/components/schemas/Marker'}
     FileList:
       type: object

@@ -1,5 +1,7 @@
 """/v1/agents/environments, and the `environment` of a session"""
 
+from functools import partial
+
 from agent_sandbox.handlers.call import Call, Json, Reply
 from agent_sandbox.handlers.executors import executor_spec
 from agent_sandbox.handlers.recipes import (
@@ -7,6 +9,7 @@ from agent_sandbox.handlers.recipes import (
     wire_file,
     wire_network,
     wire_packages,
+    wire_plugins,
     wire_skills,
 )
 from agent_sandbox.handlers.wire import deleted, listing, marked, seconds
@@ -87,10 +90,12 @@ def session_environment(environment: Environment) -> Json:
 
 
 async def _spec(call: Call, request: Json, vault_ids: tuple[str, ...] = ()) -> EnvironmentSpec:
-    recipe = Recipe(**recipe_fields(call, request, "environment."))
+    resolved = partial(call.runtime.skills.resolve, call.owner)
+    recipe = await resolved(Recipe(**recipe_fields(call, request, "environment.")))
     if (template_id := request.get("environment_template_id")) is not None:
         param = "environment.environment_template_id"
-        recipe = recipe.over(await call.runtime.templates.recipe(call.owner, template_id, param))
+        template = await call.runtime.templates.recipe(call.owner, template_id, param)
+        recipe = recipe.over(await resolved(template))
     kind = _KINDS[request["type"]]
     return EnvironmentSpec(
         owner=call.owner,
@@ -113,7 +118,7 @@ def _contents(environment: Environment) -> Json:
     return {
         "files": [{"id": file.id, **wire_file(file)} for file in environment.files],
         "skills": wire_skills(environment.skills),
-        "plugins": [],
+        "plugins": wire_plugins(environment.plugins),
         "container_size": environment.size,
     }
 
@@ -143,5 +148,7 @@ def _marked(body: Json, environment: Environment) -> Json:
         "local_process" if environment.has_setup else "local_state",
         "hosted_request_converted" if environment.converted else None,
         "copied_from_build" if environment.copied else None,
-        None if environment.has_setup or environment.skills else "nothing_provisioned",
+        None
+        if environment.has_setup or environment.skills or environment.plugins
+        else "nothing_provisioned",
     )

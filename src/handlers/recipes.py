@@ -14,9 +14,12 @@ from agent_sandbox.runtime.net.proxy.targets import canonical_hosts
 from agent_sandbox.runtime.workspaces.recipes import (
     FileInfo,
     NewFile,
+    Plugin,
+    PluginInfo,
     SetupCommand,
     Skill,
     SkillInfo,
+    SkillReference,
 )
 
 
@@ -33,7 +36,17 @@ def recipe_fields(call: Call, source: Json, prefix: str = "") -> dict[str, Any]:
         "env": {name: seal(value) for name, value in (source.get("env") or {}).items()},
         "network": _network(source.get("network")),
         "files": tuple(new_file(call, file, f"{at}.") for file, at in each("files")),
-        "skills": tuple(_skill(call, skill, f"{at}.") for skill, at in each("skills")),
+        "skills": tuple(
+            _skill(call, one, f"{at}.") for one, at in each("skills") if "source" in one
+        ),
+        "skill_references": tuple(
+            SkillReference(
+                param=f"{at}.skill_id", skill_id=one["skill_id"], version=one.get("version")
+            )
+            for one, at in each("skills")
+            if "skill_id" in one
+        ),
+        "plugins": tuple(_plugin(call, plugin, f"{at}.") for plugin, at in each("plugins")),
         "packages": Packages(
             **{kind: tuple(names or ()) for kind, names in (source.get("packages") or {}).items()}
         ),
@@ -46,7 +59,8 @@ def recipe_fields(call: Call, source: Json, prefix: str = "") -> dict[str, Any]:
             below_workspace(path, at) for path, at in each("capability_directories")
         ),
     }
-    return {name: value for name, value in fields.items() if name in source}
+    named = {*source, "skill_references"} if "skills" in source else source
+    return {name: value for name, value in fields.items() if name in named}
 
 
 def new_file(call: Call, source: Json, prefix: str = "") -> NewFile:
@@ -103,7 +117,25 @@ def wire_packages(packages: Packages) -> Json:
 
 
 def wire_skills(skills: Iterable[SkillInfo]) -> list[Json]:
-    return [{"type": "inline", "name": s.name, "description": s.description} for s in skills]
+    return [_inline(skill) | (wire_reference(skill) if skill.skill_id else {}) for skill in skills]
+
+
+def wire_reference(skill: SkillInfo | SkillReference) -> Json:
+    return {"type": "skill_reference", "skill_id": skill.skill_id, "version": skill.version}
+
+
+def wire_plugins(plugins: Iterable[PluginInfo]) -> list[Json]:
+    return list(map(_inline, plugins))
+
+
+def _inline(info: SkillInfo | PluginInfo) -> Json:
+    return {"type": "inline", "name": info.name, "description": info.description}
+
+
+def _plugin(call: Call, source: Json, prefix: str) -> Plugin:
+    archive = decoded(call, source["source"]["data"], f"{prefix}source.data")
+    info = PluginInfo(source["name"], source["description"])
+    return Plugin(param=prefix, info=info, archive=archive)
 
 
 def _skill(call: Call, source: Json, prefix: str) -> Skill:

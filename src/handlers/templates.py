@@ -6,6 +6,8 @@ from agent_sandbox.handlers.recipes import (
     wire_file,
     wire_network,
     wire_packages,
+    wire_plugins,
+    wire_reference,
     wire_skills,
 )
 from agent_sandbox.handlers.wire import deleted, listing, marked, seconds
@@ -19,6 +21,7 @@ _ID = "environment_template_id"
 
 async def agents_environment_templates_create(call: Call) -> Reply:
     recipe = Recipe(**recipe_fields(call, call.body))
+    await call.runtime.skills.resolve(call.owner, recipe)  # refuses an unknown one
     return _wire(await call.runtime.templates.create(call.owner, call.body.get("name"), recipe))
 
 
@@ -32,6 +35,7 @@ async def agents_environment_templates_get(call: Call) -> Reply:
 
 async def agents_environment_templates_update(call: Call) -> Reply:
     changes = recipe_fields(call, call.body)
+    await call.runtime.skills.resolve(call.owner, Recipe(**changes))  # refuses an unknown one
     if "name" in call.body:
         changes["name"] = call.body["name"]
     template = await call.runtime.templates.update(call.owner, call.path[_ID], changes)
@@ -54,15 +58,19 @@ def _wire(template: Template) -> Json:
         "created_at": seconds(template.created_at),
         "updated_at": seconds(template.updated_at),
         "files": list(map(wire_file, template.files)),
-        "skills": wire_skills(template.skills),
+        "skills": [*wire_skills(template.skills), *map(wire_reference, template.skill_references)],
         "capability_directories": list(map(api_path, template.capability_directories)),
         "network": wire_network(template.network),
-        "plugins": [],
+        "plugins": wire_plugins(template.plugins),
         "container_size": template.size,
         "packages": wire_packages(template.packages),
     }
     applies_more = (
-        template.has_setup or template.size or template.skills or template.capability_directories
+        template.has_setup
+        or template.size
+        or body["skills"]
+        or template.plugins
+        or template.capability_directories
     )
     only = (
         None if applies_more or template.network != UNRESTRICTED else "applies_env_and_files_only"

@@ -32,6 +32,7 @@ from agent_sandbox.runtime.webhooks.outbox import Webhooks
 from agent_sandbox.runtime.workspaces.artifacts import Artifacts
 from agent_sandbox.runtime.workspaces.environments import Environments
 from agent_sandbox.runtime.workspaces.networks import Networks
+from agent_sandbox.runtime.workspaces.skill_registry import SkillRegistry
 from agent_sandbox.runtime.workspaces.templates import Templates
 from agent_sandbox.runtime.workspaces.uploads import Uploads
 
@@ -52,6 +53,7 @@ class Runtime:
     environments: Environments
     executors: Executors
     templates: Templates
+    skills: SkillRegistry
     uploads: Uploads
     artifacts: Artifacts
     vaults: Vaults
@@ -74,6 +76,7 @@ class Assembly:
         runtime = self.runtime
         for files in (runtime.uploads, runtime.templates, runtime.artifacts, runtime.environments):
             await files.recover()
+        await runtime.skills.recover()
         # The engine's clients come first: they must see the turns that it is about to end.
         await runtime.webhooks.recover()
         await runtime.responses.recover()
@@ -136,6 +139,7 @@ async def construct(config: Config) -> AsyncIterator[Assembly]:
             environments=environments,
             executors=gateway.executors,
             templates=Templates(config, state, store, uploads),
+            skills=SkillRegistry(config, state, store),
             uploads=uploads,
             artifacts=artifacts,
             vaults=vaults,

@@ -116,13 +116,20 @@ class Body:
             name
             for part in conjuncts(self._shapes[FORM])
             for name, schema in part.get("properties", {}).items()
-            if "contentMediaType" in schema or schema.get("format") == "binary"
+            if "contentMediaType" in schema.get("items", schema)
         }
-        for name in files & body.keys():
-            if not isinstance(body[name], FormFile):
-                raise Invalid("invalid_type", f"`{name}` must be a file, with a filename.", name)
-        self._schemas[FORM].check(body | {name: body[name].name for name in files & body.keys()})
+        names = {name: _filenames(body[name], name) for name in files & body.keys()}
+        self._schemas[FORM].check(body | names)
         return body
+
+
+def _filenames(value: object, field: str) -> object:
+    """What the schema sees in the place of a file, or of a list of them."""
+    if isinstance(value, list):
+        return [_filenames(entry, field) for entry in value]
+    if not isinstance(value, FormFile):
+        raise Invalid("invalid_type", f"`{field}` must be a file, with a filename.", field)
+    return value.name
 
 
 async def _parts(data: bytes, content_type: str) -> list[tuple[str, str | FormFile]]:

@@ -24,6 +24,7 @@ RESOURCES = {
     "executors": "agents_executors_",
     "templates": "agents_environment_templates_",
     "files": "agents_files_",
+    "skills": "agents_skill",
     "vaults": "agents_vault",
     "webhooks": "agents_webhook",
     "responses": "agents_responses_",

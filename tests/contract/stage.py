@@ -25,6 +25,8 @@ _LIMITS = {
     "ABX_AGENTS_MAX_WEBHOOK_ENDPOINTS": QUOTA,
     "ABX_AGENTS_MAX_QUEUED_INPUTS": QUOTA,
 }
+_MANIFEST = b64encode(b"---\nname: review\ndescription: Reviews a document.\n---\n").decode()
+_SKILL = {"files": [{"filename": "review/SKILL.md", "data": _MANIFEST}]}
 
 
 def token_of(owner):
@@ -208,6 +210,29 @@ class Stage:
     @cached_property
     def file_id(self):
         return self._post("files", {"purpose": "user_data", "filename": "a.txt", "data": "YQ=="})
+
+    @cached_property
+    def skill_id(self):
+        """It has two versions."""
+        id = self._post("skills", _SKILL)
+        self._post(f"skills/{id}/versions", _SKILL)
+        return id
+
+    @cached_property
+    def version(self):
+        return self._get(f"skills/{self.skill_id}/versions/2")["id"]
+
+    @cached_property
+    def skill_id_at_quota(self):
+        headers = {"X-Access-Token": token_of("crowded")}
+        id = self._post("skills", _SKILL, headers=headers)
+        for _ in range(MAX_FILE_BYTES * QUOTA // 100):  # an archive has more than 100 bytes
+            self.http.post(f"/v1/skills/{id}/versions", json=_SKILL, headers=headers)
+        return id
+
+    @property
+    def token_at_skill_quota(self):
+        return self.skill_id_at_quota and token_of("crowded")
 
     @cached_property
     def vault_id(self):

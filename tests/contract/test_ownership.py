@@ -38,6 +38,10 @@ REFERENCES = [
         "agents_responses_create",
         {"input": [{"role": "user", "content": [{"type": "input_file", "file_id": "$file_id"}]}]},
     ),
+    (
+        "agents_environment_templates_create",
+        {"skills": [{"type": "skill_reference", "skill_id": "$skill_id"}]},
+    ),
     ("agents_responses_create", {"model": "$agent_id", "input": "Hello"}),
     ("agents_responses_create", {"previous_response_id": "$response_id", "input": "Hello"}),
     ("agents_responses_compact", {"previous_response_id": "$response_id"}),

@@ -23,8 +23,12 @@ class Index(Site):
         super().__init__()
         self._root = root
         self.pages["/apt/Packages"] = b""
+        self.settings = self.settings_in(root)
+
+    def settings_in(self, root):
+        """The variables of a machine whose mirrors are here, with apt's files under `root`."""
         plant(root / "etc/sources.list", f"deb [trusted=yes] {self.origin}/apt /\n")
-        self.settings = {
+        return {
             "PIP_INDEX_URL": f"{self.origin}/simple",
             "npm_config_registry": f"{self.origin}/npm/",
             "APT_CONFIG": plant(root / "apt.conf", f'Dir::Etc "{root}/etc";\n'),

@@ -50,6 +50,11 @@ class StateDirectory:
         return self.root / "environments"
 
     @property
+    def skills(self) -> Path:
+        """The archive of each version in /v1/skills."""
+        return self.root / "skills"
+
+    @property
     def templates(self) -> Path:
         return self.root / "templates"
 

@@ -193,7 +193,7 @@ class Cli:
             shared_home=environments.shared_home(environment),
             repository=environments.repository(environment),
             env=software.env if environment.executor else proxied_env,
-            readable=software.readable,
+            readable=[*software.readable, *(one.root for one in environments.plugins(environment))],
             skill_directories=environments.skill_directories(environment),
             workspace_tools=environment.kind != "none",
             size=environment.size,

@@ -1,15 +1,14 @@
 """Starts a session's stdio MCP servers, each in a sandbox like its CLI's."""
 
-from collections.abc import Collection, Mapping
 from contextlib import AsyncExitStack
-from dataclasses import replace
 from functools import partial
+from pathlib import Path
+from typing import NamedTuple
 
 from agent_sandbox.runtime.adapters.adapter import Plan
 from agent_sandbox.runtime.disk.tree import is_directory
 from agent_sandbox.runtime.domain.agents import Agent
 from agent_sandbox.runtime.domain.errors import Invalid, TurnFailed
-from agent_sandbox.runtime.domain.paths import Parts
 from agent_sandbox.runtime.gateway.stdio import StdioServer
 from agent_sandbox.runtime.isolation.launcher import Launch, Launcher, Process
 from agent_sandbox.runtime.net.proxy.proxy import Network
@@ -18,6 +17,14 @@ from agent_sandbox.runtime.secrets.redaction import Redactor
 from agent_sandbox.runtime.secrets.sealing import Sealer
 from agent_sandbox.runtime.workspaces.environments import Environments
 from agent_sandbox.runtime.workspaces.records import Environment
+
+
+class _Program(NamedTuple):
+    argv: list[str]
+    cwd: Path | None
+    env: dict[str, str]
+    env_vars: tuple[str, ...]  # which of the environment's variables and credentials it gets
+    tools: tuple[str, ...] | None
 
 
 def check_can_run_stdio(environment: Environment, agent: Agent) -> None:
@@ -39,43 +46,55 @@ class StdioServers:
         self, stack: AsyncExitStack, plan: Plan, environment: Environment, network: Network
     ) -> None:
         """Add them to the plan's grant. They start while the CLI does, and end with `stack`."""
-        for tool in plan.agent.stdio_tools:
-            own = {name: self._sealer.unseal(value) for name, value in tool.env.items()}
-            launch = await self._launch(plan, environment, network, tool.env_vars, own)
-            launch = replace(launch, argv=[tool.command, *tool.args])
-            spawn = partial(self._spawn, launch, tool.cwd)
-            redactor = Redactor(secrets_among(own), shapes=False)
-            server = StdioServer(tool.label, spawn, tool.allowed_tools, redactor)
-            stack.push_async_callback(server.close)
-            plan.grant.stdio[tool.label] = server
-
-    async def _launch(
-        self,
-        plan: Plan,
-        environment: Environment,
-        network: Network,
-        names: Collection[str],
-        own: Mapping[str, str],
-    ) -> Launch:
-        """Of the environment's variables and credentials, it gets those in `names`."""
+        if not (programs := self._programs(plan, environment)):
+            return
         software = await self._environments.layers.attach(environment, {})
-        common = self._environments.networks.command_variables(network, software.env)
-        return Launch(
-            env={
-                **{n: value for n, value in common.items() if n not in network.placeholders},
-                **{n: value for n, value in plan.env.items() if n in names},
-                **own,
-            },
-            network=network,
-            workspace=plan.workspace,
-            home=plan.home,
-            shared_home=plan.shared_home,
-            repository=plan.repository,
-            size=plan.size,
-            readable=plan.readable,
-        )
+        variables = self._environments.networks.command_variables(network, software.env)
+        common = {n: value for n, value in variables.items() if n not in network.placeholders}
+        for label, program in programs.items():
+            named = {n: value for n, value in plan.env.items() if n in program.env_vars}
+            launch = Launch(
+                argv=program.argv,
+                env={**common, **named, **program.env},
+                network=network,
+                workspace=plan.workspace,
+                home=plan.home,
+                shared_home=plan.shared_home,
+                repository=plan.repository,
+                cwd=program.cwd,
+                size=plan.size,
+                readable=plan.readable,
+            )
+            redactor = Redactor(secrets_among(program.env), shapes=False)
+            server = StdioServer(label, partial(self._spawn, launch), program.tools, redactor)
+            stack.push_async_callback(server.close)
+            plan.grant.stdio[label] = server
 
-    async def _spawn(self, launch: Launch, cwd: Parts) -> Process:
-        if not is_directory(launch.workspace, cwd):
+    def _programs(self, plan: Plan, environment: Environment) -> dict[str, _Program]:
+        """By label. An agent's tool takes the place of a plugin's server."""
+        programs = {
+            label: _Program(
+                argv=[plugin.expand(word) for word in (server.command, *server.args)],
+                cwd=plugin.cwd_of(server),
+                env={name: plugin.expand(value) for name, value in server.env.items()},
+                env_vars=server.env_vars,
+                tools=server.enabled_tools,
+            )
+            for plugin in self._environments.plugins(environment)
+            for label, server in plugin.servers.items()
+            if label not in plan.grant.mcp
+        }
+        for tool in plan.agent.stdio_tools:
+            programs[tool.label] = _Program(
+                argv=[tool.command, *tool.args],
+                cwd=plan.workspace.joinpath(*tool.cwd),
+                env={name: self._sealer.unseal(value) for name, value in tool.env.items()},
+                env_vars=tool.env_vars,
+                tools=tool.allowed_tools,
+            )
+        return programs
+
+    async def _spawn(self, launch: Launch) -> Process:
+        if launch.cwd and not is_directory(launch.cwd):
             raise TurnFailed("sandbox_error", "Its cwd is missing, or is behind a symbolic link.")
-        return await self._launcher.spawn(replace(launch, cwd=launch.workspace.joinpath(*cwd)))
+        return await self._launcher.spawn(launch)

@@ -67,7 +67,8 @@ class BubblewrapLauncher(Launcher):
             if launch.shared_home:
                 places[launch.shared_home] = _AGENT / "user"
             for skill in launch.skills:
-                if not skill.is_relative_to(launch.workspace):
+                # One in a plugin stays there, since it may refer to the plugin's other files.
+                if not any(map(skill.is_relative_to, (launch.workspace, *launch.readable))):
                     places[skill] = _AGENT / "skills" / skill.name
         return PathMap(places)
 

@@ -60,6 +60,17 @@ _records(
     _typed("size_bytes", BigInteger),
     Index("uploads_by_owner", "owner", "id", "size_bytes"),
 )
+_records("skills", Index("skills_by_owner", "owner", "id"))
+_records(
+    "skill_versions",
+    _within("skill_id", "skills"),
+    _text("version"),
+    _text("archive_file"),
+    _typed("size_bytes", BigInteger),
+    Index("skill_versions_by_skill", "skill_id", "id"),
+    Index("skill_versions_by_file", "archive_file"),
+    Index("skill_versions_by_owner", "owner", "size_bytes"),
+)
 _records(
     "credentials",
     _within("vault_id", "vaults"),

@@ -34,7 +34,7 @@ from agent_sandbox.runtime.store.idempotency import keep
 from agent_sandbox.runtime.store.store import StorageError, Store, Transaction
 from agent_sandbox.runtime.store.tables import SESSIONS
 from agent_sandbox.runtime.store.workers import STORAGE_RETRY_SECONDS
-from agent_sandbox.runtime.workspaces import skills
+from agent_sandbox.runtime.workspaces import plugins, skills
 from agent_sandbox.runtime.workspaces.builds import Builds, copying
 from agent_sandbox.runtime.workspaces.checkouts import admitted, check_variables
 from agent_sandbox.runtime.workspaces.networks import Networks
@@ -219,9 +219,14 @@ class Environments:
             return Path(first)
         return None
 
+    def plugins(self, environment: Environment) -> list[plugins.Installed]:
+        directory = self._plugins_of(environment)
+        return [plugins.installed(directory, plugin.name) for plugin in environment.plugins]
+
     def skill_directories(self, environment: Environment) -> list[Path]:
         """A directory for each skill, with its `SKILL.md` directly inside."""
         found = [self._skills_of(environment) / skill.name for skill in environment.skills]
+        found += [skill for plugin in self.plugins(environment) for skill in plugin.skills]
         for parts in environment.capability_directories:
             found += skills.discover(environment.workspace, parts)
         return list(dict.fromkeys(found))
@@ -287,6 +292,7 @@ class Environments:
             env=recipe.env,
             files=await self._uploads.describe(owner, recipe.files),
             skills=tuple(skill.info for skill in recipe.skills),
+            plugins=tuple(plugin.info for plugin in recipe.plugins),
             packages=recipe.packages,
             capability_directories=recipe.capability_directories,
             size=recipe.container_size or "medium",
@@ -305,6 +311,7 @@ class Environments:
         built = recipe.base.files if recipe.base and environment.copied else ()
         files = admitted([file for file in recipe.files if file not in built], hosted=hosted)
         skills.check_skills(recipe.skills, self._file_limit)
+        plugins.check_plugins(recipe.plugins, self._file_limit)
         try:
             addition.make_workspace()
         except OSError as error:
@@ -316,13 +323,15 @@ class Environments:
             home.mkdir(mode=0o700, parents=True)
         for skill in recipe.skills:
             skills.install(skill, self._skills_of(environment), self._file_limit)
+        for plugin in recipe.plugins:
+            plugins.install(plugin, self._plugins_of(environment), self._file_limit)
 
     @asynccontextmanager
     async def _changing(self, environment: Environment) -> AsyncIterator[None]:
         async with AsyncExitStack() as stack:
             if environment.lease:
                 await stack.enter_async_context(self._leases.changing(environment.lease))
-            if environment.skills or environment.has_setup:
+            if environment.skills or environment.plugins or environment.has_setup:
                 await stack.enter_async_context(self._extras.changing(environment.id))
             yield
 
@@ -431,6 +440,9 @@ class Environments:
             await run_to_end(partial(remove_or_warn, home))
         with suppress(NotFound):
             await self._store.run(end)
+
+    def _plugins_of(self, environment: Environment) -> Path:
+        return self._extras.root / environment.id / "plugins"
 
     def _skills_of(self, environment: Environment) -> Path:
         return self._extras.root / environment.id / "skills"

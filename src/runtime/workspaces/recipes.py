@@ -36,11 +36,30 @@ class FileInfo(Struct, frozen=True, kw_only=True):
 class SkillInfo(Struct, frozen=True):
     name: str
     description: str
+    skill_id: str | None = None  # with `version`, if it came from the registry
+    version: str | None = None
 
 
 class Skill(Struct, frozen=True, kw_only=True):
     param: str
     info: SkillInfo
+    archive: bytes
+
+
+class SkillReference(Struct, frozen=True, kw_only=True):
+    param: str
+    skill_id: str
+    version: str | None  # a number or `latest`; None is the default version
+
+
+class PluginInfo(Struct, frozen=True):
+    name: str
+    description: str
+
+
+class Plugin(Struct, frozen=True, kw_only=True):
+    param: str
+    info: PluginInfo
     archive: bytes
 
 
@@ -53,6 +72,8 @@ class Recipe(Struct, frozen=True, kw_only=True):
     env: dict[str, Sealed] = {}
     files: tuple[NewFile, ...] = ()
     skills: tuple[Skill, ...] = ()
+    skill_references: tuple[SkillReference, ...] = ()  # resolve them before `over`
+    plugins: tuple[Plugin, ...] = ()
     packages: Packages = NO_PACKAGES
     setup_commands: tuple[SetupCommand, ...] = ()
     capability_directories: tuple[Parts, ...] = ()
@@ -66,12 +87,14 @@ class Recipe(Struct, frozen=True, kw_only=True):
         """Add this to a template's recipe, replacing what has the same name or path."""
         paths = {file.parts for file in self.files}
         names = {skill.info.name for skill in self.skills}
+        plugins = {plugin.info.name for plugin in self.plugins}
         directories = base.capability_directories + self.capability_directories
         return Recipe(
             env=base.env | self.env,
             network=self.network or base.network,
             files=(*(file for file in base.files if file.parts not in paths), *self.files),
             skills=(*(one for one in base.skills if one.info.name not in names), *self.skills),
+            plugins=(*(one for one in base.plugins if one.info.name not in plugins), *self.plugins),
             packages=self.packages.over(base.packages),
             setup_commands=base.setup_commands + self.setup_commands,
             capability_directories=tuple(dict.fromkeys(directories)),
@@ -80,7 +103,7 @@ class Recipe(Struct, frozen=True, kw_only=True):
         )
 
 
-def refusal(code: str, message: str, entry: NewFile | Skill, field: str) -> Invalid:
+def refusal(code: str, message: str, entry: NewFile | Skill | Plugin, field: str) -> Invalid:
     """Blames a field of the entry, or the template's id if that is what brought the entry in."""
     return Invalid(code, message, entry.param + field if _is_prefix(entry.param) else entry.param)
 

@@ -16,7 +16,7 @@ from agent_sandbox.runtime.domain.paths import MOUNT, Parts
 from agent_sandbox.runtime.domain.record import Record, Sealed
 from agent_sandbox.runtime.domain.sizes import Size
 from agent_sandbox.runtime.store.table import Table
-from agent_sandbox.runtime.workspaces.recipes import FileInfo, Recipe, SkillInfo
+from agent_sandbox.runtime.workspaces.recipes import FileInfo, PluginInfo, Recipe, SkillInfo
 from agent_sandbox.runtime.workspaces.writing import Addition
 
 Kind = Literal["bound", "hosted", "none", "executor", "build"]
@@ -70,6 +70,7 @@ class Environment(Record, frozen=True, kw_only=True):
     env: dict[str, Sealed] = {}
     files: tuple[FileInfo, ...] = ()
     skills: tuple[SkillInfo, ...] = ()
+    plugins: tuple[PluginInfo, ...] = ()
     packages: Packages = NO_PACKAGES
     capability_directories: tuple[Parts, ...] = ()
     size: Size = "medium"

@@ -22,7 +22,15 @@ from agent_sandbox.runtime.domain.sizes import Size
 from agent_sandbox.runtime.store.blobs import Blobs
 from agent_sandbox.runtime.store.store import Store, Transaction
 from agent_sandbox.runtime.store.table import Table
-from agent_sandbox.runtime.workspaces.recipes import FileInfo, Recipe, SkillInfo, check_paths
+from agent_sandbox.runtime.workspaces.plugins import check_plugins
+from agent_sandbox.runtime.workspaces.recipes import (
+    FileInfo,
+    PluginInfo,
+    Recipe,
+    SkillInfo,
+    SkillReference,
+    check_paths,
+)
 from agent_sandbox.runtime.workspaces.skills import check_skills
 from agent_sandbox.runtime.workspaces.uploads import Uploads
 
@@ -39,6 +47,8 @@ class Template(Record, frozen=True, kw_only=True):
     recipe_file: str = ""
     files: tuple[FileInfo, ...] = ()
     skills: tuple[SkillInfo, ...] = ()
+    skill_references: tuple[SkillReference, ...] = ()
+    plugins: tuple[PluginInfo, ...] = ()
     packages: Packages = NO_PACKAGES
     capability_directories: tuple[Parts, ...] = ()
     size: Size | None = None
@@ -99,6 +109,8 @@ class Templates:
             version=template.recipe_file,
             files=tuple(replace(file, param=param) for file in recipe.files),
             skills=tuple(replace(skill, param=param) for skill in recipe.skills),
+            skill_references=tuple(replace(one, param=param) for one in recipe.skill_references),
+            plugins=tuple(replace(plugin, param=param) for plugin in recipe.plugins),
         )
 
     def _load(self, template: Template) -> Recipe:
@@ -112,12 +124,15 @@ class Templates:
             check_paths(recipe.files)
             files = await self._uploads.describe(template.owner, recipe.files)
         await asyncio.to_thread(check_skills, recipe.skills, self._config.max_file_bytes)
+        await asyncio.to_thread(check_plugins, recipe.plugins, self._config.max_file_bytes)
         saved = replace(
             template,
             updated_at=time.time() if template.recipe_file else template.created_at,
             recipe_file=f"{template.id}.{secrets.token_hex(8)}",
             files=files,
             skills=tuple(skill.info for skill in recipe.skills),
+            skill_references=recipe.skill_references,
+            plugins=tuple(plugin.info for plugin in recipe.plugins),
             packages=recipe.packages,
             capability_directories=recipe.capability_directories,
             build_once=recipe.build_once,

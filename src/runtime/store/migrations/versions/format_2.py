@@ -1,7 +1,7 @@
 """From format 1, which existed only on SQLite.
 
 A session's row gains its counters and its agenda, its purpose no longer says how the engine treats
-it, and an environment's idempotency key becomes a receipt like any other.
+it, and an environment's idempotency key becomes a receipt like any other. Skills get tables.
 """
 
 from collections import defaultdict
@@ -22,6 +22,7 @@ def upgrade() -> None:
     _fill_agendas()
     _split_purpose()
     _move_environment_keys()
+    _add_skills()
     op.drop_index("turns_by_end")
 
 
@@ -82,6 +83,31 @@ def _split_purpose() -> None:
     )
     op.drop_index("sessions_by_status")
     op.create_index("sessions_by_status", "sessions", ["deleted", "status", "id"])
+
+
+def _add_skills() -> None:
+    def create(name: str, *columns: sa.Column[Any]) -> None:
+        op.create_table(
+            name,
+            sa.Column("id", sa.Text, primary_key=True),
+            sa.Column("owner", sa.Text, nullable=False),
+            sa.Column("body", sa.LargeBinary, nullable=False),
+            *columns,
+        )
+
+    create("skills")
+    op.create_index("skills_by_owner", "skills", ["owner", "id"])
+    skill = sa.ForeignKey("skills.id", ondelete="CASCADE")
+    create(
+        "skill_versions",
+        sa.Column("skill_id", sa.Text, skill, nullable=False),
+        sa.Column("version", sa.Text, nullable=False),
+        sa.Column("archive_file", sa.Text, nullable=False),
+        sa.Column("size_bytes", sa.BigInteger, nullable=False),
+    )
+    op.create_index("skill_versions_by_skill", "skill_versions", ["skill_id", "id"])
+    op.create_index("skill_versions_by_file", "skill_versions", ["archive_file"])
+    op.create_index("skill_versions_by_owner", "skill_versions", ["owner", "size_bytes"])
 
 
 def _move_environment_keys() -> None:

@@ -1,0 +1,27 @@
+"""Packages and stdio servers need no root, and no user namespace."""
+
+import pytest
+
+from tests.isolation.machines import USERS, as_in_docker, give_to_user_of, server_of
+from tests.software.test_stdio import kit, result_of, session_with, shell
+from tests.support.server import EVERYTHING
+
+
+@pytest.fixture(scope="module", autouse=True)
+def published(index):
+    index.add_python("pyhello", "def main(): print('python')")
+    index.add_system("debhello", "echo system")
+
+
+@pytest.mark.parametrize(("user", "landlock"), [("plain", False), (USERS[0], True)])
+def test_a_stdio_server_runs_installed_programs(index, model, user, landlock):
+    with server_of(user, model, **EVERYTHING) as server:
+        server.configure(**index.settings_in(server.home))
+        give_to_user_of(server, server.root)
+        (as_in_docker(server) if landlock else server).start()
+        packages = {"python": ["pyhello"], "system": ["debhello"]}
+        session = session_with(server, kit(), packages=packages)
+
+        script = "echo $(pyhello; debhello; touch $(command -v pyhello) || echo read-only)"
+
+        assert "python system read-only" in result_of(session, model, shell(script))
