@@ -17,10 +17,10 @@ _SYSTEM = "/bin /lib /lib32 /lib64 /nix/store /sbin /sys/devices/system/cpu /usr
 
 # Not all of /etc: it is where services keep their secrets, and a root server's agent owns them.
 _ETC = """
-    alternatives ca-certificates crypto-policies fonts gai.conf gitconfig group hosts java*
-    ld.so.cache localtime maven mime.types npmrc nsswitch.conf os-release passwd php pip.conf
-    pki/ca-trust pki/tls/cert.pem pki/tls/certs protocols python3.* R resolv.conf services
-    ssl/cert.pem ssl/certs ssl/openssl.cnf
+    alternatives ca-certificates crypto-policies debian_version dpkg fonts gai.conf gitconfig group
+    hosts java* ld.so.cache localtime lsb-release maven mime.types npmrc nsswitch.conf os-release
+    passwd php pip.conf pki/ca-trust pki/tls/cert.pem pki/tls/certs protocols python3.* R
+    resolv.conf services ssl/cert.pem ssl/certs ssl/openssl.cnf
 """
 
 
