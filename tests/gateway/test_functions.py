@@ -1,10 +1,9 @@
 """The caller's functions, as the MCP server that the CLIs see."""
 
 import re
-from pathlib import Path
 
 from tests.gateway.turns import PNG
-from tests.support.model import Function
+from tests.support.model import Function, Run
 from tests.support.sessions import Session, both_clis
 
 CAMERA = {"type": "function", "name": "camera", "description": "Takes a photo.", "parameters": {}}
@@ -32,4 +31,6 @@ def test_an_image_a_file_and_an_error_from_a_function_reach_the_model(full_serve
     *_, last = (request for request in model.requests() if prompt in request.text)
     assert len(last.images) == 1
     assert all(text in last.text for text in ("Lens cap on.", "Exposed for 3 s."))
-    assert Path(re.search(r"saved at (\S+notes.txt)", last.text)[1]).read_text() == "dark"
+    saved = re.search(r"saved at (\S+notes.txt)", last.text)[1]
+    session.ask(model.script(Run(f"cat {saved}")))
+    assert [item.output for item in session.items() if item.type == "command_execution"] == ["dark"]

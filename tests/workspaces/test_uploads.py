@@ -4,6 +4,7 @@ from base64 import b64encode
 
 import pytest
 
+from tests.support.server import eventually
 from tests.workspaces.calls import create, differences, hosted, refused, state_holds
 
 
@@ -30,7 +31,7 @@ def test_an_upload_is_retrieved_listed_read_and_really_deleted(server, client):
     assert client.files.delete(file.id).deleted
     assert refused(client.files.content, file.id)[:2] == (404, "resource_not_found")
     assert not state_holds(server, "contents of the upload")
-    assert not state_holds(server, "quarterly-figures")
+    eventually(lambda: not state_holds(server, "quarterly-figures"), "the log to be emptied")
 
 
 def test_a_json_upload_is_placed_by_its_id(server, client, environment, workspace):
