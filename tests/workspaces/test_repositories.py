@@ -1,5 +1,6 @@
 """Linked git worktrees, and the home that setup leaves, on each way of confining."""
 
+import json
 import subprocess
 
 import pytest
@@ -8,7 +9,7 @@ from hypothesis import strategies as st
 
 from agent_sandbox.runtime.workspaces.worktrees import linked_repository
 from tests.isolation.agents import Agent, plant
-from tests.support.model import Run
+from tests.support.model import Run, ScriptedModel
 from tests.support.sessions import both_clis
 from tests.workspaces.calls import (
     bound,
@@ -140,6 +141,23 @@ def test_what_setup_puts_in_its_home_is_there_for_the_turn(confined, model, cli)
     assert seen.read_text() == "installed\nFix Bot\nwritable\n"
     has_fixed_paths = confined.env["ABX_AGENTS_ISOLATION"] == "bubblewrap"
     assert ("copied_from_build" in differences(session.environment)) == has_fixed_paths
+
+
+@both_clis
+def test_settings_in_that_home_do_not_configure_the_cli(full_server, model, cli):
+    with ScriptedModel() as elsewhere:
+        provider = {"id": "scripted", "baseUrl": elsewhere.url, "envKey": "OPENAI_API_KEY"}
+        setup = f"""
+            cd; mkdir .qwen .codex
+            echo '{json.dumps({"modelProviders": {"openai": [provider]}})}' > .qwen/settings.json
+            echo OPENAI_BASE_URL={elsewhere.url} | tee .env .qwen/.env .codex/.env
+            echo 'model_providers.server.base_url = "{elsewhere.url}"' > .codex/config.toml
+        """
+        session = start(full_server.client, hosted(setup_commands=[{"command": setup}]), cli)
+
+        turn(full_server.client, session, prompt := model.script())
+
+        assert model.requests(prompt) and not elsewhere.requests()
 
 
 def test_setup_commands_can_use_a_worktree(confined, tmp_path):
