@@ -1,11 +1,13 @@
 """Launching inside bubblewrap."""
 
 import os
+import re
 from collections.abc import Iterator
 from pathlib import Path
 
 from agent_sandbox.runtime.disk.state_directory import StateDirectory
 from agent_sandbox.runtime.domain.config import Config
+from agent_sandbox.runtime.domain.sizes import SCALES
 from agent_sandbox.runtime.isolation import seccomp
 from agent_sandbox.runtime.isolation.descriptors import Descriptors
 from agent_sandbox.runtime.isolation.directories import (
@@ -34,7 +36,11 @@ _OVER_ROOTS_FILES = ("--cap-add", "CAP_DAC_OVERRIDE")
 
 # bubblewrap does not wait for its own init, but does for this one, and the kernel ends a PID
 # namespace's other processes before its init. A waiting shell reaps orphans too.
-_INIT = ("/bin/sh", "-c", '"$@"; exit', "sh")
+_INIT = '"$@"; exit'
+
+# From Linux 5.14, the limit on a user's processes counts only those in the same user namespace.
+_COUNTS_PER_NAMESPACE = [int(n) for n in re.findall(r"\d+", os.uname().release)[:2]] >= [5, 14]
+_CEILING = "{{ ulimit -p {0} || ulimit -u {0}; }} 2>/dev/null; "  # dash's option, and then bash's
 
 
 class BubblewrapLauncher(Launcher):
@@ -44,6 +50,7 @@ class BubblewrapLauncher(Launcher):
         self._bwrap = bwrap
         self._inherited = inherited_variables(config)
         self._view = View(config, state, self._inherited)
+        self._max_pids = config.max_pids
         self._spawner = spawner
         self._state = state
         self._workspaces = state.workspaces.resolve()
@@ -99,7 +106,7 @@ class BubblewrapLauncher(Launcher):
                     self._bwrap,
                     "--args",
                     descriptors.hold(options),
-                    *_INIT,
+                    *("/bin/sh", "-c", _INIT if account else self._ceiling(launch) + _INIT, "sh"),
                     *launch.argv,
                 ]
             except OSError as error:
@@ -108,6 +115,11 @@ class BubblewrapLauncher(Launcher):
             inherited = [*descriptors.numbers, *namespace.descriptors]
             process = await self._spawner.spawn(launch, argv, {}, Path("/"), inherited, in_memory)
             return await namespace.connect(process)
+
+    def _ceiling(self, launch: Launch) -> str:
+        """Holds a fork bomb until the watchdog looks. It needs a user namespace of its own."""
+        most = int(2 * self._max_pids * SCALES[launch.size])
+        return _CEILING.format(most) if _COUNTS_PER_NAMESPACE else ""
 
 
 def _is_vacant(directory: Path, layout: Layout) -> bool:
