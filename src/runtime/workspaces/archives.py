@@ -5,15 +5,17 @@ import lzma
 import stat
 import zlib
 from collections.abc import Callable, Mapping
+from functools import partial
 from pathlib import Path, PurePosixPath
 from typing import NamedTuple
-from zipfile import ZIP_DEFLATED, BadZipFile, ZipFile, ZipInfo
+from zipfile import ZIP_DEFLATED, ZIP_STORED, BadZipFile, ZipFile, ZipInfo
 
 from agent_sandbox.runtime.domain.errors import Invalid
 from agent_sandbox.runtime.domain.paths import Parts
 from agent_sandbox.runtime.workspaces.recipes import NewFile, check_paths
 
 _MAX_ENTRIES = 1000
+_SIP_BYTES = 64
 _BAD_ARCHIVE = (
     BadZipFile,
     EOFError,
@@ -84,9 +86,15 @@ def _entries(archive: ZipFile, limit: int, refuse: Refuse) -> dict[Parts, ZipInf
 
 
 def _read(archive: ZipFile, info: ZipInfo) -> Member:
-    # Asking for the stated size keeps an entry that lies about it from filling the memory.
+    """An entry that lies about its size must not fill the memory."""
     with archive.open(info) as member:
-        return Member(member.read(info.file_size), bool(info.external_attr >> 16 & stat.S_IXUSR))
+        if info.compress_type in (ZIP_STORED, ZIP_DEFLATED):
+            data = member.read(info.file_size)
+        else:
+            # Of the other methods `zipfile` unpacks all that it reads, and 4 KiB can hold 4 GiB.
+            member.MIN_READ_SIZE = _SIP_BYTES  # type: ignore[attr-defined]
+            data = b"".join(iter(partial(member.read, _SIP_BYTES), b""))
+    return Member(data, bool(info.external_attr >> 16 & stat.S_IXUSR))
 
 
 def _top(paths: list[Parts], manifest: Parts, refuse: Refuse) -> Parts:
