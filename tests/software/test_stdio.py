@@ -1,9 +1,20 @@
 import re
+from contextlib import suppress
 from pathlib import Path
 
+import psutil
+
 from tests.support.model import Mcp, Run, Say, Spawn
+from tests.support.server import eventually
 from tests.support.sessions import Session, both_clis
-from tests.workspaces.calls import failed_turn, hosted, inline, refused, state_holds
+from tests.workspaces.calls import (
+    failed_turn,
+    fresh_directory,
+    hosted,
+    inline,
+    refused,
+    state_holds,
+)
 
 SOURCE = Path(__file__).with_name("stdio_server.py").read_text()
 TOKEN = "Zq8-token-of-the-kit"
@@ -29,6 +40,16 @@ def result_of(session, model, step):
     return model.requests(prompt)[-1].result
 
 
+def sandbox_in(server, directory):
+    """The server's own child, above the program that works there."""
+    for child in psutil.Process(server.process.pid).children():
+        with suppress(OSError, psutil.NoSuchProcess):
+            for process in child.children(recursive=True):
+                if Path(f"/proc/{process.pid}/cwd").samefile(directory):
+                    return child
+    raise AssertionError(f"No program works in {directory}.")
+
+
 def mcp_items(session):
     return [item for item in session.items() if item.type == "mcp_call"]
 
@@ -51,6 +72,19 @@ def test_it_is_confined_and_gets_only_its_own_variables(full_server, model, cli)
     assert (item.server_label, item.name, item.status) == ("kit", "shell", "completed")
     assert session.get().agent.tools[0].transport.env == {"KIT_TOKEN": "***"}
     assert not state_holds(full_server, TOKEN)
+
+
+@both_clis
+def test_it_shares_the_agents_home_but_not_the_files_of_the_cli(full_server, model, cli):
+    session = session_with(full_server, kit(), cli)
+    session.ask(model.script(Run("echo shared > ~/note")))
+    home = full_server.state_dir / "homes" / session.id
+
+    script = f"echo $(cat ~/note) [$(ls {home} /agent/home | grep -e ^codex -e ^qwen)]"
+
+    assert "shared []" in result_of(session, model, shell(script))
+    full_server.client.beta.agents.sessions.delete(session.id)
+    eventually(lambda: not list(home.parent.glob(f"{session.id}*")), "its directories to go")
 
 
 @both_clis
@@ -94,6 +128,19 @@ def test_a_required_server_that_does_not_start_fails_the_turn(full_server, cli):
 
     assert error.code == "connection_failed"
     assert "absent.py" in error.message
+
+
+def test_one_that_exits_between_turns_is_started_again(full_server, model):
+    session = session_with(full_server, kit(required=True))
+    later = "(until [ -e go ]; do sleep 0.05; done; kill $PPID) >/dev/null 2>&1 &"
+    session.ask(model.script(shell(later)))
+    tools = fresh_directory(full_server, session.get().environment.id) / "tools"
+    sandbox = sandbox_in(full_server, tools)
+
+    (tools / "go").touch()
+    eventually(lambda: not sandbox.is_running(), "the server to exit")
+
+    assert "42" in result_of(session, model, shell("echo $((6 * 7))"))
 
 
 def test_it_can_come_from_a_package(mirrored, index, model):

@@ -81,8 +81,13 @@ class Cli:
         return not (self.stopping or dead) and session.agent == self.session.agent
 
     async def stop_if_outdated(self, session: Session) -> None:
-        """A process takes its variables when it starts, so another credential needs a new one."""
-        if self._has_network and not self.turn:
+        """A process takes its variables when it starts, so another credential needs a new one.
+
+        So does a stdio server that has died since the last turn.
+        """
+        if self._opened and not self.turn and any(s.failure for s in self.grant.stdio.values()):
+            self.stop()
+        elif self._has_network and not self.turn:
             networks = self._factory.environments.networks
             secrets = await networks.current(self.environment, session.vault_ids)
             moved = secrets and session.vault_ids != self._vault_ids

@@ -14,7 +14,7 @@ from collections.abc import AsyncIterator, Callable, Iterator, Sequence
 from contextlib import ExitStack, asynccontextmanager, contextmanager, suppress
 from pathlib import Path
 
-from agent_sandbox.runtime.disk.removal import remove
+from agent_sandbox.runtime.disk.removal import remove, remove_or_warn
 from agent_sandbox.runtime.disk.threads import run_to_end
 from agent_sandbox.runtime.domain.records import Session
 
@@ -46,7 +46,20 @@ class Homes:
     async def remove(self, session_id: str) -> None:
         home = self._root / session_id
         _archive(home).unlink(missing_ok=True)
-        await asyncio.to_thread(remove, home)
+        for directory in (_annex(home), home):
+            await asyncio.to_thread(remove, directory)
+
+
+@asynccontextmanager
+async def annex_of(home: Path) -> AsyncIterator[Path]:
+    """An empty directory beside a home, for the programs that must stay out of the CLI's files."""
+    annex = _annex(home)
+    await run_to_end(lambda: remove(annex))  # left by a crash
+    annex.mkdir()
+    try:
+        yield annex
+    finally:
+        await run_to_end(lambda: remove_or_warn(annex))
 
 
 def copy_homes(root: Path, target: Path, copy_tree: Callable[[Path, Path], None]) -> None:
@@ -114,6 +127,10 @@ def _opened(path: Path) -> Iterator[int]:
 def _archive(home: Path) -> Path:
     """While it exists it is the truth, and the directory beside it is half made or half gone."""
     return home.with_suffix(".tar.gz")
+
+
+def _annex(home: Path) -> Path:
+    return home.with_suffix(".annex")
 
 
 def _draft(home: Path) -> Path:

@@ -9,6 +9,7 @@ from agent_sandbox.runtime.adapters.adapter import Plan
 from agent_sandbox.runtime.disk.tree import is_directory
 from agent_sandbox.runtime.domain.agents import Agent
 from agent_sandbox.runtime.domain.errors import Invalid, TurnFailed
+from agent_sandbox.runtime.engine.homes import annex_of
 from agent_sandbox.runtime.gateway.stdio import StdioServer
 from agent_sandbox.runtime.isolation.launcher import Launch, Launcher, Process
 from agent_sandbox.runtime.net.proxy.proxy import Network
@@ -51,15 +52,21 @@ class StdioServers:
         software = await self._environments.layers.attach(environment, {})
         variables = self._environments.networks.command_variables(network, software.env)
         common = {n: value for n, value in variables.items() if n not in network.placeholders}
-        for label, program in programs.items():
+        # Not the CLI's home: it holds the gateway's token and all the variables, and we are about
+        # to write there, which is safe only while nothing can put a link in the way.
+        annex = await stack.enter_async_context(annex_of(plan.home))
+        user_home = Launch(
+            workspace=plan.workspace, home=plan.home, shared_home=plan.shared_home
+        ).user_home
+        for number, (label, program) in enumerate(programs.items()):
             named = {n: value for n, value in plan.env.items() if n in program.env_vars}
             launch = Launch(
                 argv=program.argv,
                 env={**common, **named, **program.env},
                 network=network,
                 workspace=plan.workspace,
-                home=plan.home,
-                shared_home=plan.shared_home,
+                home=annex / str(number),
+                shared_home=user_home,
                 repository=plan.repository,
                 cwd=program.cwd,
                 size=plan.size,
