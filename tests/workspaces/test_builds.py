@@ -125,3 +125,16 @@ def test_a_bound_directory_is_set_up_and_never_copied_into(server, templates, wo
 
     assert differences(settled(server.client, made.id)) == []
     assert (workspace / "stamp").read_text() != stamp(server, template)
+
+
+def test_a_build_is_shared_only_among_environments_with_the_same_vaults(server, client, templates):
+    template = built_once(templates, STAMP)
+    one, other = (server.http.post("/v1/vaults", json={}).json()["id"] for _ in range(2))
+
+    def stamp_with(*vault_ids):
+        body = {"environment": hosted(environment_template_id=template), "vault_ids": vault_ids}
+        id = server.http.post("/v1/agents/environments", json=body).json()["id"]
+        return (ready(server, id) / "stamp").read_text()
+
+    assert stamp_with(one, other) == stamp_with(other, one)
+    assert len({stamp_with(), stamp_with(one), stamp_with(other)}) == 3

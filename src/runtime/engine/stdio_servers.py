@@ -87,7 +87,7 @@ class StdioServers:
                 env_vars=server.env_vars,
                 tools=server.enabled_tools,
             )
-            for plugin in self._environments.plugins(environment)
+            for plugin in self._environments.directories.plugins(environment)
             for label, server in plugin.servers.items()
             if label not in plan.grant.mcp
         }

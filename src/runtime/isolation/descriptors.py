@@ -1,5 +1,6 @@
 """File descriptors that a supervisor inherits. It closes those of files before the agent starts."""
 
+import errno
 import os
 from collections.abc import Iterable
 from contextlib import ExitStack
@@ -23,7 +24,10 @@ class Descriptors(ExitStack):
         return str(number)
 
     def hold(self, options: Iterable[str]) -> str:
-        return self.hold_bytes(b"".join(os.fsencode(option) + b"\0" for option in options))
+        encoded = list(map(os.fsencode, options))
+        if any(b"\0" in option for option in encoded):  # it would begin another option
+            raise OSError(errno.EINVAL, "A path or a variable has a NUL character")
+        return self.hold_bytes(b"".join(option + b"\0" for option in encoded))
 
     def hold_bytes(self, content: bytes) -> str:
         number = self._own(os.memfd_create("options"))

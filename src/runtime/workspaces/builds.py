@@ -46,13 +46,15 @@ class Builds:
         self, owner: str, template: Recipe, vault_ids: Sequence[str]
     ) -> AsyncIterator[Environment]:
         """The template's build, which may still be pending. It is kept until the block ends."""
+        vaults = tuple(sorted(set(vault_ids)))  # what one's credentials fetch is not for another
         async with self._lock:
             for build in await self._store.read(lambda tx: self._all(tx, owner)):
-                if build.build_of == template.version and build.status != "failed":
+                same = (build.build_of, build.vault_ids) == (template.version, vaults)
+                if same and build.status != "failed":
                     break
             else:
                 recipe = replace(template, skills=(), capability_directories=())
-                spec = EnvironmentSpec(owner=owner, kind="build", recipe=recipe)
+                spec = EnvironmentSpec(owner=owner, kind="build", recipe=recipe, vault_ids=vaults)
                 build = await self._make(spec, vault_ids)
             self._users[build.id] += 1
         try:
