@@ -36,7 +36,15 @@ def checks(http, document, switches):
 
     def read(operation):
         response = sent(http.request(**operation.request({}, nothing)))
-        return None if response.is_success else f"{operation.id} got {response.text[:300]}"
+        if response.is_success or (operation.id, refusal_in(response)) in switched_off:
+            return None
+        return f"{operation.id} got {response.text[:300]}"
+
+    switched_off = {
+        (rule.operation.id, rule.refusal)
+        for rule in rules_of(document)
+        if rule.lifted_by and rule.applies(switches)
+    }
 
     for operation in operations_of(document).values():
         has_answer = "200" in operation.definition["responses"]
