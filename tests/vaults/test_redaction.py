@@ -11,6 +11,7 @@ from agent_sandbox.runtime.secrets.detection import secrets_among
 from agent_sandbox.runtime.secrets.redaction import MASK, Redactor
 
 SECRET = "Zq7-correct-horse"
+BEGINNINGS = "Z-_ABJ"  # the secret, and each prefix of a token, has one of these
 BODY = "A1B2C3D4E5" * 6
 seeded = settings(derandomize=True, deadline=None, database=None, max_examples=300)
 
@@ -44,7 +45,7 @@ def test_any_cut_into_deltas_gives_the_redaction_of_the_whole(secrets, data):
 
 
 @seeded
-@given(st.lists(st.text(st.characters(exclude_characters="Z-_"), max_size=8)))
+@given(st.lists(st.text(st.characters(exclude_characters=BEGINNINGS), max_size=8)))
 def test_ordinary_deltas_pass_at_once(deltas):
     stream = Redactor([SECRET]).stream()
     assert [stream.feed(delta) for delta in deltas] == deltas
