@@ -59,7 +59,7 @@ class Rig(ExitStack):
         )
         self.secrets = [MODEL_KEY, MCP_SECRET, ENV_SECRET, endpoint.signing_secret]
         self.server.client.close()
-        eventually(lambda: not self._connections(), "the server to close the connection")
+        eventually(lambda: all(self._are_pooled()), "the server to close the connection")
         self.idle_descriptors = self.descriptors()
 
     @property
@@ -87,12 +87,16 @@ class Rig(ExitStack):
 
     def descriptors(self):
         """How many the server has open, apart from its pooled connections to our services."""
-        services = {each.server_port for each in (self.witness, self.receiver, self.mcp)}
-        pooled = [each for each in self._connections() if each.raddr.port in services]
-        return self.process.num_fds() - len(pooled)
+        return self.process.num_fds() - sum(self._are_pooled())
 
-    def _connections(self):
-        return [each for each in self.process.net_connections() if each.raddr]
+    def _are_pooled(self):
+        """For each of the server's connections, whether it leads to one of our services."""
+        services = {each.server_port for each in (self.witness, self.receiver, self.mcp)}
+        if self.server.postgres:
+            services.add(self.server.postgres.port)
+        return [
+            each.raddr.port in services for each in self.process.net_connections() if each.raddr
+        ]
 
     def _is_supervisor(self, process):
         return str(self.witness.directory / "codex") in process.cmdline()
