@@ -171,7 +171,7 @@ def no_secret_is_out_of_place(run):
 
 def what_is_deleted_is_gone(run):
     erased = {tag for user in run.users for tag in user.erased}
-    for place, data in _files(run.rig.server):
+    for place, data in _files(run.rig.server, but="state.db"):
         yield from (f"{place} holds {tag}." for tag in erased if tag.encode() in data)
 
 
@@ -183,11 +183,11 @@ def nothing_was_unexpected(run):
         yield f"The server logged a traceback{rest[:3000]}"
 
 
-def _files(server):
+def _files(server, but=None):
     yield "The database", server.stored
     for path in server.root.rglob("*"):
         with suppress(FileNotFoundError):
-            if path.is_file() and not path.is_symlink():
+            if path.is_file() and not path.is_symlink() and path.name != but:
                 yield path, path.read_bytes()
 
 

@@ -60,7 +60,7 @@ def files_holding(server, text):
     found = ["the database"] if text.encode() in server.stored else []
     for path in (Path(top, name) for top, _, names in os.walk(server.state_dir) for name in names):
         with suppress(OSError, EOFError):  # it is being moved
-            if path.is_file() and not path.is_symlink():
+            if path.is_file() and not path.is_symlink() and path.name != "state.db":
                 data = path.read_bytes()
                 if text.encode() in (gzip.decompress(data) if path.suffix == ".gz" else data):
                     found.append(path)

@@ -32,9 +32,9 @@ def test_vacuum_removes_what_deleted_rows_have_left(serve):
     with closing(sqlite3.connect(server.state_dir / "state.db", isolation_level=None)) as database:
         database.execute("PRAGMA secure_delete = OFF")
         database.execute("DELETE FROM definitions WHERE id != ?", (kept.id,))
-    assert GONE.encode() in server.stored
+    assert GONE.encode() in (server.state_dir / "state.db").read_bytes()
 
     assert server.run("vacuum").returncode == 0
 
-    assert GONE.encode() not in server.stored
+    assert GONE.encode() not in (server.state_dir / "state.db").read_bytes()
     assert list(server.start().client.beta.agents.list()) == [kept]

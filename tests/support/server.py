@@ -171,12 +171,16 @@ class Server:
 
     @property
     def stored(self):
-        """SQLite's files, or every body in PostgreSQL."""
-        if "ABX_AGENTS_DATABASE_URL" not in self.env:
-            return b"".join(path.read_bytes() for path in self.state_dir.glob("state.db*"))
+        """Every body in the database, and SQLite's log.
+
+        Not `state.db` itself, in which a fragment of a deleted row may stay until `vacuum`.
+        """
+        on_sqlite = "ABX_AGENTS_DATABASE_URL" not in self.env
+        body = "hex(body)" if on_sqlite else "encode(body, 'hex')"
         tables = [name for name, table in metadata.tables.items() if "body" in table.columns]
-        bodies = (f"SELECT encode(body, 'hex') FROM {name}" for name in tables)
-        return bytes.fromhex("".join(self.column(" UNION ALL ".join(bodies))))
+        rows = self.column(" UNION ALL ".join(f"SELECT {body} FROM {name}" for name in tables))
+        logs = [path.read_bytes() for path in self.state_dir.glob("state.db-wal")]
+        return b"".join([bytes.fromhex("".join(rows)), *logs])
 
     @property
     def document(self):
