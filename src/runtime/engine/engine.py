@@ -160,12 +160,11 @@ class Engine:
             message = f"The conversation is {record.agent.adapter}'s. Start a new session."
             raise Invalid("agents.adapter_fixed", message, "agent")
         own = record.vault_ids if vault_ids is None else vault_ids
-        inherited = self._factory.environments.of(tx, record).vault_ids
-        session.update(
-            agent=agent, vault_ids=tuple(dict.fromkeys([*own, *inherited])), credentials={}
-        )
+        environment = self._factory.environments.of(tx, record)
+        attached = tuple(dict.fromkeys([*own, *environment.vault_ids]))
+        session.update(agent=agent, vault_ids=attached, credentials={})
         session.update(credentials=self._vaults.bind(tx, session.record))
-        check_can_run_stdio(self._factory.environments.of(tx, session.record), agent)
+        check_can_run_stdio(environment, agent)
         self._check_variables(session)
 
     def submit(

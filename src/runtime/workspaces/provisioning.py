@@ -148,9 +148,8 @@ class Provisioning:
             )
 
         await run_to_end(partial(remove_or_warn, self._directories.setup_home_of(environment)))
-        if error and (
-            home := self._directories.shared_home(environment)
-        ):  # no agent will ever use it
+        # No agent will ever use the home of an environment that failed.
+        if error and (home := self._directories.shared_home(environment)):
             await run_to_end(partial(remove_or_warn, home))
         with suppress(NotFound):
             await self._store.run(end)
