@@ -8,7 +8,7 @@ from tempfile import TemporaryDirectory
 
 import uvloop
 
-from benchmarks import load, reads, size, turns
+from benchmarks import large, load, reads, size, turns
 from benchmarks.figures import HEADER, Figure
 from benchmarks.rig import Rig, service
 
@@ -20,6 +20,10 @@ ROWS = {
     "many-sessions": size.many_sessions,
     "long-session": size.long_session,
     "load": load.load,
+    "streaming": load.streaming_cpu,
+    "large-text": large.large_text,
+    "peak-memory": large.peak_memory,
+    "schemas": large.tool_schemas,
     "cli-memory": turns.cli_memory,
 }
 

@@ -49,11 +49,14 @@ class Connection:
         return answer
 
     async def events(self) -> AsyncIterator[Json]:
-        """The server ends each chunk where an event ends."""
+        text = bytearray()
         while size := int(await self._reader.readline(), 16):
-            for line in (await self._reader.readexactly(size + 2)).splitlines():
-                if line.startswith(b"data: "):
-                    yield msgspec.json.decode(line[6:])
+            text += (await self._reader.readexactly(size + 2))[:-2]
+            if text.endswith(b"\n"):  # a large event takes many chunks
+                for line in text.splitlines():
+                    if line.startswith(b"data: "):
+                        yield msgspec.json.decode(line[6:])
+                text.clear()
         await self._reader.readline()
 
 
@@ -95,6 +98,10 @@ class Client:
         if checked:
             check_answer(prompt, turn.deltas)
         return turn.completed_at - started
+
+    async def answer(self, session_id: str, prompt: str) -> str:
+        await self.listen(session_id)
+        return "".join((await _heard(await self.post(session_id, prompt))).deltas)
 
     async def listen(self, session_id: str) -> None:
         await self._streams.call("GET", f"{SESSIONS}/{session_id}/events")

@@ -1,32 +1,32 @@
 """Many streams at once. The stand-in CLI writes the time of day into each delta."""
 
 import asyncio
-import re
 import resource
 import time
 from collections.abc import AsyncIterator
 from contextlib import ExitStack, closing
 from functools import partial
-from pathlib import Path
 from statistics import quantiles
 
+from benchmarks import release
 from benchmarks.client import DELTA, SESSIONS, Connection, connected
-from benchmarks.figures import Figure, interleaved
-from benchmarks.rig import Rig, resident_bytes, service
+from benchmarks.figures import Figure, interleaved, medians
+from benchmarks.rig import Rig, cpu_seconds, peak_bytes, resident_bytes, service
 from benchmarks.seed import seed
+from tests.support.server import Server
 
 IDLE_STREAMS = 1000
 STREAMING = 32
 INTERVAL = 0.02
 _DELTAS = 200
 _STAGGER = INTERVAL * (1 + 1 / STREAMING) / 2
+_ROOM = {"ABX_AGENTS_MAX_TURNS": STREAMING, "ABX_AGENTS_MAX_PROCESSES": STREAMING}
 
 
 async def load(rig: Rig) -> AsyncIterator[Figure]:
     _, most_files = resource.getrlimit(resource.RLIMIT_NOFILE)
     resource.setrlimit(resource.RLIMIT_NOFILE, (most_files, most_files))
-    room = {"ABX_AGENTS_MAX_TURNS": STREAMING, "ABX_AGENTS_MAX_PROCESSES": STREAMING}
-    busy, quiet = rig.server_with_standin(**room), rig.server_with_standin(**room)
+    busy, quiet = rig.server_with_standin(**_ROOM), rig.server_with_standin(**_ROOM)
     ids = [session.id for session in await seed(busy, STREAMING + IDLE_STREAMS)]
     [lone] = await seed(quiet, 1)
 
@@ -45,15 +45,33 @@ async def load(rig: Rig) -> AsyncIterator[Figure]:
         )
         await interleaved(*sides, rounds=1)  # starts the CLIs
         samples = await interleaved(*sides, rounds=rig.count(5))
-        loaded = _peak_bytes(busy.process.pid)
+        loaded = peak_bytes(busy.process.pid)
 
     p99 = [quantiles([delay for run in side for delay in run], n=100)[-1] for side in samples]
     crowd = f"{IDLE_STREAMS:,} idle streams and {STREAMING} streaming sessions"
-    yield Figure(f"p99 delta delay, {crowd} over one (stand-in)", *p99, 5)
+    yield Figure(f"p99 delta delay, {crowd} over one (stand-in)", *p99, 1.5)
     yield Figure("Server memory when idle, over bare Starlette", idle, least, 3, "MB")
     yield Figure(
         "Server memory at that load's peak, over the same (stand-in)", loaded, least, 6, "MB"
     )
+
+
+async def streaming_cpu(rig: Rig) -> AsyncIterator[Figure]:
+    async def cpu_per_delta(server: Server, session_ids: list[str]) -> float:
+        before = cpu_seconds(server.process.pid)
+        delays = await _delays_of_all(server.port, session_ids)
+        return (cpu_seconds(server.process.pid) - before) / len(delays)
+
+    with rig.server_with_standin(**_ROOM) as ours, rig.release_with_standin(**_ROOM) as released:
+        sides = []
+        for server in (ours, released):
+            async with connected(server.port) as client:
+                session_ids = [await client.create() for _ in range(STREAMING)]
+            sides.append(partial(cpu_per_delta, server, session_ids))
+        costs = await medians(*sides, rounds=rig.count(3))
+    load = f"{STREAMING} sessions at {1 / INTERVAL:.0f} a second"
+    measure = f"Server CPU for a delta, {load}, over {release.VERSION} (stand-in)"
+    yield Figure(measure, *costs, 0.33, "µs")
 
 
 async def _delays_of_all(port: int, session_ids: list[str]) -> list[float]:
@@ -78,8 +96,3 @@ async def _delays(port: int, session_id: str, wait: float) -> list[float]:
     if len(delays) != _DELTAS:
         raise RuntimeError(f"Text was lost: {len(delays)} of {_DELTAS} deltas came.")
     return delays
-
-
-def _peak_bytes(pid: int) -> int:
-    status = Path(f"/proc/{pid}/status").read_text()
-    return int(re.search(r"VmHWM:\s*(\d+) kB", status)[1]) * 1024

@@ -1,5 +1,6 @@
 """The processes and scratch directories of a run."""
 
+import re
 import socket
 import subprocess
 import sys
@@ -12,6 +13,7 @@ from tempfile import mkdtemp
 
 import psutil
 
+from benchmarks import release
 from benchmarks.direct import Cli, Codex, QwenCode
 from tests.support import standin
 from tests.support.server import PINNED_CLIS, REPOSITORY, SYSTEM_PATH, Server
@@ -34,6 +36,9 @@ class Rig:
     def server_with_standin(self, **env: object) -> Server:
         directory = standin.install(self._directory())
         return self.server(PATH=f"{directory}:{PINNED_CLIS}:{SYSTEM_PATH}", **env)
+
+    def release_with_standin(self, **env: object) -> Server:
+        return self.server_with_standin(PYTHONPATH=release.import_path(), **env)
 
     def clis(self) -> list[Cli]:
         return [kind(self._directory(), self.model_url) for kind in (Codex, QwenCode)]
@@ -68,3 +73,8 @@ def cpu_seconds(pid: int) -> float:
 
 def resident_bytes(pid: int) -> int:
     return psutil.Process(pid).memory_info().rss
+
+
+def peak_bytes(pid: int) -> int:
+    status = Path(f"/proc/{pid}/status").read_text()
+    return int(re.search(r"VmHWM:\s*(\d+) kB", status)[1]) * 1024
