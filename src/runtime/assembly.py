@@ -1,8 +1,9 @@
 """The runtime's parts, put together. Start-up has three phases: construct, recover, run."""
 
-from collections.abc import AsyncIterator
+from collections.abc import AsyncIterator, Awaitable, Callable
 from contextlib import AsyncExitStack, asynccontextmanager
 from dataclasses import dataclass
+from functools import partial
 
 from agent_sandbox.runtime.adapters.catalog import Catalog
 from agent_sandbox.runtime.automations.automations import Automations
@@ -35,10 +36,12 @@ from agent_sandbox.runtime.secrets.sealing import Sealer, open_sealer
 from agent_sandbox.runtime.secrets.vaults import Vaults
 from agent_sandbox.runtime.sessions.definitions import Definitions
 from agent_sandbox.runtime.sessions.sessions import Sessions
+from agent_sandbox.runtime.store import leases
 from agent_sandbox.runtime.store.database import database_of
 from agent_sandbox.runtime.store.idempotency import Idempotency
 from agent_sandbox.runtime.store.journal import Journal
 from agent_sandbox.runtime.store.store import Store
+from agent_sandbox.runtime.store.workers import Workers
 from agent_sandbox.runtime.webhooks.outbox import Webhooks
 from agent_sandbox.runtime.workspaces.artifacts import Artifacts
 from agent_sandbox.runtime.workspaces.environments import Environments
@@ -88,11 +91,12 @@ class Assembly:
     spending: Spending
     expiry: Expiry
     retention: Retention
+    recoveries: Workers[Callable[[], Awaitable[None]]]
 
     async def recover(self) -> None:
-        """Settle what the last stop left. No work begins, so these run in just this order."""
+        """Settle or take up whatever no living server holds. It is safe at any time."""
         runtime = self.runtime
-        await self.launcher.recover()
+        await self.store.run(leases.sweep)
         for files in (runtime.uploads, runtime.templates, runtime.artifacts, runtime.environments):
             await files.recover()
         await runtime.skills.recover()
@@ -105,7 +109,14 @@ class Assembly:
         await self.expiry.recover()
         await self.engine.recover()
 
+    async def settle(self) -> None:
+        """Recover from the last stop, and later whenever another server may have left work."""
+        await self.launcher.recover()
+        self.store.cluster.on_doubt(partial(self.recoveries.wake, self.recover))
+        await self.recover()
+
     def run(self) -> None:
+        self.recoveries.start()
         for part in (self.store, self.runtime.webhooks, self.runtime.responses, self.engine):
             part.start()
         self.runtime.memory.start()
@@ -124,8 +135,8 @@ async def construct(config: Config) -> AsyncIterator[Assembly]:
     state = StateDirectory(config.state_dir)
     async with AsyncExitStack() as stack:
         closing = stack.push_async_callback
-        stack.enter_context(state.claimed())
-        store = await database_of(state, config.database_url).open()
+        stack.enter_context(state.claimed(shared=config.database_url is not None))
+        store = await database_of(state, config.database_url).open(config.lease_timeout)
         closing(store.close)
         sealer = await open_sealer(config.secret_key, state.secret_key, store)
         journal = Journal(store)
@@ -179,6 +190,9 @@ async def construct(config: Config) -> AsyncIterator[Assembly]:
         engine.provide_tool(WakeUps(store, automations).tool_for)
         closing(automations.close)
 
+        recoveries = Workers[Callable[[], Awaitable[None]]](lambda recover: recover())
+        closing(recoveries.close)
+
         runtime = Runtime(
             config=config,
             isolation=launcher.assurance,
@@ -212,4 +226,5 @@ async def construct(config: Config) -> AsyncIterator[Assembly]:
             spending=spending,
             expiry=expiry,
             retention=retention,
+            recoveries=recoveries,
         )

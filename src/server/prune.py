@@ -18,7 +18,7 @@ async def prune(config: Config, age: timedelta) -> str:
     with state.claimed("Stop it first, or let it prune by itself with ABX_AGENTS_RETENTION."):
         pass
     async with construct(config) as assembly:
-        await assembly.recover()
+        await assembly.settle()
         assembly.engine.start()
         assembly.engine.wind_down()
         return f"Deleted {described(await assembly.retention.prune(age))}."

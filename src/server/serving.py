@@ -64,7 +64,7 @@ async def serve(settings: Settings, host: str, port: int) -> None:
             for finding in await at_start(settings, assembly):
                 level = logging.INFO if finding.level is Level.OK else logging.WARNING
                 log.log(level, "%s: %s", finding.subject, finding.text)
-            await assembly.recover()
+            await assembly.settle()
             if not traffic.is_draining:
                 assembly.run()
             gc.freeze()  # or each full collection would walk the spec and every module

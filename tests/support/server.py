@@ -93,8 +93,11 @@ class Server:
 
     def start(self):
         """Return once it listens. A later start takes the same port, so clients stay valid."""
+        return self.launch().listening()
+
+    def launch(self):
         self._log_file.touch()
-        earlier = len(self.log)
+        self._earlier = len(self.log)
         with self._log_file.open("ab") as log:
             self.process = subprocess.Popen(
                 self._command("serve", "--port", self.port, *self._args),
@@ -105,6 +108,10 @@ class Server:
                 stderr=log,
                 start_new_session=True,
             )
+        return self
+
+    def listening(self):
+        earlier = self._earlier
 
         def announcement():
             assert self.process.poll() is None, f"The server did not start:\n{self.log[earlier:]}"
@@ -116,6 +123,7 @@ class Server:
     def stop(self):
         """SIGTERM. Returns the exit status."""
         self.process.terminate()
+        self.thaw()
         try:
             return self.process.wait(PATIENCE)
         except subprocess.TimeoutExpired:
@@ -126,6 +134,13 @@ class Server:
         """SIGKILL, to the server alone."""
         self.process.kill()
         self.process.wait()
+
+    def freeze(self):
+        """SIGSTOP, to the server alone."""
+        self.process.send_signal(signal.SIGSTOP)
+
+    def thaw(self):
+        self.process.send_signal(signal.SIGCONT)
 
     def restart(self, **env):
         self.stop()

@@ -1,5 +1,7 @@
 """Short ways to drive a session through the SDK."""
 
+import copy
+
 import pytest
 
 HOSTED = {"type": "openai_hosted"}
@@ -26,6 +28,12 @@ class Session:
         options.setdefault("environment", HOSTED)
         self.id = self.api.create(agent={"model": cli, **(agent or {})}, **options).id
         self.path = f"/v1/agents/sessions/{self.id}"
+
+    def through(self, server, client=None):
+        """The same session, reached through another server."""
+        other = copy.copy(self)
+        other.server, other.api = server, (client or server.client).beta.agents.sessions
+        return other
 
     def get(self):
         return self.api.retrieve(self.id)

@@ -10,7 +10,9 @@ from pathlib import Path
 from agent_sandbox.runtime.disk.tree import is_directory
 from agent_sandbox.runtime.domain.errors import ConfigError
 
-_OWN_DIRECTORY = "Stop it, or give this one its own ABX_AGENTS_STATE_DIR."
+_OWN_DIRECTORY = (
+    "Stop it, or give this one its own ABX_AGENTS_STATE_DIR. To share one, servers need PostgreSQL."
+)
 
 
 @dataclass(frozen=True, slots=True)
@@ -67,6 +69,11 @@ class StateDirectory:
         return self.root / "unsettled"
 
     @property
+    def probes(self) -> Path:
+        """Files by which a server that starts finds out whether the others see this directory."""
+        return self.root / "probes"
+
+    @property
     def cache(self) -> Path:
         """Files that can be rebuilt if they are lost."""
         return self.root / "cache"
@@ -95,14 +102,18 @@ class StateDirectory:
             raise ConfigError(f"There is no state in {self.root}. Is ABX_AGENTS_STATE_DIR right?")
 
     @contextmanager
-    def claimed(self, advice: str = _OWN_DIRECTORY) -> Iterator[None]:
-        """Create the directory if it is missing, and lock it against other servers."""
+    def claimed(self, advice: str = _OWN_DIRECTORY, *, shared: bool = False) -> Iterator[None]:
+        """Create the directory if it is missing, and lock it against other servers.
+
+        A `shared` claim admits those that share it too, and still keeps out `vacuum` and its like.
+        """
         try:
             self.root.mkdir(mode=0o700, parents=True, exist_ok=True)
-            self.root.chmod(0o700)
+            if self.root.stat().st_mode & 0o777 != 0o700:
+                self.root.chmod(0o700)
             for part in (self.homes, self.uploads, self.artifacts, self.cache, self.workspaces):
                 part.mkdir(exist_ok=True)
-            lock = (self.root / "lock").open("a")
+            lock = (self.root / "lock").open("a+")
         except OSError as error:
             raise ConfigError(
                 f"The state directory {self.root} cannot be used: {error.strerror}. "
@@ -110,7 +121,7 @@ class StateDirectory:
             ) from error
         with lock:
             try:
-                fcntl.flock(lock, fcntl.LOCK_EX | fcntl.LOCK_NB)
+                fcntl.flock(lock, (fcntl.LOCK_SH if shared else fcntl.LOCK_EX) | fcntl.LOCK_NB)
             except BlockingIOError:
                 raise ConfigError(
                     f"Another server is using the state directory {self.root}. {advice}"

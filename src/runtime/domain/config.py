@@ -12,6 +12,7 @@ from typing import Annotated, Literal
 from msgspec import Meta, Struct
 
 MIB = 1024 * 1024
+LEASE_TIMEOUT = 15
 
 Count = Annotated[int, Meta(gt=0)]
 Seconds = Annotated[float, Meta(gt=0)]
@@ -86,6 +87,7 @@ class Config(Struct, frozen=True, kw_only=True):
     max_disk_bytes: Count = 32768 * MIB
     turn_timeout: Seconds = 1800
     idle_timeout: Seconds = 300
+    lease_timeout: Annotated[float, Meta(ge=2)] = LEASE_TIMEOUT
     setup_timeout: Seconds = 600
     # After 45 s Codex gives up by itself, and goes on with the turn as if nothing were wrong.
     executor_timeout: Annotated[float, Meta(gt=0, le=40)] = 20

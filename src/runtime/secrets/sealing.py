@@ -11,7 +11,7 @@ from agent_sandbox.runtime.disk.syncing import sync, write_synced
 from agent_sandbox.runtime.domain.errors import ConfigError
 from agent_sandbox.runtime.domain.record import Sealed
 from agent_sandbox.runtime.store import facts
-from agent_sandbox.runtime.store.store import Store
+from agent_sandbox.runtime.store.store import Store, Transaction
 
 
 class Sealer:
@@ -32,17 +32,22 @@ class Sealer:
 
 async def open_sealer(key: str | None, key_file: Path, store: Store) -> Sealer:
     """Use the operator's key, else the generated one, which new state gets here."""
-    proof = await store.read(lambda tx: facts.fact(tx, facts.KEY))
-    if key is None and proof is None and not key_file.exists():
-        draft = key_file.with_suffix(".new")
-        draft.touch(0o600)
-        write_synced(draft, secrets.token_urlsafe(32).encode())
-        draft.rename(key_file)
-        sync(key_file.parent)
-    sealer = sealer_for(key, key_file, proof)
-    if proof is None:
-        await store.run(lambda tx: facts.add(tx, facts.KEY, sealer.fingerprint(b"")))
-    return sealer
+
+    def open_or_make(tx: Transaction) -> Sealer:
+        tx.lock(facts.KEY)  # servers that start together must agree on one
+        proof = facts.fact(tx, facts.KEY)
+        if key is None and proof is None and not key_file.exists():
+            draft = key_file.with_suffix(".new")
+            draft.touch(0o600)
+            write_synced(draft, secrets.token_urlsafe(32).encode())
+            draft.rename(key_file)
+            sync(key_file.parent)
+        sealer = sealer_for(key, key_file, proof)
+        if proof is None:
+            facts.add(tx, facts.KEY, sealer.fingerprint(b""))
+        return sealer
+
+    return await store.run(open_or_make)
 
 
 def sealer_for(key: str | None, key_file: Path, proof: str | None) -> Sealer:

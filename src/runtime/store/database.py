@@ -12,9 +12,10 @@ from sqlalchemy import Connection, Select, select
 
 from agent_sandbox.runtime.disk.state_directory import StateDirectory
 from agent_sandbox.runtime.disk.syncing import write_synced
+from agent_sandbox.runtime.domain.config import LEASE_TIMEOUT
 from agent_sandbox.runtime.domain.errors import ConfigError
 from agent_sandbox.runtime.store import facts, formats, full_text, sqlite
-from agent_sandbox.runtime.store.schema import metadata
+from agent_sandbox.runtime.store.schema import metadata, servers
 from agent_sandbox.runtime.store.store import Store
 
 _ROWS_AT_ONCE = 200
@@ -24,7 +25,7 @@ class Database(ABC):
     """Every method raises `ConfigError`."""
 
     @abstractmethod
-    async def open(self) -> Store:
+    async def open(self, lease_timeout: float = LEASE_TIMEOUT) -> Store:
         """Make or migrate it. The caller has claimed the state directory, as for `vacuum`."""
 
     @abstractmethod
@@ -73,7 +74,7 @@ class _Sqlite(Database):
     def __init__(self, path: Path) -> None:
         self._path = path
 
-    async def open(self) -> Store:
+    async def open(self, lease_timeout: float = LEASE_TIMEOUT) -> Store:
         return sqlite.SqliteStore(self._path)
 
     async def snapshot(self, target: Path) -> None:
@@ -112,20 +113,30 @@ class _Sqlite(Database):
 class _Postgres(Database):
     def __init__(self, state: StateDirectory, url: str) -> None:
         try:
-            from agent_sandbox.runtime.store import postgres
+            from agent_sandbox.runtime.store.postgres import whole
         except ImportError as error:
             raise ConfigError(
                 f"PostgreSQL needs the server's `postgres` extra, and {error.name} is not "
                 "installed. Install agent-sandbox-server[postgres] from where you got the server."
             ) from None
-        self._postgres = postgres
+        self._postgres = whole
         self._state = state
         self._url = url
 
-    async def open(self) -> Store:
-        if not await self._postgres.on_whole_database(self._url, self._format):
-            await self._make(lambda connection: None)
-        return await self._postgres.PostgresStore.open(self._url)
+    async def open(self, lease_timeout: float = LEASE_TIMEOUT) -> Store:
+        from agent_sandbox.runtime.store.postgres.membership import Membership
+        from agent_sandbox.runtime.store.postgres.store import PostgresStore
+
+        def migrate(connection: Connection) -> int:
+            if format := self._format(connection):
+                formats.upgrade(connection, format)
+            return format
+
+        async with self._postgres.one_at_a_time(self._url):
+            if not await self._postgres.on_whole_database(self._url, migrate):
+                await self._make(lambda connection: None)
+            cluster = Membership(self._url, lease_timeout, self._state.probes)
+            return await PostgresStore.open(self._url, cluster)
 
     async def snapshot(self, target: Path) -> None:
         def copy(source: Connection) -> None:
@@ -188,7 +199,7 @@ class _Postgres(Database):
             fault = "belongs to another state directory" if format else "is empty"
             raise ConfigError(
                 f"{self._postgres.SETTING} {fault}, so it is not the one of {self._state.root}. "
-                "Correct the URL, or ABX_AGENTS_STATE_DIR."
+                "Correct the URL or ABX_AGENTS_STATE_DIR, or mount the servers' shared volume."
             )
         return format
 
@@ -204,6 +215,8 @@ def _fact(connection: Connection, name: str) -> str | None:
 
 def _copy_rows(source: Connection, target: Connection, convert: Callable[[object], object]) -> None:
     for table in metadata.sorted_tables:
+        if table is servers:  # none of them works on the copy
+            continue
         rows = source.execute(select(table).execution_options(yield_per=_ROWS_AT_ONCE))
         for some in rows.mappings().partitions():
             converted = [{name: convert(value) for name, value in row.items()} for row in some]

@@ -9,6 +9,7 @@ from sqlalchemy import (
     BigInteger,
     Boolean,
     Column,
+    Double,
     ForeignKey,
     Index,
     Integer,
@@ -53,6 +54,16 @@ def _session_records(name: str, *items: SchemaItem) -> Table:
 
 
 facts = Table("facts", metadata, _text("name", key=True), _text("value"))
+servers = Table(  # those that share a PostgreSQL. On SQLite it stays empty.
+    "servers",
+    metadata,
+    Column("epoch", BigInteger, primary_key=True, autoincrement=False),
+    _text("name"),
+    _text("machine"),
+    _typed("pid", Integer),
+    _typed("expires_at", Double),  # in seconds, by the database's clock
+)
+leases = Table("leases", metadata, _text("name", key=True), _typed("holder", BigInteger))
 
 _records("definitions", Index("definitions_by_owner", "owner", "id"))
 _records("templates", Index("templates_by_owner", "owner", "id"))

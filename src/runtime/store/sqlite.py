@@ -20,6 +20,7 @@ from agent_sandbox.runtime.domain.errors import ConfigError
 from agent_sandbox.runtime.pacing.slices import is_paced, paced, wait
 from agent_sandbox.runtime.store import formats
 from agent_sandbox.runtime.store.checkpoints import Checkpoints
+from agent_sandbox.runtime.store.cluster import Cluster
 from agent_sandbox.runtime.store.statement import Statement, Values
 from agent_sandbox.runtime.store.store import StorageError, Store, T, Transaction
 
@@ -32,6 +33,7 @@ _THREADS = ThreadPoolExecutor(READERS + 1, "sqlite")
 class SqliteStore(Store):
     def __init__(self, path: Path) -> None:
         """Makes or migrates the database. Raises `ConfigError`."""
+        self.cluster = Cluster()
         self._path = path
         self._readers = asyncio.Semaphore(READERS)
         with opening(path):

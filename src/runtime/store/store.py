@@ -10,6 +10,7 @@ from collections.abc import Callable, Sequence
 from typing import Any, TypeVar
 
 from agent_sandbox.runtime.domain.errors import Unavailable
+from agent_sandbox.runtime.store.cluster import FIRST_EPOCH, Cluster
 from agent_sandbox.runtime.store.statement import Statement, Values
 
 T = TypeVar("T")
@@ -25,6 +26,8 @@ class StorageError(Unavailable):
 
 
 class Transaction(ABC):
+    epoch = FIRST_EPOCH  # this server's. If that lease has run out, a write cannot commit.
+
     def __init__(self) -> None:
         self.sessions: dict[str, Any] = {}  # those whose rows it has taken, by id
         self.has_written = False
@@ -82,6 +85,8 @@ class Transaction(ABC):
 
 
 class Store(ABC):
+    cluster: Cluster
+
     @abstractmethod
     async def run(self, fn: Callable[[Transaction], T]) -> T:
         """All of `fn` or nothing. Once begun it ends, effects and all, before a cancel is felt."""

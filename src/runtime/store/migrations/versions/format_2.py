@@ -31,6 +31,7 @@ def upgrade() -> None:
     _add_memory()
     _add_skills()
     _add_automations()
+    _add_leases()
     op.drop_index("turns_by_end")
     op.add_column("responses", sa.Column("history_key", sa.Text()))
     op.create_index("responses_by_history", "responses", ["history_key", "id"])
@@ -78,6 +79,22 @@ def _fill_agendas() -> None:
             sa.text("UPDATE sessions SET agenda = :agenda WHERE id = :id"),
             {"id": id, "agenda": msgspec.json.encode(agenda)},
         )
+
+
+def _add_leases() -> None:
+    op.create_table(
+        "servers",
+        sa.Column("epoch", sa.BigInteger, primary_key=True, autoincrement=False),
+        sa.Column("name", sa.Text, nullable=False),
+        sa.Column("machine", sa.Text, nullable=False),
+        sa.Column("pid", sa.Integer, nullable=False),
+        sa.Column("expires_at", sa.Double, nullable=False),
+    )
+    op.create_table(
+        "leases",
+        sa.Column("name", sa.Text, primary_key=True),
+        sa.Column("holder", sa.BigInteger, nullable=False),
+    )
 
 
 def _add_expiry_checks() -> None:
