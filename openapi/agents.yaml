@@ -3431,7 +3431,24 @@ paths:
       operationId: health
       tags: [System]
       summary: Check that the server is ready
-      description: From the signal to stop, the answer is 503 `agents.shutting_down`.
+      description: >-
+        From the signal to stop, the answer is 503 `agents.shutting_down`. While the server is cut
+        off from PostgreSQL, it is 503 `agents.storage_failed`.
+      x-group: system
+      security: []
+      responses:
+        '200':
+          description: It is up.
+          content: {application/json: {schema: {$ref: '#/components/schemas/Health'}}}
+        4XX: {$ref: '#/components/responses/Refused'}
+        5XX: {$ref: '#/components/responses/Failed'}
+
+  /health/live:
+    get:
+      operationId: health_live
+      tags: [System]
+      summary: Check that the server's process answers
+      description: It is 200 also while the server drains or waits for its database.
       x-group: system
       security: []
       responses:

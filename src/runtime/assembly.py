@@ -22,6 +22,7 @@ from agent_sandbox.runtime.executors.registry import Executors
 from agent_sandbox.runtime.gateway.gateway import Gateway
 from agent_sandbox.runtime.gateway.models import Models
 from agent_sandbox.runtime.isolation.choice import choose_launcher
+from agent_sandbox.runtime.isolation.dead_mans_switch import DeadMansSwitch
 from agent_sandbox.runtime.isolation.launcher import Isolation, Launcher
 from agent_sandbox.runtime.memory.history import HistoryStores
 from agent_sandbox.runtime.memory.notes import MemoryStores
@@ -136,8 +137,11 @@ async def construct(config: Config) -> AsyncIterator[Assembly]:
     async with AsyncExitStack() as stack:
         closing = stack.push_async_callback
         stack.enter_context(state.claimed(shared=config.database_url is not None))
+        switch = DeadMansSwitch()
+        stack.callback(switch.close)
         store = await database_of(state, config.database_url).open(config.lease_timeout)
         closing(store.close)
+        store.cluster.on_renewal(switch.postpone)
         sealer = await open_sealer(config.secret_key, state.secret_key, store)
         journal = Journal(store)
 

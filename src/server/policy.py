@@ -19,7 +19,7 @@ Audit = Literal["off", "deny", "all"]
 Scope = Annotated[str, Meta(pattern=r"^(\*|[a-z][a-z0-9_.-]*:(\*|[a-z][a-z0-9_.-]*))\Z")]
 
 # Probes and clients find their way by these, so `"*": {"enabled": false}` must not hide them.
-_BEYOND_GLOBS = ("health", "capabilities")
+_BEYOND_GLOBS = ("health", "health_live", "capabilities")
 
 
 class _Closed(Struct, frozen=True, forbid_unknown_fields=True):

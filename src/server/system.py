@@ -9,6 +9,7 @@ from starlette.responses import Response
 from agent_sandbox.handlers.call import Call, Json
 from agent_sandbox.handlers.computing import compute
 from agent_sandbox.handlers.wire import marked
+from agent_sandbox.runtime.store.store import StorageError
 from agent_sandbox.server.errors import shutting_down
 from agent_sandbox.server.operation import Operation
 from agent_sandbox.server.policy import GROUPS, Identity
@@ -24,6 +25,11 @@ class System:
     async def health(self, call: Call) -> Json:
         if self._traffic.is_draining:
             raise shutting_down()
+        if not self._traffic.cluster.is_ready:
+            raise StorageError("it is cut off from the database")
+        return await self.health_live(call)
+
+    async def health_live(self, call: Call) -> Json:
         return {"status": "ok"}
 
     async def capabilities(self, call: Call) -> Json:

@@ -34,6 +34,7 @@ class Traffic:
     def __init__(self, settings: Settings, assembly: Assembly) -> None:
         self.settings = settings
         self.runtime = assembly.runtime
+        self.cluster = assembly.store.cluster
         self.synced = assembly.store.synced
         self.budget = Budget(settings.http.max_bytes_in_flight)
         self.metrics = Metrics(

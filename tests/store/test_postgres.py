@@ -59,13 +59,12 @@ def test_an_installation_moves_to_postgresql_and_its_backup_comes_back(serve, mo
     assert remembers(session, model, "the next answer")
 
 
-def test_a_start_that_would_hide_or_share_records_is_refused(serve, postgres):
+def test_a_start_that_would_hide_records_is_refused(serve, postgres):
     url = postgres.new_database()
     server = serve(ABX_AGENTS_DATABASE_URL=url)
     other = serve(start=False, ABX_AGENTS_DATABASE_URL=url)
     assert "belongs to another state directory" in refusal(other)
-    shutil.copytree(server.state_dir, other.state_dir, dirs_exist_ok=True)
-    assert "in use by another server" in refusal(other)
+    assert "Another server" in refusal(server, "vacuum")
     assert "ok      Database: postgresql://127.0.0.1" in server.run("doctor").stdout
     server.stop()
     assert server.run("vacuum").returncode == 0
@@ -93,24 +92,23 @@ def test_a_wrong_url_is_explained_and_no_password_is_shown(serve, postgres):
         assert password not in said
 
 
-def test_an_outage_costs_the_running_turn_and_the_server_goes_on(serve, model):
+def test_a_running_turn_outlasts_a_short_outage(serve, model):
     with Postgres() as postgres:
         server, gate = serve(ABX_AGENTS_DATABASE_URL=postgres.new_database()), Gate()
         session = Session(server)
-        session.send(model.script(Say("kept ", gate, "lost")), model.script(Say("next")))
+        session.send(model.script(Say("kept ", gate, "too")), model.script(Say("next")))
         session.until("turn.output_text.delta")
 
         postgres.stop()
         gate.open()
         with pytest.raises(openai.InternalServerError, match="cannot store its state"):
             session.send("refused")
-        eventually(lambda: "Trying again" in server.log, "the turn to be stopped")
         postgres.start()
+        eventually(lambda: server.http.get("/health").is_success, "the server to be ready")
 
-        assert [turn.status for turn in session.turns()] == ["failed", "completed"]
-        assert session.dialogue()[1::2] == ["kept ", "next"]
+        assert [turn.status for turn in session.turns()] == ["completed", "completed"]
+        assert session.dialogue()[1::2] == ["kept too", "next"]
         assert "Traceback" not in server.log
-        assert postgres.query("SELECT count(*) FROM pg_locks WHERE locktype = 'advisory'") == "1"
         server.stop()
 
 

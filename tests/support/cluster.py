@@ -44,10 +44,14 @@ class Cluster:
 
     def add(self, **options):
         """One more, not yet started."""
+        self.servers.append(self.outsider(**options))
+        return self.servers[-1]
+
+    def outsider(self, **options):
+        """One with the same settings that is not counted among them."""
         root = self.root / f"server-{len(self.servers)}"
         server = Server(root, self._model_url, **self._options | options)
         server.state_dir = Path(server.env["ABX_AGENTS_STATE_DIR"])
         server.workspace, server.postgres = self.workspace, self.postgres
         self._stack.callback(server.close)
-        self.servers.append(server)
         return server

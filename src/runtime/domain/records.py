@@ -144,6 +144,7 @@ class Agenda(Struct):
     inputs: dict[str, str | None] = {}  # the id of each one's turn, or None for steering
     items: list[str] = []  # the ids of the head turn's open items
     cancelled: bool = False  # the head turn is to end as cancelled once its CLI has stopped
+    cancels: int = 0  # how many there have been, for the server that has the session's CLI
     held: bool = False  # a client is still busy with the last turn, so the session is not idle yet
 
 

@@ -1,5 +1,6 @@
 """Tells each session when its executor connects or leaves, and gives up on one that stays away."""
 
+from collections.abc import Callable
 from contextlib import suppress
 from functools import partial
 
@@ -17,8 +18,14 @@ from agent_sandbox.runtime.workspaces.environments import Environments
 
 class Connections:
     def __init__(
-        self, config: Config, sessions: SessionStore, pool: Pool, executors: Executors
+        self,
+        config: Config,
+        sessions: SessionStore,
+        pool: Pool,
+        executors: Executors,
+        warm: Callable[[SessionTransaction], None],
     ) -> None:
+        self._warm = warm
         self._patience = config.executor_timeout
         self._sessions = sessions
         self._pool = pool
@@ -61,7 +68,7 @@ class Connections:
     def _connect(self, session: SessionTransaction) -> None:
         session.connect()
         if not session.record.deleted:
-            session.tx.after_commit(partial(self._pool.warm, session.record))
+            self._warm(session)
 
     async def _give_up(self, session_id: str) -> None:
         """Codex would go on without the executor, and end the turn as completed."""

@@ -5,6 +5,7 @@ A method that takes a transaction or a `SessionTransaction` is one step of its c
 
 import time
 from collections.abc import Callable, Sequence
+from contextlib import suppress
 from dataclasses import dataclass
 from functools import partial
 from typing import assert_never
@@ -14,7 +15,7 @@ from msgspec.structs import replace
 from agent_sandbox.runtime.domain.agents import Agent, Definition
 from agent_sandbox.runtime.domain.config import Config, Feature
 from agent_sandbox.runtime.domain.content import Compact, Prompt
-from agent_sandbox.runtime.domain.errors import Invalid, Overloaded
+from agent_sandbox.runtime.domain.errors import Invalid, NotFound, Overloaded
 from agent_sandbox.runtime.domain.events import SessionCreated
 from agent_sandbox.runtime.domain.records import Input, Session, SessionState, SessionStatus
 from agent_sandbox.runtime.engine.attachments import check_attachments
@@ -28,14 +29,15 @@ from agent_sandbox.runtime.engine.commands import (
     Steer,
 )
 from agent_sandbox.runtime.engine.connections import Connections
+from agent_sandbox.runtime.engine.leases import SessionLeases
 from agent_sandbox.runtime.engine.pool import Pool
 from agent_sandbox.runtime.engine.runner import Runner
 from agent_sandbox.runtime.engine.scheduler import Scheduler
 from agent_sandbox.runtime.engine.stdio_servers import check_can_run_stdio
 from agent_sandbox.runtime.engine.transaction import Observer, SessionStore, SessionTransaction
 from agent_sandbox.runtime.secrets.vaults import Vaults
+from agent_sandbox.runtime.store import queue
 from agent_sandbox.runtime.store.journal import Journal
-from agent_sandbox.runtime.store.session_row import agenda_of
 from agent_sandbox.runtime.store.store import Transaction
 from agent_sandbox.runtime.store.tables import ITEMS, SESSIONS, SUBAGENTS, TURNS
 from agent_sandbox.runtime.store.workers import Workers
@@ -49,7 +51,7 @@ Attacher = Callable[[SessionTransaction, Agent | None], None]
 @dataclass(frozen=True, slots=True)
 class Load:
     running: int
-    queued: int
+    queued: int  # in the whole service; the other two are this server's
     processes: int
 
 
@@ -68,16 +70,17 @@ class Engine:
         self._vaults = vaults
         self._artifacts = artifacts
         self._sessions = SessionStore(
-            self._store, journal, factory.secrets, on_due=lambda due: self._scheduler.wake(due)
+            self._store, journal, factory.secrets, on_due=lambda *due: self._scheduler.wake(*due)
         )
         self._pool = Pool(config, factory)
-        self._runner = Runner(config, self._sessions, self._pool, factory.environments, artifacts)
+        runner = Runner(config, self._sessions, self._pool, factory.environments, artifacts)
+        self._leases = SessionLeases(self._sessions, self._pool, runner)
         slots = min(config.max_turns, config.max_processes)
         self._scheduler: Scheduler = Scheduler(
-            self._sessions, self._runner, factory.environments, slots
+            self._sessions, self._leases, runner, factory.environments, slots
         )
         self._connections = Connections(
-            config, self._sessions, self._pool, factory.gateway.executors
+            config, self._sessions, self._pool, factory.gateway.executors, self._warm
         )
         self._removals = Workers(self._remove)
         self._attachers: list[Attacher] = []
@@ -87,14 +90,15 @@ class Engine:
         return self._scheduler.is_stopping
 
     async def recover(self) -> None:
-        """End the turns that the last stop cut off, and note the work that is left."""
+        """End the turns of servers that are gone, and take up the work that is left."""
         await self._connections.recover(self._factory.environments)
-        for session in await self._store.read(lambda tx: self.with_status(tx, "in_progress")):
-            await self._sessions.change(session.id, SessionTransaction.end_stopped_turn)
+        await self._leases.recover()
+        self._scheduler.look()
         for session in await self._store.read(lambda tx: SESSIONS.all(tx, deleted=True)):
             self._removals.wake(session.id)
 
     def start(self) -> None:
+        self._leases.start()
         self._scheduler.start()
         self._connections.start()
         self._removals.start()
@@ -112,11 +116,15 @@ class Engine:
         await self._connections.close()
         await self._removals.close()
         await self._scheduler.close()
-        await self._pool.close()
+        await self._leases.close()
 
     def observe(self, observer: Observer) -> None:
         """It is shown each event but deltas, inside the transaction that stores the event."""
         self._sessions.observers.append(observer)
+
+    def on_orphan(self, callback: Callable[[SessionTransaction], None]) -> None:
+        """It is shown each session of a server that is gone, before the cut-off turn is ended."""
+        self._leases.on_orphan.append(callback)
 
     def on_new_agent(self, attacher: Attacher) -> None:
         """It may refuse or complete the agent of a session that is being made or changed."""
@@ -127,12 +135,7 @@ class Engine:
         self._factory.tool_providers.append(provider)
 
     async def load(self) -> Load:
-        def count(tx: Transaction) -> int:
-            agendas = [agenda_of(tx, id) for id in self._scheduler.sessions]
-            return sum(not turn.subagent_id for each in agendas for turn in each.turns.values())
-
-        unfinished, running = await self._store.read(count), self._scheduler.running
-        return Load(running, max(0, unfinished - running), len(self._pool))
+        return Load(len(self._leases.slots), await self._store.read(queue.length), len(self._pool))
 
     def with_status(self, tx: Transaction, status: SessionStatus) -> list[Session]:
         return SESSIONS.all(tx, deleted=False, status=status)
@@ -170,7 +173,7 @@ class Engine:
         if environment.executor:
             session.expect_executor()
         else:
-            tx.after_commit(partial(self._pool.warm, session.record))
+            self._warm(session)
         return session
 
     def reconfigure(
@@ -232,9 +235,15 @@ class Engine:
             for table in (ITEMS, SUBAGENTS, TURNS):
                 table.clear(session.tx, session_id=session_id)
 
-        await self._pool.stop(session_id)
-        await self._factory.homes.remove(session_id)
-        await self._sessions.change(session_id, forget)
+        async with self._leases.seized(session_id):
+            await self._factory.homes.remove(session_id)
+            await self._sessions.change(session_id, forget)
+
+    def _warm(self, session: SessionTransaction) -> None:
+        """A server with no free slot leaves the session to whichever first has one."""
+        is_alone = not (self._store.cluster.is_shared or self.is_stopping)
+        if self._pool.has_room and (is_alone or self._scheduler.room):
+            self._leases.warm(session)
 
     def _accept(self, session: SessionTransaction, command: SessionCommand) -> Input | None:
         match command:
@@ -245,9 +254,8 @@ class Engine:
                 if len(session.unfinished) != 1:
                     return self._accept(session, prompt)
                 self._check_room(session)
-                steer = session.hold(prompt)
-                session.tx.after_commit(partial(self._runner.offer, steer))
-                return steer
+                self._leases.alert(session)
+                return session.hold(prompt)
             case Resolve(turn_id, result, param):
                 return session.answer(turn_id, result, param)
             case Cancel():
@@ -284,16 +292,9 @@ class Engine:
             )
 
     def _cancel(self, session: SessionTransaction) -> None:
-        # Only ending the process is sure to end every command, also one that has outlived its
-        # turn. The next turn resumes the thread.
-        turn = session.head
-        session.tx.after_commit(
-            partial(self._pool.interrupt, session.id, turn.id if turn else None)
-        )
-        if turn is None:
+        self._leases.cancel(session)  # which ends the CLI. The next turn resumes the thread.
+        if (turn := session.head) is None:
             return
-        if turn.status != "queued":
-            session.tx.after_commit(partial(self._scheduler.cancel, turn))
         if turn.status == "in_progress":
             session.agenda.cancelled = True
         else:
@@ -308,13 +309,13 @@ class Engine:
             session.remove()
             release(session.tx)
 
-        await self._scheduler.dismiss(session_id)
-        await self._pool.stop(session_id)
-        await self._factory.homes.remove(session_id)
-        if environment := await self._store.read(find_environment):
-            async with (
-                self._artifacts.dropping(session_id),
-                self._factory.environments.releasing(environment) as release,
-            ):
-                await self._sessions.change(session_id, remove)
-            self._factory.gateway.executors.forget(environment.id)
+        with suppress(NotFound):  # another server has removed it
+            async with self._leases.seized(session_id):
+                await self._factory.homes.remove(session_id)
+                if environment := await self._store.read(find_environment):
+                    async with (
+                        self._artifacts.dropping(session_id),
+                        self._factory.environments.releasing(environment) as release,
+                    ):
+                        await self._sessions.change(session_id, remove)
+                    self._factory.gateway.executors.forget(environment.id)

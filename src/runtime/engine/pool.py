@@ -2,7 +2,7 @@
 
 import asyncio
 from collections import Counter
-from collections.abc import AsyncIterator
+from collections.abc import AsyncIterator, Callable
 from contextlib import asynccontextmanager
 
 from agent_sandbox.runtime.domain.config import Config
@@ -15,6 +15,7 @@ IDLE_SHORT_LIVED = 4
 
 class Pool:
     def __init__(self, config: Config, factory: CliFactory) -> None:
+        self.on_gone: Callable[[str], None] = lambda session_id: None
         self._config = config
         self._factory = factory
         self._live: dict[str, Cli] = {}
@@ -23,12 +24,16 @@ class Pool:
     def __len__(self) -> int:
         return len(self._live)
 
+    @property
+    def has_room(self) -> bool:
+        return len(self._live) < self._config.max_processes
+
     def get(self, session_id: str) -> Cli | None:
         return self._live.get(session_id)
 
     def warm(self, session: Session) -> None:
         """Start a CLI ahead of the first turn, if there is room."""
-        if session.id not in self._live and len(self._live) < self._config.max_processes:
+        if session.id not in self._live and self.has_room:
             self._rest(self._start(session))
 
     @asynccontextmanager
@@ -48,10 +53,8 @@ class Pool:
         if not cli.stopping:
             self._rest(cli)
 
-    def interrupt(self, session_id: str, turn_id: str | None) -> None:
-        """Stop the session's CLI, unless it has gone on to another turn."""
-        cli = self._live.get(session_id)
-        if cli and (cli.turn.recorder.turn.id == turn_id if cli.turn else cli in self._idle):
+    def interrupt(self, session_id: str) -> None:
+        if cli := self._live.get(session_id):
             cli.stop()
 
     async def stop(self, session_id: str) -> None:
@@ -67,7 +70,7 @@ class Pool:
                 if await cli.serves(session):
                     return cli
                 await cli.stopped()
-            elif len(self._live) < self._config.max_processes:
+            elif self.has_room:
                 return self._start(session)
             else:
                 await self._least_needed().stopped()
@@ -104,3 +107,4 @@ class Pool:
     def _forget(self, cli: Cli) -> None:
         self._wake(cli)
         del self._live[cli.session.id]
+        self.on_gone(cli.session.id)

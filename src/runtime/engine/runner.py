@@ -81,10 +81,11 @@ class Runner:
         finally:
             del self._starting[id]
 
-    def offer(self, steer: Input) -> None:
+    def offer(self, steer: Input, turn_id: str) -> None:
+        """`turn_id` is the turn that was at the head when the steering was read."""
         cli = self._pool.get(steer.session_id)
         if cli and cli.steering and not cli.stopping:
-            cli.steering.offer(steer, cli.conversation)
+            cli.steering.offer(steer, turn_id, cli.conversation)
         elif steering := self._starting.get(steer.session_id):
             steering.waiting = True
 

@@ -14,10 +14,11 @@ class Steering:
     def __init__(self, turn: Turn, waiting: bool) -> None:
         self.waiting = waiting  # the store may hold steering that has not joined
         self._turn = turn
-        self._joined: set[str] = set()
+        self._given: set[str] = set()
 
-    def offer(self, steer: Input, conversation: Conversation) -> None:
-        if steer.id not in self._joined:
+    def offer(self, steer: Input, turn_id: str, conversation: Conversation) -> None:
+        if turn_id == self._turn.id and steer.id not in self._given:
+            self._given.add(steer.id)
             parts = (part for message in _messages(steer) for part in message.parts)
             conversation.steer(steer.id, Message(tuple(parts)))
 
@@ -26,7 +27,7 @@ class Steering:
             return prompt  # what came with the cancel is for the next turn
         for steer in session.inputs(None):
             session.join(self._turn, steer)
-            self._joined.add(steer.id)
+            self._given.add(steer.id)
             prompt = Prompt(prompt.messages + _messages(steer), prompt.history)
         return prompt
 

@@ -42,6 +42,7 @@ from agent_sandbox.runtime.engine import transcript
 from agent_sandbox.runtime.engine.secrets import Secrets, redacted
 from agent_sandbox.runtime.secrets.redaction import Redactor
 from agent_sandbox.runtime.store.journal import Journal
+from agent_sandbox.runtime.store.queue import Stage
 from agent_sandbox.runtime.store.session_row import Row, SessionRow, add_row, take_row
 from agent_sandbox.runtime.store.store import Store, T, Transaction
 
@@ -57,27 +58,26 @@ Observer = Callable[["SessionTransaction", Event], None]
 
 
 @dataclass(frozen=True, slots=True)
-class Due:
-    """What the scheduler must know of a session whose head turn is ready to run."""
-
-    session_id: str
-    owner: str
-    environment_id: str
-    follow_up: bool  # it goes on with a conversation, so somebody is likely to be waiting
-
-
-@dataclass(frozen=True, slots=True)
 class SessionStore:
     """Opens sessions for change."""
 
     store: Store
     journal: Journal
     secrets: Secrets
-    on_due: Callable[[Due], None]  # told after each commit that leaves a turn ready to run
+    on_due: Callable[[str, int | None], None]  # told the id and holder of one that needs a slot
     observers: list[Observer] = field(default_factory=list)
 
     async def change(self, session_id: str, fn: Callable[["SessionTransaction"], T]) -> T:
-        return await self.store.run(lambda tx: fn(self.open(tx, session_id)))
+        """It waits out a short absence of the database, unless that cuts `fn` off."""
+        has_begun = False
+
+        def change(tx: Transaction) -> T:
+            nonlocal has_begun
+            session = self.open(tx, session_id)
+            has_begun = True
+            return fn(session)
+
+        return await self.store.patiently(lambda: self.store.run(change), lambda: not has_begun)
 
     def open(self, tx: Transaction, session_id: str) -> "SessionTransaction":
         if session_id not in tx.sessions:
@@ -131,12 +131,21 @@ class SessionTransaction(SessionRow):
                 observer(self, event)
 
     def save(self) -> None:
+        before = self._stored.stage, self._stored.holder
+        self.stage = self._stage()
+        self.queued = len(self.unfinished) - (self.stage == "running") if self.stage else None
         super().save()
-        if self.is_due:
-            record, head = self.record, self.unfinished[0]
-            follow_up = head.status == "waiting" or (record.has_history and not head.queued_behind)
-            due = Due(self.id, record.owner, record.environment_id, follow_up)
-            self.tx.after_commit(partial(self._sessions.on_due, due))
+        if self.stage not in (None, "running") and (self.stage, self.holder) != before:
+            self.tx.after_commit(partial(self._sessions.on_due, self.id, self.holder))
+
+    def _stage(self) -> Stage | None:
+        head = self.head
+        if head and head.status == "in_progress":
+            return "running"
+        if not (head and self.is_due):
+            return None
+        goes_on = head.status == "waiting" or (self.record.has_history and not head.queued_behind)
+        return "follow_up" if goes_on else "backlog"
 
     def hold(self, work: Prompt | Compact | FunctionResult, turn_id: str | None = None) -> Input:
         """Keep the caller's input until the CLI is given it."""
@@ -270,9 +279,11 @@ class SessionTransaction(SessionRow):
 
     def end_stopped_turn(self) -> None:
         """For when nothing runs for the session, so that a turn in progress was cut off."""
-        if (turn := self.head) and self.agenda.cancelled:
+        if (turn := self.head) is None or self.record.deleted:
+            return
+        if self.agenda.cancelled:
             self.end(turn, "cancelled")
-        elif turn and turn.status == "in_progress":
+        elif turn.status == "in_progress":
             self.end(turn, "failed", INTERRUPTED)
 
     def expect_executor(self) -> None:

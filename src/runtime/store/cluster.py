@@ -36,6 +36,10 @@ class Cluster:
         """Ask just before a change to files that another server may take over. Thread-safe."""
         return True
 
+    @property
+    def is_ready(self) -> bool:
+        return True
+
     def signal(self, topic: str, key: str = "") -> None:
         """Tell the other servers to look at some rows. It is a hint, and can be lost."""
 

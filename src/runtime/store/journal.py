@@ -79,6 +79,8 @@ class Journal:
     def __init__(self, store: Store) -> None:
         self._store = store
         self._feeds: WeakValueDictionary[str, _Feed] = WeakValueDictionary()
+        store.cluster.listen("journal", self._look_again)
+        store.cluster.on_doubt(self._doubt_all)
 
     def head(self, tx: Transaction, session_id: str) -> tuple[Session, int] | None:
         """The session, and the number of its latest event."""
@@ -95,20 +97,22 @@ class Journal:
     async def follow(self, session_id: str, after: int) -> AsyncGenerator[Batch]:
         """What is stored and then what comes, until the session is deleted."""
         feed = self._feeds.setdefault(session_id, _Feed())
+        doubts, session = feed.doubts, None
         while True:
             news = feed.news  # taken before the read, so that nothing written during it is missed
-            batch = feed.since(after) or await self._store.read(
-                partial(self._batch, session_id, after)
-            )
-            if batch is None:
+            batch = feed.since(after) if doubts == feed.doubts else None
+            doubts = feed.doubts
+            if (batch := batch or await self._stored(session_id, after)) is None:
                 return
+            session = batch.session or session
             behind = False
             if batch.entries:
                 after = batch.entries[-1].sequence
                 behind = after < batch.last
                 for entries in _portions(batch.entries):
-                    yield Batch(entries, batch.last, batch.session)
+                    yield Batch(entries, batch.last, session)
                 del entries
+                session = None
             del batch
             await (asyncio.sleep(0) if behind else news.wait())
 
@@ -137,16 +141,36 @@ class Journal:
 
     def invalidate(self, session_id: str) -> None:
         """Have the session's readers look in the store."""
+        self._store.cluster.signal("journal", session_id)
         if feed := self._feeds.get(session_id):
             feed.clear()
 
     def note_change(self, session: Session) -> None:
+        self._store.cluster.signal("journal", session.id)
         if feed := self._feeds.get(session.id):
             feed.session = session
 
     def _publish(self, session_id: str, entries: list[Entry], size: int) -> None:
+        self._store.cluster.signal("journal", session_id)
         if feed := self._feeds.get(session_id):
             feed.add(entries, size)
+
+    def _look_again(self, session_id: str) -> None:
+        """Another server has changed the session, or may have."""
+        if feed := self._feeds.get(session_id):
+            feed.doubts += 1
+            feed.session = None
+            feed.clear()
+
+    def _doubt_all(self) -> None:
+        for session_id in list(self._feeds):
+            self._look_again(session_id)
+
+    async def _stored(self, session_id: str, after: int) -> Batch | None:
+        """A reader stays through a short absence of the database, as its turn does."""
+        return await self._store.patiently(
+            lambda: self._store.read(partial(self._batch, session_id, after))
+        )
 
     def _batch(self, session_id: str, after: int, tx: Transaction) -> Batch | None:
         if (head := self.head(tx, session_id)) is None:
@@ -197,6 +221,7 @@ class _Feed:
     def __init__(self) -> None:
         self.news = asyncio.Event()
         self.session: Session | None = None
+        self.doubts = 0  # how often another server may have written
         self._entries: list[Entry] = []
         self._size = 0
         self._last = 0

@@ -17,6 +17,7 @@ from sqlalchemy import (
     MetaData,
     Table,
     Text,
+    text,
 )
 from sqlalchemy.schema import SchemaItem
 
@@ -42,6 +43,12 @@ def _within(name: str, parent: str, *, nullable: bool = False, key: bool = False
     """The id of a record that takes this row with it when it is deleted."""
     reference = ForeignKey(f"{parent}.id", ondelete="CASCADE")
     return Column(name, _TEXT, reference, nullable=nullable, primary_key=key)
+
+
+def _sparse(name: str, *columns: str, only: str) -> Index:
+    """An index of the few rows in which a column is set."""
+    is_set = text(f"{only} IS NOT NULL")
+    return Index(name, *columns, sqlite_where=is_set, postgresql_where=is_set)
 
 
 def _records(name: str, *items: SchemaItem) -> Table:
@@ -118,10 +125,16 @@ sessions = _records(
     _text("environment_id"),
     _text("status"),
     _typed("deleted", Boolean),
-    # These three are no fields of the record. `session_row.py` keeps them.
+    # The rest are no fields of the record. `session_row.py` keeps them.
     _typed("last_event", BigInteger),
     _typed("last_record", BigInteger),
     _typed("agenda", LargeBinary),
+    Column("holder", BigInteger),  # the epoch of the server that may run its CLI
+    _text("stage", nullable=True),  # these three are its place in the queue: see `queue.py`
+    Column("stage_at", Double),
+    Column("queued", Integer),
+    _sparse("sessions_by_holder", "holder", only="holder"),
+    _sparse("sessions_by_stage", "owner", "stage", "stage_at", only="stage"),
     Index("sessions_by_owner", "owner", "purpose", "id"),
     Index("sessions_by_agent", "owner", "purpose", "agent_id", "id"),
     Index("sessions_by_environment", "environment_id", "id"),

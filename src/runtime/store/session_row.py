@@ -1,10 +1,11 @@
 """One session inside one transaction. A change to a session takes its row first.
 
-The row has the counters that number the session's events and records, and its agenda. Writes are
-gathered, so each table costs one statement however much changes.
+The row has the counters that number the session's events and records, its agenda, its lease
+and its place in the queue. Writes are gathered, so each table costs one statement.
 """
 
-from functools import cached_property, partial
+import time
+from functools import cache, cached_property, partial
 from typing import Any, NamedTuple
 
 import msgspec
@@ -18,6 +19,7 @@ from agent_sandbox.runtime.domain.records import Agenda, Input, Item, Session, T
 from agent_sandbox.runtime.pacing import large_json
 from agent_sandbox.runtime.store.journal import Entry, Journal
 from agent_sandbox.runtime.store.labels import relabel
+from agent_sandbox.runtime.store.queue import Stage
 from agent_sandbox.runtime.store.schema import sessions
 from agent_sandbox.runtime.store.statement import Statement
 from agent_sandbox.runtime.store.store import Transaction
@@ -30,6 +32,10 @@ class Row(NamedTuple):
     last_record: int
     agenda: bytes
     body: large_json.Data
+    holder: int | None = None
+    stage: Stage | None = None
+    stage_at: float | None = None
+    queued: int | None = None
 
 
 _decode_agenda = msgspec.json.Decoder(Agenda).decode
@@ -37,6 +43,7 @@ _FIELDS = ("owner", "purpose", "agent_id", "environment_id", "status", "deleted"
 _IS_IT = sessions.c.id == sa.bindparam("session_id")
 
 
+@cache
 def _update(*names: str) -> Statement:
     return Statement(sessions.update().where(_IS_IT).values({n: sa.bindparam(n) for n in names}))
 
@@ -46,12 +53,11 @@ _READ = sa.select(
     sessions.c.last_record,
     sessions.c.agenda,
     if_small(sessions.c.body, HEAVY_BYTES),
+    *(sessions.c[name] for name in Row._field_defaults),
 ).where(_IS_IT)
 _PEEK = Statement(_READ)
 _TAKE = Statement(_READ.with_for_update())
 _ADD = Statement(sessions.insert())
-_ADVANCE = _update("last_event", "last_record", "agenda")
-_CHANGE = _update(*Row._fields, "status", "deleted")
 
 
 def take_row(tx: Transaction, session_id: str) -> Row | None:
@@ -88,6 +94,8 @@ class SessionRow:
         self.id = id
         self.agenda = _decode_agenda(row.agenda)
         self.last_event = row.last_event
+        self.holder = row.holder
+        self.stage, self.queued = row.stage, row.queued
         self._last_record = row.last_record
         self._journal = journal
         self._stored = row
@@ -172,16 +180,23 @@ class SessionRow:
 
     def save(self) -> None:
         """The transaction's last step."""
-        values: dict[str, object] = {"session_id": self.id}
-        body = self._stored.body
+        stored, values = self._stored, dict[str, object]()
+        body = stored.body
         if changed := self._changed:
             body = large_json.encode(changed)
-            values |= {"status": changed.status, "deleted": changed.deleted}
+            values = {"status": changed.status, "deleted": changed.deleted}
             self.tx.after_commit(partial(self._journal.note_change, changed))
         self.flush()
-        row = Row(self.last_event, self._last_record, msgspec.json.encode(self.agenda), body)
-        if row != self._stored:
-            write_rows(self.tx, _CHANGE if changed else _ADVANCE, [values | row._asdict()])
+        agenda = msgspec.json.encode(self.agenda)
+        stage_at = stored.stage_at if self.stage == stored.stage else time.time()
+        place = self.holder, self.stage, stage_at, self.queued
+        row = Row(self.last_event, self._last_record, agenda, body, *place)
+        values |= {
+            n: new for n, new, old in zip(Row._fields, row, stored, strict=True) if new != old
+        }
+        if values:
+            statement = _update(*values)  # a column that is not named costs its indexes nothing
+            write_rows(self.tx, statement, [{"session_id": self.id, "body": body, **values}])
 
     def _put(self, table: Table[Any], record: Record) -> None:
         self._records.setdefault(table, {})[record.id] = record

@@ -4,9 +4,10 @@
 large value or waits for PostgreSQL, so what it reads in order to write, it must lock.
 """
 
+import asyncio
 import logging
 from abc import ABC, abstractmethod
-from collections.abc import Callable, Sequence
+from collections.abc import Awaitable, Callable, Sequence
 from typing import Any, TypeVar
 
 from agent_sandbox.runtime.domain.errors import Unavailable
@@ -14,6 +15,8 @@ from agent_sandbox.runtime.store.cluster import FIRST_EPOCH, Cluster
 from agent_sandbox.runtime.store.statement import Statement, Values
 
 T = TypeVar("T")
+
+_PATIENT_SECONDS = 0.2
 
 log = logging.getLogger(__name__)
 
@@ -48,8 +51,8 @@ class Transaction(ABC):
     def lock(self, name: str) -> None:
         """Keep out other transactions that lock this name, for what has no row to lock."""
 
-    def before_commit(self, step: Callable[[], object]) -> None:
-        self._before_commit.append(step)
+    def before_commit(self, step: Callable[[], object], *, first: bool = False) -> None:
+        self._before_commit.insert(0 if first else len(self._before_commit), step)
 
     def after_commit(self, effect: Callable[[], object]) -> None:
         """Hold back an effect outside the database until the transaction is safe."""
@@ -94,6 +97,18 @@ class Store(ABC):
     @abstractmethod
     async def read(self, fn: Callable[[Transaction], T]) -> T:
         """`run` for a function that writes nothing. It sees the state as of one moment."""
+
+    async def patiently(
+        self, attempt: Callable[[], Awaitable[T]], may_repeat: Callable[[], bool] = lambda: True
+    ) -> T:
+        """Wait out an absence of the database, for as long as this server's lease lasts."""
+        while True:
+            try:
+                return await attempt()
+            except StorageError:
+                if not (self.cluster.is_shared and self.cluster.has_lease and may_repeat()):
+                    raise
+            await asyncio.sleep(_PATIENT_SECONDS)
 
     @abstractmethod
     async def synced(self) -> None:

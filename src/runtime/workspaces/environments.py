@@ -180,9 +180,14 @@ class Environments:
             async with self.directories.changing(environment):
                 yield lambda tx: self._delete_if_unused(tx, environment)
 
-    async def set_up(self, environment_id: str) -> None:
-        """Wait until its setup, if it has one under way, has succeeded or failed."""
-        await self._provisioning.finished(environment_id)
+    def is_pending(self, tx: Transaction, environment_id: str) -> bool:
+        if environment_id in self._ready:
+            return False
+        return self._table.count(tx, id=environment_id, status="pending") > 0
+
+    def on_set_up(self, callback: Callable[[], None]) -> None:
+        """It is called when this server has ended a setup, well or badly."""
+        self._provisioning.on_end.append(callback)
 
     async def ready(self, environment: Environment) -> Environment:
         """Wait for the setup commands, and fail unless an agent can work here."""

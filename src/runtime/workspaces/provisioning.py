@@ -2,7 +2,7 @@
 
 import asyncio
 import dataclasses
-from collections.abc import Mapping, Sequence
+from collections.abc import Callable, Mapping, Sequence
 from contextlib import suppress
 from functools import partial
 
@@ -52,6 +52,7 @@ class Provisioning:
         self._networks = networks
         self._layers = layers
         self._builds = builds
+        self.on_end: list[Callable[[], None]] = []
         self._tasks: dict[str, asyncio.Task[None]] = {}  # by environment
 
     async def recover(self) -> None:
@@ -162,3 +163,5 @@ class Provisioning:
             await run_to_end(partial(remove_or_warn, home))
         with suppress(NotFound):
             await self._store.run(end)
+        for callback in self.on_end:
+            callback()

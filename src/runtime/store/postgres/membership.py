@@ -13,6 +13,7 @@ import os
 import secrets
 import socket
 import time
+from collections.abc import Callable
 from contextlib import suppress
 from pathlib import Path
 
@@ -89,11 +90,19 @@ class Membership(Cluster):
         return self._seconds_left > 0
 
     @property
+    def is_ready(self) -> bool:
+        return self.has_lease and self.is_reachable
+
+    @property
     def _seconds_left(self) -> float:
         return self._renewed_at + _GIVE_UP * self._timeout - time.monotonic()
 
     def signal(self, topic: str, key: str = "") -> None:
         self._signals.send(topic, key)
+
+    def on_renewal(self, note: Callable[[float], object]) -> None:
+        super().on_renewal(note)
+        note(self._renewed_at + _KILL * self._timeout)
 
     async def join(self) -> None:
         """Raises `ConfigError`."""

@@ -45,6 +45,8 @@ class PostgresStore(Store):
     def __init__(self, pool: asyncpg.Pool, cluster: Membership) -> None:
         self.cluster = cluster
         self._pool = pool
+        self._open: set[_PostgresTransaction] = set()
+        cluster.on_loss(self._abort_all)
 
     @classmethod
     async def open(cls, url: str, cluster: Membership) -> Self:
@@ -85,7 +87,16 @@ class PostgresStore(Store):
 
     async def _transact(self, fn: Callable[[Transaction], T], begin: str) -> T:
         transaction = _PostgresTransaction(self._pool, self.cluster, begin)
-        return await paced(partial(transaction.perform, fn))
+        self._open.add(transaction)
+        try:
+            return await paced(partial(transaction.perform, fn))
+        finally:
+            self._open.remove(transaction)
+
+    async def _abort_all(self) -> None:
+        """Or each would wait out its own timeout for a database that does not answer."""
+        for transaction in self._open:
+            transaction.abort()
 
 
 async def _leave_as_it_is(connection: asyncpg.Connection) -> None:
@@ -116,6 +127,11 @@ class _PostgresTransaction(Transaction):
 
     def lock(self, name: str) -> None:
         self.rows(_LOCK, {"name": name})
+
+    def abort(self) -> None:
+        if self._connection is not None:
+            with suppress(*OUTAGES):
+                self._connection.terminate()
 
     async def _fetch(self, sql: str, arguments: Iterable[object]) -> Sequence[Sequence[Any]]:
         return list(await (await self._connected()).fetch(sql, *arguments))

@@ -95,6 +95,15 @@ def _add_leases() -> None:
         sa.Column("name", sa.Text, primary_key=True),
         sa.Column("holder", sa.BigInteger, nullable=False),
     )
+    op.add_column("sessions", sa.Column("holder", sa.BigInteger))
+    op.add_column("sessions", sa.Column("stage", sa.Text))
+    op.add_column("sessions", sa.Column("stage_at", sa.Double))
+    op.add_column("sessions", sa.Column("queued", sa.Integer))
+    for only, columns in (("holder", ["holder"]), ("stage", ["owner", "stage", "stage_at"])):
+        is_set = sa.text(f"{only} IS NOT NULL")
+        op.create_index(f"sessions_by_{only}", "sessions", columns, sqlite_where=is_set)
+    # No server has this epoch, so the first recovery settles these and gives them their places.
+    op.execute("UPDATE sessions SET holder = 0 WHERE status = 'in_progress'")
 
 
 def _add_expiry_checks() -> None:
