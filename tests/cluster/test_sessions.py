@@ -2,7 +2,7 @@
 
 import pytest
 
-from tests.support.model import Call, Gate, Run, Say
+from tests.support.model import Function, Gate, Run, Say
 from tests.support.server import eventually
 from tests.support.sessions import CANCEL, Session, name
 
@@ -57,7 +57,7 @@ def test_steering_from_another_server_joins_the_turn(sessions, model):
 
 def test_a_function_is_answered_through_another_server(sessions, model):
     here, there = sessions
-    prompt = model.script(Call("look_up", {}), Say("found"))
+    prompt = model.script(Function("look_up", {}), Say("found"))
 
     assert there.ask(prompt, tool_handlers={"look_up": lambda _: "the answer"}) == "found"
 
