@@ -18,6 +18,7 @@ _OBJECTS_PER_COLLECTION = 20_000
 
 _COMMANDS = {
     "serve": "serve the API (what runs when no command is given)",
+    "run": "have an agent do one task in the current directory",
     "check-config": "try the server's start with these settings, without serving",
     "doctor": "check all that a turn needs, and say how to mend what is wrong",
     "backup": "copy the state directory, also while a server uses it",
@@ -33,6 +34,10 @@ def main(arguments: Sequence[str] = sys.argv[1:]) -> int:
     ):
         arguments = ["serve", *arguments]
     options = _parser().parse_args(arguments)
+    if options.command == "run":
+        from agent_sandbox.server.run.command import Run
+
+        return Run(options).main()
     gc.set_threshold(_OBJECTS_PER_COLLECTION)
     try:
         return _run(options)
@@ -105,6 +110,14 @@ def _parser() -> argparse.ArgumentParser:
     serve = commands["serve"].add_argument
     serve("--host", default="127.0.0.1", help="default %(default)s; beyond loopback needs a token")
     serve("--port", default=9000, type=_port, help="default %(default)s; 0 takes a free one")
+    run = commands["run"].add_argument
+    run("task", nargs="?", help="what to do; text that is piped in is added to it")
+    run("--resume", action="store_true", help="go on with this directory's latest session")
+    run("--session", metavar="ID", help="go on with that one of its sessions")
+    run("--json", action="store_true", help="print each event as a line of JSON, then a result")
+    run("--model", help="a model's id, or codex or qwen for that CLI with its default model")
+    run("--adapter", metavar="CLI", help="codex or qwen")
+    run("--url", help="a server; by default this machine's, or else one is started for the task")
     for name in ("serve", "check-config", "doctor"):
         commands[name].add_argument("--policy", type=Path, metavar="FILE", help="an access policy")
     commands["backup"].add_argument("directory", type=Path, help="where to; it must not exist yet")

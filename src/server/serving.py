@@ -20,6 +20,7 @@ from agent_sandbox.runtime.domain.errors import ConfigError
 from agent_sandbox.runtime.engine import Engine
 from agent_sandbox.runtime.net.proxy.listeners import DESCRIPTORS_PER_SANDBOX
 from agent_sandbox.server.access import is_loopback
+from agent_sandbox.server.address import announced
 from agent_sandbox.server.app import App
 from agent_sandbox.server.connections import HttpConnection, SocketConnection
 from agent_sandbox.server.document import effective_document
@@ -68,10 +69,11 @@ async def serve(settings: Settings, host: str, port: int) -> None:
             if not traffic.is_draining:
                 assembly.run()
             gc.freeze()  # or each full collection would walk the spec and every module
-            log.info(
-                "Listening on http://%s:%d", f"[{address}]" if ":" in address else address, port
-            )
-            await server.serve([listener])
+            with announced(config.state_dir, listener):
+                log.info(
+                    "Listening on http://%s:%d", f"[{address}]" if ":" in address else address, port
+                )
+                await server.serve([listener])
     log.info("Stopped")
 
 
