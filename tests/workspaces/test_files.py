@@ -151,6 +151,23 @@ def test_pages_give_each_file_once_in_the_order_of_its_names(
     assert paths(below) == [name for name in shown if name.startswith("a/")]
 
 
+@pytest.mark.parametrize("order", ["asc", "desc"])
+def test_the_pages_of_a_large_directory_show_a_file_that_comes_meanwhile(
+    files, environment, workspace, order
+):
+    names = [f"{number:04}" for number in range(1500)]
+    fill(workspace, names)
+    late = "1499+" if order == "asc" else "0000+"
+
+    seen = []
+    for page in files.list(environment.id, order=order, limit=100).iter_pages():
+        seen += paths(page.data)
+        if len(seen) == 1300:
+            (workspace / late).touch()
+
+    assert seen == sorted([*names, late], reverse=order == "desc")
+
+
 def test_a_token_survives_its_file_and_fits_only_its_own_list(files, environment, workspace):
     fill(workspace, ["a/1", "a/2", "b/1"])
     token = files.list(environment.id, order="asc", limit=1).next

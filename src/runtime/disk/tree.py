@@ -7,12 +7,14 @@ followed, and no read blocks on a FIFO. Failures are `OSError`s; `ELOOP` stands 
 import errno
 import os
 import stat
+from bisect import bisect_left, bisect_right
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager, suppress
 from dataclasses import dataclass
 from pathlib import Path
 from typing import BinaryIO
 
+from agent_sandbox.runtime.disk.listings import sorted_names
 from agent_sandbox.runtime.domain.paths import MAX_DEPTH, Parts, is_control_directory
 
 # With O_PATH, entering a directory needs no read permission.
@@ -117,9 +119,9 @@ def walk(
     descending: bool = False,
     after: Parts | None = None,
     depth: int = MAX_DEPTH,
-    skips: Callable[[str], bool] = is_control_directory,
+    names_in: Callable[[int], list[str]] = sorted_names,
 ) -> Iterator[Entry]:
-    """The regular files below `start` in the order of their parts, outside what it `skips`.
+    """The regular files below `start` in the order of their parts, outside `.git` and the like.
 
     Only those that follow `after` are given, and a directory that holds none of them is not read.
     """
@@ -127,9 +129,20 @@ def walk(
     def is_ahead(parts: Parts) -> bool:
         return after is None or (parts < after if descending else parts > after)
 
+    def not_passed(names: list[str], above: Parts) -> Iterator[str]:
+        places = range(len(names))
+        if after and after[: len(above)] == above != after:
+            last = after[len(above)]
+            places = (
+                places[: bisect_right(names, last)]
+                if descending
+                else places[bisect_left(names, last) :]
+            )
+        return map(names.__getitem__, reversed(places) if descending else places)
+
     def visit(parent: int, name: str, above: Parts) -> Iterator[Entry]:
         with listable(parent, name) as directory:
-            for child in sorted(os.listdir(directory), reverse=descending):  # noqa: PTH208
+            for child in not_passed(names_in(directory), above):
                 parts = (*above, child)
                 if not is_ahead(parts) and parts != (after or ())[: len(parts)]:
                     continue
@@ -142,7 +155,7 @@ def walk(
                         yield from visit(directory, child, parts)
 
     def may_enter(parts: Parts) -> bool:
-        return len(parts) < depth and not skips(parts[-1])
+        return len(parts) < depth and not is_control_directory(parts[-1])
 
     with opened(root, start) as top:
         yield from visit(top, ".", start)

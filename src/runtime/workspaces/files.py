@@ -6,6 +6,7 @@ import stat
 from base64 import urlsafe_b64decode, urlsafe_b64encode
 from itertools import islice
 
+from agent_sandbox.runtime.disk.listings import KEEP_SECONDS, Listings
 from agent_sandbox.runtime.disk.threads import run_to_end
 from agent_sandbox.runtime.disk.tree import Entry, mode_of, opened, read_file, walk
 from agent_sandbox.runtime.domain.errors import Invalid, NotFound, Refusal
@@ -16,6 +17,8 @@ from agent_sandbox.runtime.workspaces.recipes import FileInfo, NewFile, check_pa
 from agent_sandbox.runtime.workspaces.records import Environment
 from agent_sandbox.runtime.workspaces.uploads import Uploads
 from agent_sandbox.runtime.workspaces.writing import Addition
+
+_LISTINGS = Listings()
 
 
 async def write_file(
@@ -62,11 +65,13 @@ async def file_content(environment: Environment, parts: Parts, limit: int) -> by
 async def list_files(environment: Environment, start: Parts, window: Window) -> Page[Entry]:
     """A token names the last file given, so files that come and go move no other between pages."""
     after = None if window.after is None else _position(window.after, start, window)
-    entries = walk(_workspace(environment), start, descending=window.order == "desc", after=after)
+    workspace, descending = _workspace(environment), window.order == "desc"
+    entries = walk(workspace, start, descending=descending, after=after, names_in=_LISTINGS.names)
     if any(map(is_control_directory, start)):
         return Page([], False)
     try:
         found = await asyncio.to_thread(list, islice(entries, window.limit + 1))
+        asyncio.get_running_loop().call_later(KEEP_SECONDS + 1, _LISTINGS.forget_unused)
         return first_page(found, window.limit)
     except (FileNotFoundError, NotADirectoryError):
         return Page([], False)
