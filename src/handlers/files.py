@@ -1,10 +1,13 @@
 """/v1/files"""
 
 import asyncio
+import os
+from collections.abc import AsyncIterator
 from pathlib import Path
+from typing import BinaryIO
 from urllib.parse import quote
 
-from starlette.responses import Response
+from starlette.responses import Response, StreamingResponse
 
 from agent_sandbox.handlers.call import Call, FormFile, Json, Reply
 from agent_sandbox.handlers.recipes import decoded, within_limit
@@ -14,6 +17,9 @@ from agent_sandbox.runtime.workspaces.uploads import Upload
 
 _LIFETIMES = {"batch": 30 * 24 * 3600}
 """In seconds, for an upload that has no `expires_after`."""
+
+_PIECE_BYTES = 512 * 1024
+_BYTES = "application/octet-stream"
 
 
 async def agents_files_create(call: Call) -> Reply:
@@ -48,23 +54,41 @@ async def agents_files_delete(call: Call) -> Reply:
 
 
 async def attachment(path: Path, filename: str, noun: str) -> Response:
+    """A large file is read as it is sent, and comes whole even if it is deleted meanwhile."""
+
+    def begin() -> Response:
+        file = path.open("rb")
+        if (size := os.fstat(file.fileno()).st_size) <= _PIECE_BYTES:
+            with file:
+                return download(file.read(), filename)
+        headers = _saved_as(filename) | {"Content-Length": str(size)}
+        return StreamingResponse(_pieces(file), headers=headers, media_type=_BYTES)
+
     try:
-        data = await asyncio.to_thread(path.read_bytes)
+        return await asyncio.to_thread(begin)
     except FileNotFoundError:  # deleted a moment ago
         raise NotFound.resource(noun) from None
-    return download(data, filename)
 
 
 def download(data: bytes, filename: str) -> Response:
-    """Bytes that a browser saves and never renders, under a name that is only ever a name."""
+    return Response(data, headers=_saved_as(filename), media_type=_BYTES)
+
+
+async def _pieces(file: BinaryIO) -> AsyncIterator[bytes]:
+    with file:
+        while piece := await asyncio.to_thread(file.read, _PIECE_BYTES):
+            yield piece
+
+
+def _saved_as(filename: str) -> dict[str, str]:
+    """Has a browser save and never render, under a name that is only ever a name."""
     name = filename.replace("\\", "/").rpartition("/")[2][-255:] or "file"
     quoted = quote(name)
     parameter = f'filename="{name}"' if quoted == name else f"filename*=UTF-8''{quoted}"
-    headers = {
+    return {
         "Content-Disposition": f"attachment; {parameter}",
         "X-Content-Type-Options": "nosniff",
     }
-    return Response(data, headers=headers, media_type="application/octet-stream")
 
 
 async def _upload(call: Call) -> Upload:
