@@ -2,9 +2,11 @@
 
 import os
 
+import pytest
+
 from tests.support.model import Fail, Gate, Native, Run, Write
 from tests.support.server import EVERYTHING, eventually
-from tests.support.sessions import both_clis
+from tests.support.sessions import CANCEL, Session, both_clis
 from tests.workspaces.calls import (
     bound,
     differences,
@@ -50,10 +52,10 @@ def test_a_reported_file_becomes_a_snapshot(server, client, model, workspace, cl
     assert content.response.headers["x-content-type-options"] == "nosniff"
     assert content.response.headers["content-disposition"] == 'attachment; filename="page.html"'
 
-    assert list(server.state_dir.glob(f"artifacts/*/{artifact.id}"))
+    assert list(server.state_dir.glob(f"artifacts/*/*/{artifact.id}"))
     assert artifacts.delete(artifact.id, session_id=session.id).deleted_scope == "snapshot"
     assert refused(artifacts.content, artifact.id, session_id=session.id)[0] == 404
-    assert not list(server.state_dir.glob(f"artifacts/*/{artifact.id}"))
+    assert not list(server.state_dir.glob(f"artifacts/*/*/{artifact.id}"))
     assert (workspace / "docs/page.html").read_text() == "changed later"
 
 
@@ -139,6 +141,63 @@ def test_new_and_changed_outputs_are_published_once(full_server, model):
     ]
     assert contents == ["1\n", "2\n"]
     assert "reported_paths_only" not in differences(artifacts.list(session.id).data[0])
+
+
+@pytest.mark.parametrize(
+    ("cli", "restart"), [("codex", False), ("qwen-code", False), ("codex", True)]
+)
+def test_what_a_command_writes_between_turns_is_published_by_the_next(
+    full_server, serve, model, cli, restart
+):
+    server = serve(**EVERYTHING) if restart else full_server
+    client = server.client
+    session = start(client, hosted(), cli)
+    directory = fresh_directory(server, session.environment.id)
+    late = "read < go; echo 1 > outputs/late; mv built outputs/built"
+    prepare = "mkdir outputs built; touch built/a outputs/early; mkfifo go"
+    background = f"setsid sh -c '{late}' < /dev/null > /dev/null 2>&1 & sleep 0.2"
+    first = turn(client, session, model.script(Run(f"{prepare}; {background}")))
+    (directory / "go").write_text("\n")
+    eventually((directory / "outputs/built").exists)
+    if restart:
+        server.restart()
+    second, third = turn(client, session, "Thanks."), turn(client, session, "Goodbye.")
+
+    assert published(client, session, first) == ["/workspace/outputs/early"]
+    paths = ["/workspace/outputs/built/a", "/workspace/outputs/late"]
+    assert published(client, session, second) == paths
+    assert published(client, session, third) == []
+
+
+@both_clis
+def test_a_turn_publishes_only_its_own_changes_among_many_files(full_server, model, cli):
+    client = full_server.client
+    session = start(client, hosted(), cli)
+    outputs = fresh_directory(full_server, session.environment.id) / "outputs"
+    (outputs / "many").mkdir(parents=True)
+    for number in range(1100):
+        (outputs / "many" / str(number)).touch()
+    turn(client, session, model.script(Run("mkdir old; touch old/a")))
+    (outputs / "many/by-the-caller").touch()
+    script = "echo 1 >> outputs/many/7; mv old outputs/many; touch outputs/many/old/b"
+    turn(client, session, model.script(Run(script)))
+    turn(client, session, "Thanks.")
+
+    names = ("7", "old/a", "old/b")
+    assert published(client, session) == [f"/workspace/outputs/many/{name}" for name in names]
+
+
+def test_a_turn_that_is_cut_off_as_it_copies_publishes_nothing(full_server, model):
+    session = Session(full_server)
+    snapshots = full_server.state_dir / "artifacts" / session.id
+    session.send(model.script(Run("mkdir outputs; cd outputs; touch $(seq 3000)")))
+    eventually(lambda: any(snapshots.rglob("artifact_*")))
+    session.send(CANCEL)
+
+    [cut] = session.turns()
+    count = len(published(full_server.client, session))
+    assert (cut.status, count) in (("cancelled", 0), ("cancelled", 3000), ("completed", 3000))
+    eventually(lambda: sum(path.is_file() for path in snapshots.rglob("*")) == count)
 
 
 def test_outputs_behind_a_link_are_not_read(full_server, model, outside):

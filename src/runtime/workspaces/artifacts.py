@@ -2,14 +2,23 @@
 
 import asyncio
 import math
-import os
-from collections.abc import Awaitable, Callable, Iterable, Mapping, Sequence
-from contextlib import AbstractAsyncContextManager, ExitStack, nullcontext, suppress
+from collections.abc import AsyncIterator, Iterable, Sequence
+from concurrent.futures import ThreadPoolExecutor
+from contextlib import (
+    AbstractAsyncContextManager,
+    ExitStack,
+    asynccontextmanager,
+    nullcontext,
+    suppress,
+)
 from dataclasses import dataclass, field
 from functools import partial
 from pathlib import Path
 from typing import ClassVar
 
+from cachetools import LRUCache
+
+from agent_sandbox.runtime.disk.listings import LARGE
 from agent_sandbox.runtime.disk.state_directory import StateDirectory
 from agent_sandbox.runtime.disk.syncing import sync
 from agent_sandbox.runtime.disk.threads import run_to_end
@@ -23,14 +32,14 @@ from agent_sandbox.runtime.domain.sizes import SCALES
 from agent_sandbox.runtime.store.blobs import Blobs
 from agent_sandbox.runtime.store.store import Store, Transaction
 from agent_sandbox.runtime.store.table import Table
+from agent_sandbox.runtime.workspaces import outputs
+from agent_sandbox.runtime.workspaces.outputs import Scan
 from agent_sandbox.runtime.workspaces.records import Environment
 
 MAX_OUTPUTS = 10_000
 MAX_REPORTED = 100
-_OUTPUTS = "outputs"
-
-Baseline = Mapping[Parts, tuple[int, ...]]
-"""The files under `outputs/`, each with numbers that change when it does."""
+_SYNCS_AT_ONCE = 16
+_KEPT_SCAN_BYTES = 32 * MIB
 
 
 class Artifact(Record, frozen=True, kw_only=True):
@@ -44,9 +53,14 @@ class Artifact(Record, frozen=True, kw_only=True):
     path: str
     size_bytes: int
     reported_only: bool  # `outputs/` was not searched in its turn
+    batch: str | None = None  # the directory that it shares with the others of its turn
+
+    @property
+    def blob(self) -> str:
+        return "/".join(filter(None, (self.session_id, self.batch, self.id)))
 
 
-_ARTIFACTS = Table(Artifact)
+ARTIFACTS = Table(Artifact)
 
 
 class Artifacts:
@@ -55,101 +69,135 @@ class Artifacts:
     def __init__(self, config: Config, state: StateDirectory, store: Store) -> None:
         self._file_limit = config.max_artifact_bytes
         self._disk_limit = config.max_disk_bytes
-        self._searches_outputs = Feature.HOSTED_ENVIRONMENTS in config.features
+        self.searches_outputs = Feature.HOSTED_ENVIRONMENTS in config.features
         self._store = store
         self._blobs = Blobs(state.artifacts, state, store, _is_wanted)
+        # By workspace, and the time as of which each is a baseline. `None` is for the latest.
+        self._scans = LRUCache[tuple[str, float | None], Scan](_KEPT_SCAN_BYTES, outputs.bytes_in)
 
     async def recover(self) -> None:
         await self._blobs.recover()
 
-    async def baseline(self, environment: Environment, as_of: float | None = None) -> Baseline:
-        """`as_of` leaves out what has changed since then, which will so count as new."""
+    async def baseline(self, environment: Environment, as_of: float | None = None) -> Scan:
+        """What is under `outputs/` now, or was there at `as_of` and has not changed since."""
         workspace = environment.workspace
-        if self._searches_outputs and os.access(f"{workspace}/{_OUTPUTS}", os.F_OK):
-            return await asyncio.to_thread(_outputs, workspace, as_of or math.inf)
-        return {}
+        if as_of and (left := self._scans.get((workspace, as_of))) is not None:
+            return left
+        if not (self.searches_outputs and outputs.exists(workspace)):
+            return {}
+        if as_of:
+            return await asyncio.to_thread(outputs.scan, workspace, {}, as_of)
+        latest = self._scans.get((workspace, None), {})
+        scan = await asyncio.to_thread(outputs.scan, workspace, latest)
+        self._keep_if_large(workspace, scan)
+        return scan
 
-    async def publish(
-        self,
-        environment: Environment,
-        turn: Turn,
-        written: Sequence[str],
-        baseline: Baseline,
-        new_ids: Callable[[int], Awaitable[list[str]]],
-    ) -> list[LeftOut]:
-        """Copy what changed under `outputs/`, then what the CLI says it wrote; each path once."""
-        now = await self.baseline(environment)
-        if not (now or written):
+    async def changes(
+        self, environment: Environment, baseline: Scan, *, may_have_written: bool, at: float | None
+    ) -> list[Parts]:
+        """The files under `outputs/` that differ from the baseline.
+
+        With `at`, what is there now is the baseline as of that time.
+        """
+        workspace = environment.workspace
+        if not (self.searches_outputs and outputs.exists(workspace)):
             return []
-        plan = await asyncio.to_thread(self._plan, environment, turn, written, baseline, now)
-        ids = await new_ids(len(plan.files)) if plan.files else []
-        for id, (parts, size) in zip(ids, plan.files.items(), strict=True):
-            await self._snapshot(id, environment, turn, parts, size)
-        return plan.left_out
+        is_quick = not may_have_written and outputs.size_of(baseline) >= LARGE
+        trusted = baseline if is_quick else {}
+        scan, changed = await asyncio.to_thread(outputs.changes, workspace, trusted, baseline)
+        self._keep_if_large(workspace, scan)
+        if at:
+            self._keep((workspace, at), scan)
+        return changed
+
+    async def plan(
+        self, environment: Environment, turn: Turn, changed: Sequence[Parts], written: Sequence[str]
+    ) -> "Plan":
+        """What changed under `outputs/`, then what the CLI says it wrote; each path once."""
+
+        def make() -> Plan:
+            # A session's artifacts may take as much room as its sandbox's files.
+            limit = self._disk_limit * SCALES[environment.size]
+            plan = Plan(environment, turn, limit - _size_of(self._blobs.root, turn.session_id))
+            plan.add(changed, MAX_OUTPUTS, math.inf)
+            reported = filter(None, (parts_of(path, environment.workspace) for path in written))
+            plan.add(reported, MAX_REPORTED, self._file_limit)
+            return plan
+
+        return await asyncio.to_thread(make) if changed or written else Plan(environment, turn, 0)
+
+    @asynccontextmanager
+    async def copied(self, plan: "Plan", ids: Sequence[str]) -> AsyncIterator[list[Artifact]]:
+        """Snapshots that are on the disk, and stay there if the block puts them in `ARTIFACTS`.
+
+        `ids` are in order, and one more than the files: the first names the batch.
+        """
+        batch, *file_ids = ids
+        environment, turn = plan.environment, plan.turn
+
+        def copy(directory: Path) -> list[Artifact]:
+            directory.mkdir(parents=True)
+            artifacts = [
+                Artifact(
+                    id=id,
+                    owner=environment.owner,
+                    session_id=turn.session_id,
+                    turn_id=turn.id,
+                    environment_id=environment.id,
+                    path=api_path(parts),
+                    size_bytes=size,
+                    reported_only=not self.searches_outputs,
+                    batch=batch,
+                )
+                for id, (parts, most) in zip(file_ids, plan.files.items(), strict=True)
+                if (size := _copy(environment.workspace, parts, most, directory / id)) is not None
+            ]
+            paths = [*(directory / each.id for each in artifacts), directory]
+            # Syncs that wait together share the commits of the file system's journal.
+            with ThreadPoolExecutor(_SYNCS_AT_ONCE, "sync") as threads:
+                list(threads.map(sync, [*paths, directory.parent, self._blobs.root]))
+            return artifacts
+
+        async with self._blobs.changing(f"{turn.session_id}/{batch}") as directory:
+            yield await run_to_end(partial(copy, directory))
 
     async def get(self, session: Session, id: str) -> Artifact:
         return await self._store.read(
-            lambda tx: _ARTIFACTS.get(tx, session.owner, id, session_id=session.id)
+            lambda tx: ARTIFACTS.get(tx, session.owner, id, session_id=session.id)
         )
 
     async def page(self, session: Session, window: Window) -> Page[Artifact]:
-        return await self._store.read(lambda tx: _ARTIFACTS.page(tx, window, session_id=session.id))
+        return await self._store.read(lambda tx: ARTIFACTS.page(tx, window, session_id=session.id))
 
     def path(self, artifact: Artifact) -> Path:
-        return self._blobs.root / artifact.session_id / artifact.id
+        return self._blobs.root / artifact.blob
 
     async def delete(self, artifact: Artifact) -> None:
-        async with self._blobs.changing(f"{artifact.session_id}/{artifact.id}"):
-            await self._store.run(lambda tx: _ARTIFACTS.delete(tx, artifact))
+        async with self._blobs.changing(artifact.blob):
+            await self._store.run(lambda tx: ARTIFACTS.delete(tx, artifact))
 
     def dropping(self, session_id: str) -> AbstractAsyncContextManager[object]:
         """Encloses the deletion of a session, and then removes its snapshots."""
         has_any = (self._blobs.root / session_id).exists()
         return self._blobs.changing(session_id) if has_any else nullcontext()
 
-    def _plan(
-        self,
-        environment: Environment,
-        turn: Turn,
-        written: Iterable[str],
-        baseline: Baseline,
-        now: Baseline,
-    ) -> "_Plan":
-        """A session's artifacts may take as much room as its sandbox's files."""
-        kept = (self._blobs.root / turn.session_id).glob("*")
-        limit = self._disk_limit * SCALES[environment.size]
-        plan = _Plan(environment.workspace, room=limit - sum(map(_size_of, kept)))
-        changed = [parts for parts, stamp in now.items() if baseline.get(parts) != stamp]
-        plan.add(changed, MAX_OUTPUTS, math.inf)
-        reported = filter(None, (parts_of(path, environment.workspace) for path in written))
-        plan.add(reported, MAX_REPORTED, self._file_limit)
-        return plan
+    def _keep_if_large(self, workspace: str, scan: Scan) -> None:
+        if outputs.size_of(scan) >= LARGE:
+            self._keep((workspace, None), scan)
+        else:
+            self._scans.pop((workspace, None), None)
 
-    async def _snapshot(
-        self, id: str, environment: Environment, turn: Turn, parts: Parts, most: int
-    ) -> None:
-        async with self._blobs.changing(f"{turn.session_id}/{id}") as target:
-            size = await run_to_end(partial(_copy, environment.workspace, parts, most, target))
-            if size is None:
-                return
-            artifact = Artifact(
-                id=id,
-                owner=environment.owner,
-                session_id=turn.session_id,
-                turn_id=turn.id,
-                environment_id=environment.id,
-                path=api_path(parts),
-                size_bytes=size,
-                reported_only=not self._searches_outputs,
-            )
-            await self._store.run(lambda tx: _ARTIFACTS.put(tx, artifact))
+    def _keep(self, key: tuple[str, float | None], scan: Scan) -> None:
+        with suppress(ValueError):  # it is larger than the cache
+            self._scans[key] = scan
 
 
 @dataclass(slots=True)
-class _Plan:
+class Plan:
     """What is to be copied, and what a limit keeps out."""
 
-    workspace: str
+    environment: Environment
+    turn: Turn
     room: float
     files: dict[Parts, int] = field(default_factory=dict)  # each with its size
     left_out: list[LeftOut] = field(default_factory=list)
@@ -158,14 +206,14 @@ class _Plan:
     def add(self, paths: Iterable[Parts], most_files: int, most_bytes: float) -> None:
         full_at = len(self.files) + most_files
         for parts in paths:
-            if parts not in self.seen and not any(map(_is_git, parts)):
+            if parts not in self.seen and not any(map(outputs.is_git, parts)):
                 self.seen.add(parts)
                 if reason := self._take(parts, len(self.files) >= full_at, most_bytes):
                     self.left_out.append(LeftOut(api_path(parts), reason))
 
     def _take(self, parts: Parts, full: bool, most_bytes: float) -> LeftOutReason | None:
         try:
-            with regular_file(self.workspace, parts) as found:
+            with regular_file(self.environment.workspace, parts) as found:
                 if found is None:
                     return None
         except PermissionError:
@@ -192,36 +240,24 @@ def _copy(workspace: str, parts: Parts, most: int, target: Path) -> int | None:
             return None
         if found is None:
             return None
-        target.parent.mkdir(exist_ok=True)
         with target.open("wb") as copy:
             while piece := found.file.read(min(MIB, most - copy.tell())):
                 copy.write(piece)
-        for path in (target, target.parent, target.parent.parent):
-            sync(path)
-        return target.stat().st_size
+            return copy.tell()
 
 
-def _is_git(name: str) -> bool:
-    return name.casefold() == ".git"
-
-
-def _size_of(path: Path) -> int:
+def _size_of(root: Path, session_id: str) -> int:
     with suppress(FileNotFoundError):
-        return path.stat().st_size
+        return sum(entry.status.st_size for entry in walk(str(root), (session_id,)))
     return 0
 
 
 def _is_wanted(tx: Transaction, name: str) -> bool:
-    session_id, _, id = name.partition("/")
-    found = _ARTIFACTS.find(tx, id=id) if id else _ARTIFACTS.find(tx, session_id=session_id)
-    return found is not None
-
-
-def _outputs(workspace: str, as_of: float) -> Baseline:
-    with suppress(OSError):
-        return {
-            entry.parts: (entry.status.st_ino, entry.status.st_size, entry.status.st_mtime_ns)
-            for entry in walk(workspace, (_OUTPUTS,), skips=_is_git)
-            if entry.status.st_ctime <= as_of
-        }
-    return {}
+    """The name is that of a session's directory, a batch or a snapshot."""
+    session_id, *below = name.split("/")
+    if not below:
+        return ARTIFACTS.find(tx, session_id=session_id) is not None
+    if ARTIFACTS.find(tx, id=below[-1]):
+        return True
+    following = ARTIFACTS.page(tx, Window(1, "asc", below[-1]), session_id=session_id)
+    return any(artifact.batch == below[-1] for artifact in following.entries)
