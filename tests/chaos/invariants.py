@@ -184,7 +184,7 @@ def no_file_is_left(run):
     # No route lists the sessions behind responses.
     tables = "sessions WHERE NOT deleted", "uploads", "environments", "artifacts"
     recorded = set(server.column(" UNION ".join(f"SELECT id FROM {table}" for table in tables)))
-    for pattern in ("homes/*", "files/*", "artifacts/*", "artifacts/*/*", "workspaces/*/*"):
+    for pattern in ("homes/*", "files/*", "artifacts/*", "artifacts/*/*/*", "workspaces/*/*"):
         for path in state.glob(pattern):
             if path.name.removesuffix(".tar.gz") not in recorded:
                 yield f"{path} belongs to nothing."

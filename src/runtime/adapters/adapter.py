@@ -96,6 +96,10 @@ class Conversation(ABC):
         """Emit a turn's events until it and its sub-agents are done, or raise `TurnFailed`."""
 
     @abstractmethod
+    async def runs_commands(self) -> bool:
+        """Whether any process that a command of the agent's started is still there."""
+
+    @abstractmethod
     async def compact(self) -> None:
         """Like `run`, with one `Compaction` item as the result."""
 

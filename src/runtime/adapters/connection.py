@@ -45,6 +45,9 @@ class Connection(Conversation):
             raise
         return self
 
+    async def runs_commands(self) -> bool:
+        return await self._rpc.runs_commands()
+
     async def call_function(self, name: str, arguments: Any) -> FunctionResult:
         return await self._functions.call(name, arguments)
 

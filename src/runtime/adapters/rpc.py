@@ -59,6 +59,9 @@ class Rpc:
     def alive(self) -> bool:
         return not (self._reading.done() or self._process.stdout.at_eof())
 
+    async def runs_commands(self) -> bool:
+        return await self._process.runs_commands()
+
     def notify(self, method: str, params: Json) -> None:
         self._send({"method": method, "params": params})
 

@@ -63,7 +63,11 @@ class SessionState(Struct, frozen=True, kw_only=True):
 
 
 class Unpublished(Struct, frozen=True):
-    """The first of the turns that have failed or been cancelled since one last completed."""
+    """Since when files may have been written that no turn has published.
+
+    That is the start of the first turn that has failed or been cancelled since one last completed,
+    or the end of a turn that left a command running.
+    """
 
     turn_id: str
     started_at: float

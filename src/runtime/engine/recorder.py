@@ -26,6 +26,7 @@ from agent_sandbox.runtime.domain.content import (
     FunctionCall,
     ItemStatus,
     NativeCall,
+    Reasoning,
     Streamed,
 )
 from agent_sandbox.runtime.domain.errors import TurnFailed
@@ -66,6 +67,7 @@ class Recorder:
         """`earlier` are the items of a turn that waited for a function in another process."""
         self.turn = turn
         self.written: list[str] = []
+        self.has_used_tools = bool(earlier)
         self._answer = ""
         self._functions = {function.name for function in agent.functions}
         self._redactor = redactor
@@ -81,7 +83,11 @@ class Recorder:
         return self._for_answers.redact(self._answer)
 
     def notice(self, event: Recordable) -> None:
-        """Keep `answer` and `written` up to date, ahead of the store."""
+        """Keep `answer`, `written` and `has_used_tools` up to date, ahead of the store."""
+        if isinstance(event, ItemStarted | ItemFinished):
+            self.has_used_tools |= not isinstance(event.content, Answer | Reasoning)
+        elif isinstance(event, FunctionCall):
+            self.has_used_tools = True
         match event:
             case ItemFinished(_, content, "completed", None) | ItemFinished(
                 _, NativeCall() as content, "completed"

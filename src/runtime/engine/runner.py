@@ -167,7 +167,7 @@ class Runner:
             cli.steering = None
         if session.agent.output_schema is not None:
             await cli.check_answer(await paced(recorder.answer))
-        await publication.finish(recorder.written)
+        await publication.finish(recorder, cli.conversation)
 
     async def _note_cut(self, turn: Turn) -> None:
         await self._sessions.change(turn.session_id, lambda s: s.note_history_cut(turn))

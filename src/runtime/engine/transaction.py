@@ -222,9 +222,11 @@ class SessionTransaction(SessionRow):
         if current := self.agenda.turns.get(turn.id):
             self.put_turn(replace(current, history_cut=True))
 
-    def note_published(self, turn: Turn, left_out: Sequence[LeftOut]) -> None:
+    def note_published(
+        self, turn: Turn, left_out: Sequence[LeftOut], owed: Unpublished | None
+    ) -> None:
         """The files of this turn and of all before it are artifacts, apart from these."""
-        self.update(unpublished=None)
+        self.update(unpublished=owed)
         if left_out and (current := self.agenda.turns.get(turn.id)):
             named = tuple(left_out[:_MOST_NAMED])
             self.put_turn(replace(current, left_out=named, left_out_count=len(left_out)))

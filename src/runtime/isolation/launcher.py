@@ -82,6 +82,10 @@ class Process(ABC):
         """The exit status, even if a child still holds the pipes."""
 
     @abstractmethod
+    async def runs_commands(self) -> bool:
+        """Whether the sandbox has any process but the CLI's own."""
+
+    @abstractmethod
     async def stop(self) -> None:
         """Close stdin, then SIGTERM, then SIGKILL. No descendant is left. Safe to call twice."""
 

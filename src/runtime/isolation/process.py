@@ -92,7 +92,7 @@ class Spawner:
             self._watchdog.forget(pid)
             del reporters[pid]
 
-        process = _Supervised(supervisor, on_exit=forget)
+        process = _Supervised(supervisor, self._watchdog, on_exit=forget)
         connecting = asyncio.ensure_future(
             process.connect(to_stdin, from_stdout, from_stderr, self._max_line_bytes)
         )
@@ -119,7 +119,13 @@ def _for_uvloop(fd: int, mode: str) -> io.FileIO:
 
 
 class _Supervised(Process):
-    def __init__(self, supervisor: subprocess.Popen[bytes], on_exit: Callable[[int], None]) -> None:
+    def __init__(
+        self,
+        supervisor: subprocess.Popen[bytes],
+        watchdog: Watchdog,
+        on_exit: Callable[[int], None],
+    ) -> None:
+        self._watchdog = watchdog
         self._supervisor = supervisor
         self._outputs: list[asyncio.ReadTransport] = []
         self._stopping: asyncio.Task[None] | None = None
@@ -148,6 +154,9 @@ class _Supervised(Process):
 
     async def wait(self) -> int:
         return await asyncio.shield(self._status)
+
+    async def runs_commands(self) -> bool:
+        return await asyncio.to_thread(self._watchdog.finds_commands, self._supervisor.pid)
 
     async def stop(self) -> None:
         self._stopping = self._stopping or asyncio.create_task(self._escalate())

@@ -11,7 +11,7 @@ from pathlib import Path
 from agent_sandbox.runtime.disk.ownership import Account
 from agent_sandbox.runtime.domain.config import Config
 from agent_sandbox.runtime.isolation.launcher import Launch
-from agent_sandbox.runtime.isolation.limits.census import Census, Group, last_process_id
+from agent_sandbox.runtime.isolation.limits.census import Census, Family, Group, last_process_id
 from agent_sandbox.runtime.isolation.limits.sandbox import Sandbox
 from agent_sandbox.runtime.isolation.syscalls import NUMBERS, prctl, syscall
 
@@ -29,6 +29,7 @@ class Watchdog:
         self._lock = threading.Lock()
         self._running = False
         self._census = Census()
+        self._counting = threading.Lock()
         self._walker = ThreadPoolExecutor(max_workers=2, thread_name_prefix="disk-meter")
 
     def prepare(self, launch: Launch, memory_mounts: Sequence[Path]) -> Sandbox:
@@ -44,6 +45,11 @@ class Watchdog:
     def forget(self, supervisor: int) -> None:
         with self._lock:
             del self._sandboxes[supervisor]
+
+    def finds_commands(self, supervisor: int) -> bool:
+        """By a count of its own. Also if there is no sandbox left to tell."""
+        processes = self._count().get(supervisor)
+        return not processes or bool(Family.of(processes, has_cli=True).commands)
 
     def _run(self) -> None:
         families: dict[int, Group] = {}
@@ -66,7 +72,8 @@ class Watchdog:
         with self._lock:
             supervisors = set(self._sandboxes)
         try:
-            return self._census.count(supervisors)
+            with self._counting:
+                return self._census.count(supervisors)
         except OSError as error:  # out of descriptors or memory, which may pass
             log.warning("Agents' processes could not be counted: %s", error)
             return {}
