@@ -26,7 +26,7 @@ QUICK_TESTS := $(addprefix tests/,sessions responses/test_create.py responses/te
 	adapters/test_parsing.py gateway/test_grants.py vaults/test_redaction.py \
 	webhooks/test_endpoints.py workspaces/test_files.py)
 
-.PHONY: help run doctor test quick lint demo spec spec-diff viewer clients fuzz contract chaos bench real lock dev tools system
+.PHONY: help run cluster doctor test quick lint demo spec spec-diff viewer clients fuzz contract chaos bench real lock dev tools system
 
 help: ## List the targets
 	@awk -F ':.*## ' '/^[a-z-]+:.*## / { printf "  make %-10s %s\n", $$1, $$2 }' $(MAKEFILE_LIST)
@@ -36,6 +36,9 @@ doctor: COMMAND := doctor ## Check the CLIs, the model endpoint, isolation and t
 run doctor: .venv/.run $(if $(MISSING),tools)
 	@PATH="$(RUN_PATH)" ABX_SERVER_ENABLED_GROUPS="$${ABX_SERVER_ENABLED_GROUPS-agents}" \
 		exec $(BIN)/python -m agent_sandbox.server $(COMMAND) $(ARGS)
+
+cluster: dev tools system ## Serve on 127.0.0.1:9000 from two servers and a throw-away PostgreSQL
+	@exec $(BIN)/python -m tests.cluster $(ARGS)
 
 test: ## Run every check, as CI does; ARGS goes to pytest
 	@$(MAKE) --no-print-directory --jobs 4 lint tools clients system

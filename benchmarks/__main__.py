@@ -8,7 +8,7 @@ from tempfile import TemporaryDirectory
 
 import uvloop
 
-from benchmarks import large, load, reads, size, turns
+from benchmarks import cluster, large, load, reads, size, turns
 from benchmarks.figures import HEADER, Figure
 from benchmarks.rig import Rig, service
 
@@ -25,6 +25,10 @@ ROWS = {
     "peak-memory": large.peak_memory,
     "schemas": large.tool_schemas,
     "cli-memory": turns.cli_memory,
+    "postgresql": cluster.later_turn,
+    "scaling": cluster.scaling,
+    "takeover": cluster.takeover,
+    "database-cost": cluster.database_cost,
 }
 
 

@@ -16,6 +16,8 @@ import psutil
 from benchmarks import release
 from benchmarks.direct import Cli, Codex, QwenCode
 from tests.support import standin
+from tests.support.cluster import Cluster
+from tests.support.postgres import Postgres
 from tests.support.server import PINNED_CLIS, REPOSITORY, SYSTEM_PATH, Server
 
 
@@ -34,14 +36,23 @@ class Rig:
         return Server(self._directory(), self.model_url, ABX_AGENTS_ISOLATION="bubblewrap", **env)
 
     def server_with_standin(self, **env: object) -> Server:
-        directory = standin.install(self._directory())
-        return self.server(PATH=f"{directory}:{PINNED_CLIS}:{SYSTEM_PATH}", **env)
+        return self.server(PATH=self._standin_path(), **env)
+
+    def cluster(self, postgres: Postgres, size: int, **env: object) -> Cluster:
+        env["ABX_AGENTS_ISOLATION"] = "bubblewrap"
+        return Cluster(self._directory(), self.model_url, postgres, size, **env)
+
+    def cluster_with_standin(self, postgres: Postgres, size: int, **env: object) -> Cluster:
+        return self.cluster(postgres, size, PATH=self._standin_path(), **env)
 
     def release_with_standin(self, **env: object) -> Server:
         return self.server_with_standin(PYTHONPATH=release.import_path(), **env)
 
     def clis(self) -> list[Cli]:
         return [kind(self._directory(), self.model_url) for kind in (Codex, QwenCode)]
+
+    def _standin_path(self) -> str:
+        return f"{standin.install(self._directory())}:{PINNED_CLIS}:{SYSTEM_PATH}"
 
     def _directory(self) -> Path:
         return Path(mkdtemp(dir=self.scratch))

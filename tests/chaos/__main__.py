@@ -11,13 +11,15 @@ from collections import Counter
 from concurrent.futures import ProcessPoolExecutor
 from pathlib import Path
 
+from tests.chaos import cluster
+from tests.chaos.faults import OTHERS
 from tests.chaos.rig import Rig
 from tests.chaos.run import Run, schedule
 
 
-def torment(root, seed, faults):
+def torment(kind, root, seed, faults):
     """One server's share, up to the first problem. Gives the problems, figures and slowest stop."""
-    with Rig(root) as rig:
+    with kind(root) as rig:
         run = Run(rig, seed)
         for number, fault in enumerate(faults, 1):
             try:
@@ -38,6 +40,9 @@ def read_options():
     parser.add_argument("--faults", type=int, default=200)
     parser.add_argument("--kills", type=int, help="SIGKILLs among them; by default a quarter")
     parser.add_argument("--servers", type=int, default=2, help="how many share the faults")
+    parser.add_argument(
+        "--cluster", action="store_true", help="make each of those three servers on one PostgreSQL"
+    )
     options = parser.parse_args()
     options.kills = options.faults // 4 if options.kills is None else options.kills
     if not (0 <= options.kills <= options.faults and 0 < options.servers <= options.faults):
@@ -48,12 +53,13 @@ def read_options():
 def main():
     options = read_options()
     signal.signal(signal.SIGTERM, signal.default_int_handler)  # so that the servers are stopped too
-    faults, servers = schedule(options.seed, options.faults, options.kills), options.servers
+    kind, others = (cluster.ClusterRig, cluster.OTHERS) if options.cluster else (Rig, OTHERS)
+    faults, servers = schedule(options.seed, options.faults, options.kills, others), options.servers
     root, started = Path(tempfile.mkdtemp(prefix="chaos-")).resolve(), time.monotonic()
     print(f"If anything breaks, each server's state and log stay in {root}.", flush=True)
     with ProcessPoolExecutor(servers) as pool:
         shares = [
-            pool.submit(torment, root / str(n), f"{options.seed}/{n}", faults[n::servers])
+            pool.submit(torment, kind, root / str(n), f"{options.seed}/{n}", faults[n::servers])
             for n in range(servers)
         ]
     problems, figures, stops = zip(*(share.result() for share in shares), strict=True)

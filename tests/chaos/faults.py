@@ -20,14 +20,14 @@ STOP_SECONDS = 10
 
 
 def kill_server(run, user):
-    with _mid_turn(run, user):
+    with mid_turn(run, user):
         run.rig.server.kill()
     run.rig.server.start()
 
 
 def stop_server(run, user):
     """With a second signal, which does not wait for the turns."""
-    with _mid_turn(run, user) as conversation:
+    with mid_turn(run, user) as conversation:
         if user.random.random() < 0.5:
             _signal(run.rig.clis(conversation.id), psutil.Process.suspend)
         started = time.monotonic()
@@ -40,7 +40,7 @@ def stop_server(run, user):
 
 
 def drain_server(run, user):
-    with _mid_turn(run, user, "deltas=1 sleep=0.5 deltas=20"):
+    with mid_turn(run, user, "deltas=1 sleep=0.5 deltas=20"):
         _begin_drain(run)
     status = run.rig.server.process.wait(PATIENCE)
     assert status == 0, f"The drain ended the server with status {status}."
@@ -48,14 +48,14 @@ def drain_server(run, user):
 
 
 def kill_clis(run, user):
-    with _mid_turn(run, user) as conversation:
+    with mid_turn(run, user) as conversation:
         others = [cli for cli in run.rig.clis() if user.random.random() < 0.5]
         _signal([*run.rig.clis(conversation.id), *others], psutil.Process.kill)
 
 
 def freeze_cli(run, user):
     """It never thaws. Its user gives up on the turn, or on the session."""
-    with _mid_turn(run, user) as conversation:
+    with mid_turn(run, user) as conversation:
         _signal(run.rig.clis(conversation.id), psutil.Process.suspend)
         user.random.choice([user.cancel, user.close])(conversation)
 
@@ -149,7 +149,7 @@ def fill_disk(run, user):
     """No file can grow past a size: at the larger ones, some writes fit and others do not."""
     rig, unlimited = run.rig, resource.RLIM_INFINITY
     size = user.random.choice([0, 0, 64 * 1024, 256 * 1024])
-    with _mid_turn(run, user, "interval=0.01 deltas=200"):
+    with mid_turn(run, user, "interval=0.01 deltas=200"):
         rig.process.rlimit(resource.RLIMIT_FSIZE, (size, unlimited))
         time.sleep(user.random.uniform(0.3, 1))
     for process in [rig.process, *rig.process.children(recursive=True)]:
@@ -184,11 +184,12 @@ HARMLESS = (
 
 
 @contextmanager
-def _mid_turn(run, user, words="deltas=1 hang"):
+def mid_turn(run, user, words="deltas=1 hang"):
     """A session whose agent is in the middle of an answer, with more input behind it."""
     gate, cli = Gate(), user.any_cli()
     conversation = user.open(cli, words if cli == STANDIN else [Say("Half ", gate, "done.")])
     _await(conversation, "turn.output_text.delta")
+    run.rig.aim_at(conversation.id)
     user.send(conversation)
     run.start_traffic()
     try:

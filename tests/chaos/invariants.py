@@ -188,13 +188,14 @@ def no_file_is_left(run):
         for path in state.glob(pattern):
             if path.name.removesuffix(".tar.gz") not in recorded:
                 yield f"{path} belongs to nothing."
+    temporary = [path for each in run.rig.servers for path in each.temp_dir.iterdir()]
     drafts = state.glob("workspaces/*/*/.upload-*")
-    for path in [*state.glob("unsettled/*/*"), *drafts, *server.temp_dir.iterdir()]:
+    for path in [*state.glob("unsettled/*/*"), *drafts, *temporary]:
         yield f"{path} is left."
 
 
 def no_secret_is_out_of_place(run):
-    places = dict(_files(run.rig.server))
+    places = dict(_files(run.rig))
     places |= {each.conversation.path: repr(each.events).encode() for each in run.accounts}
     for place, data in places.items():
         yield from (f"{place} holds {s[:11]}..." for s in run.rig.secrets if s.encode() in data)
@@ -202,21 +203,22 @@ def no_secret_is_out_of_place(run):
 
 def what_is_deleted_is_gone(run):
     erased = {tag for user in run.users for tag in user.erased}
-    for place, data in _files(run.rig.server, but="state.db"):
+    for place, data in _files(run.rig, but="state.db"):
         yield from (f"{place} holds {tag}." for tag in erased if tag.encode() in data)
 
 
 def nothing_was_unexpected(run):
     for client in [run.client, *(user.client for user in run.users)]:
         yield from client.surprises
-    _, found, rest = run.rig.server.log.partition("Traceback")
-    if found:
-        yield f"The server logged a traceback{rest[:3000]}"
+    for server in run.rig.servers:
+        _, found, rest = server.log.partition("Traceback")
+        if found:
+            yield f"{server.root.name} logged a traceback{rest[:3000]}"
 
 
-def _files(server, but=None):
-    yield "The database", server.stored
-    for path in server.root.rglob("*"):
+def _files(rig, but=None):
+    yield "The database", rig.server.stored
+    for path in rig.directory.rglob("*"):
         with suppress(FileNotFoundError):
             if path.is_file() and not path.is_symlink() and path.name != but:
                 yield path, path.read_bytes()

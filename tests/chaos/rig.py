@@ -35,14 +35,22 @@ class Rig(ExitStack):
             self.witness = stack.enter_context(Witness(self.root / "bin"))
             self.receiver = stack.enter_context(Receiver())
             self.mcp = stack.enter_context(McpServer(token=MCP_SECRET))
-            self.server = stack.enter_context(self._server())
+            self.start_servers(stack)
             self.push(stack.pop_all())
         return self
 
-    def _server(self):
-        return Server(
-            self.root / "server",
-            self.witness.url,
+    def start_servers(self, stack):
+        self.directory = self.root / "server"
+        server = Server(self.directory, self.witness.url, **self.options())
+        self.servers = [stack.enter_context(server)]
+        self.server = server  # the one that a fault hits
+        self.front = server  # what users connect to
+
+    def aim_at(self, session_id):
+        """Make `server` the one that runs this session."""
+
+    def options(self):
+        return dict(
             checked=False,
             PATH=f"{self.witness.directory}:{PINNED_CLIS}:{SYSTEM_PATH}",
             ABX_AGENTS_READABLE_PATHS=f"{self.witness.directory},{PINNED_CLIS.parent}",
@@ -63,7 +71,9 @@ class Rig(ExitStack):
         )
         self.secrets = [MODEL_KEY, MCP_SECRET, ENV_SECRET, endpoint.signing_secret]
         self.server.client.close()
-        eventually(lambda: all(self._are_pooled()), "the server to close the connection")
+        eventually(
+            lambda: all(self._are_pooled(self.process)), "the server to close the connection"
+        )
         self.idle_descriptors = self.descriptors()
 
     @property
@@ -72,7 +82,7 @@ class Rig(ExitStack):
 
     def agents(self):
         """Every process that a server of this rig has started, also one that outlived it."""
-        found = set(self.process.children(recursive=True))
+        found = set(self._descendants())
         for process in psutil.process_iter():
             with suppress(psutil.Error):
                 if f"{self.root}/" in _whereabouts(process) or self._is_supervisor(process):
@@ -80,9 +90,9 @@ class Rig(ExitStack):
         return found
 
     def clis(self, session_id=""):
-        """The CLIs that the present server runs, or that of one session."""
+        """The CLIs that the present servers run, or that of one session."""
         found = []
-        for process in self.process.children(recursive=True):
+        for process in self._descendants():
             with suppress(psutil.Error):
                 words = process.cmdline()
                 is_cli = "app-server" in words[:4] or process.exe().endswith("/node")
@@ -91,18 +101,29 @@ class Rig(ExitStack):
         return found
 
     def descriptors(self):
-        """How many the server has open, apart from its pooled connections."""
-        database = [file for file in self.process.open_files() if "/state.db" in file.path]
-        return self.process.num_fds() - sum(self._are_pooled()) - min(len(database), _SQLITE_POOL)
+        """How many the servers have open, apart from their pooled connections."""
 
-    def _are_pooled(self):
-        """For each of the server's connections, whether it leads to one of our services."""
-        services = {each.server_port for each in (self.witness, self.receiver, self.mcp)}
-        if self.server.postgres:
-            services.add(self.server.postgres.port)
-        return [
-            each.raddr.port in services for each in self.process.net_connections() if each.raddr
-        ]
+        def count(process):
+            database = [file for file in process.open_files() if "/state.db" in file.path]
+            pooled = sum(self._are_pooled(process)) + min(len(database), _SQLITE_POOL)
+            return process.num_fds() - pooled
+
+        return sum(map(count, self._processes()))
+
+    def services(self):
+        """The ports to which a server may keep connections."""
+        ports = {each.server_port for each in (self.witness, self.receiver, self.mcp)}
+        return ports | {self.server.postgres.port} if self.server.postgres else ports
+
+    def _are_pooled(self, process):
+        services = self.services()
+        return [each.raddr.port in services for each in process.net_connections() if each.raddr]
+
+    def _processes(self):
+        return [psutil.Process(each.process.pid) for each in self.servers]
+
+    def _descendants(self):
+        return [child for each in self._processes() for child in each.children(recursive=True)]
 
     def _is_supervisor(self, process):
         return str(self.witness.directory / "codex") in process.cmdline()

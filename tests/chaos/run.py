@@ -8,7 +8,7 @@ from concurrent.futures import ThreadPoolExecutor
 from contextlib import suppress
 from itertools import cycle, islice
 
-from tests.chaos import faults
+from tests.chaos import cluster, faults
 from tests.chaos.clients import Client
 from tests.chaos.invariants import ENDINGS, EVENTUAL, INVARIANTS, Account
 from tests.chaos.users import DEFINITIONS, FILES, User, name_of
@@ -19,9 +19,9 @@ ACTIONS = 5  # of each user in a round
 PATIENCE = 30
 
 
-def schedule(seed, count, kills):
+def schedule(seed, count, kills, others=faults.OTHERS):
     """`kills` SIGKILLs of the server, and the other kinds in equal parts."""
-    chosen = [faults.kill_server] * kills + list(islice(cycle(faults.OTHERS), count - kills))
+    chosen = [faults.kill_server] * kills + list(islice(cycle(others), count - kills))
     random.Random(seed).shuffle(chosen)
     return chosen
 
@@ -32,7 +32,7 @@ class Run:
     def __init__(self, rig, seed):
         rig.prepare()
         self.rig = rig
-        self.client = Client(rig.server)
+        self.client = Client(rig.front)
         self.users = [User(rig, f"{seed}/{number}") for number in range(USERS + 1)]
         self.accounts = []
         self.after_check = []
@@ -59,7 +59,7 @@ class Run:
         problems = self.check()
         turns = {id: status for account in self.accounts for id, status in account.turns.items()}
         failed = [id for id in turns.keys() - self.turns.keys() if turns[id] == "failed"]
-        if failed and fault in faults.HARMLESS:
+        if failed and fault in (*faults.HARMLESS, *cluster.HARMLESS):
             problems["no_turn_fails_without_cause"] = failed
         self.turns |= turns
         return problems

@@ -47,7 +47,7 @@ class Conversation:
 class User:
     def __init__(self, rig, seed):
         self.rig = rig
-        self.client = Client(rig.server)
+        self.client = Client(rig.front)
         self.random = random.Random(seed)
         self.conversations = []
         self.objects = {}  # by path, uploads and definitions as they were acknowledged
@@ -88,7 +88,7 @@ class User:
         cli = cli or self.any_cli()
         tag, prompt = self.prompt(cli, work, padding)
         session = self.client.post(SESSIONS, {"input": prompt, **self._setting(cli, model)}).json()
-        reader = Reader(self.rig.server.port, f"{SESSIONS}/{session['id']}/events")
+        reader = Reader(self.rig.front.port, f"{SESSIONS}/{session['id']}/events")
         reader.start()
         self.conversations.append(Conversation(session["id"], cli, reader, {tag: "accepted"}))
         self.tally.update([f"sessions on {cli}", "inputs"])

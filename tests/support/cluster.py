@@ -1,9 +1,10 @@
 """Real servers that share one PostgreSQL database and one state directory."""
 
-from contextlib import ExitStack
+import subprocess
+from contextlib import ExitStack, suppress
 from pathlib import Path
 
-from tests.support.server import Server
+from tests.support.server import PATIENCE, Server
 
 
 class Cluster:
@@ -37,6 +38,14 @@ class Cluster:
         return self
 
     def __exit__(self, *_):
+        for server in self:
+            if server.process:
+                server.process.terminate()  # so that they stop side by side
+                server.thaw()
+        for server in self:
+            if server.process:
+                with suppress(subprocess.TimeoutExpired):
+                    server.process.wait(PATIENCE)
         self._stack.close()
 
     def __getitem__(self, index):

@@ -25,7 +25,8 @@ SETTINGS = {
 
 
 class Postgres:
-    def __init__(self):
+    def __init__(self, **settings):
+        self._settings = SETTINGS | settings
         self._programs = _programs()
         self._account = _account()
         self._password = secrets.token_hex(16)
@@ -63,12 +64,13 @@ class Postgres:
 
     def start(self):
         """Return once it takes connections. A later start takes the same port."""
-        settings = [f"--{name}={value}" for name, value in SETTINGS.items()]
+        settings = [f"--{name}={value}" for name, value in self._settings.items()]
         with (self.root / "log").open("ab") as log:
             self.process = subprocess.Popen(
                 [self._programs / "postgres", "-D", "data", "-p", str(self.port), *settings],
                 stdout=log,
                 stderr=log,
+                start_new_session=True,  # Ctrl-C must not reach it before its servers have stopped
                 **self._process_options,
             )
 
