@@ -43,6 +43,7 @@ from agent_sandbox.runtime.store.idempotency import Idempotency
 from agent_sandbox.runtime.store.journal import Journal
 from agent_sandbox.runtime.store.store import Store
 from agent_sandbox.runtime.store.workers import Workers
+from agent_sandbox.runtime.tracing import exporter_names
 from agent_sandbox.runtime.webhooks.outbox import Webhooks
 from agent_sandbox.runtime.workspaces.artifacts import Artifacts
 from agent_sandbox.runtime.workspaces.environments import Environments
@@ -169,6 +170,10 @@ async def construct(config: Config) -> AsyncIterator[Assembly]:
             catalog, gateway, environments, Homes(state.homes), secrets, store, stdio_servers
         )
         engine = Engine(config, journal, factory, vaults, artifacts)
+        if exporters := exporter_names(config.environ):
+            from agent_sandbox.runtime.tracing.export import exporting
+
+            await stack.enter_async_context(exporting(exporters, engine))
         webhooks = Webhooks(config, store, sealer, outbound, engine, environments)
         responses = Responses(config, store, journal, engine, environments, sealer)
         responses.observe_background(webhooks.announce_response)

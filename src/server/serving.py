@@ -19,6 +19,7 @@ from agent_sandbox.runtime.disk.syncing import sync
 from agent_sandbox.runtime.domain.errors import ConfigError
 from agent_sandbox.runtime.engine import Engine
 from agent_sandbox.runtime.net.proxy.listeners import DESCRIPTORS_PER_SANDBOX
+from agent_sandbox.runtime.tracing import collector_secrets
 from agent_sandbox.server.access import is_loopback
 from agent_sandbox.server.address import announced
 from agent_sandbox.server.app import App
@@ -45,7 +46,7 @@ async def serve(settings: Settings, host: str, port: int) -> None:
     config = settings.config
     lines = start_logging(settings.http)
     keys = config.secret_key, config.model_key, config.database_url
-    lines.conceal([*config.server_secrets, *filter(None, keys)])
+    lines.conceal([*config.server_secrets, *filter(None, keys), *collector_secrets(config.environ)])
     sys.setswitchinterval(_SWITCH_SECONDS)
     for_sandboxes = config.max_processes * DESCRIPTORS_PER_SANDBOX
     _raise_file_limit(config.max_streams + for_sandboxes + _OTHER_DESCRIPTORS)

@@ -12,7 +12,9 @@ from starlette.requests import ClientDisconnect
 from agent_sandbox.handlers.call import Json
 from agent_sandbox.runtime.assembly import Assembly
 from agent_sandbox.runtime.domain.errors import Overloaded
+from agent_sandbox.runtime.domain.trace_context import TraceContext, caller_trace
 from agent_sandbox.runtime.store.store import StorageError
+from agent_sandbox.runtime.tracing import exporter_names
 from agent_sandbox.server.access import Gate, refuse_web_pages
 from agent_sandbox.server.budget import Budget
 from agent_sandbox.server.draining import waits_for_new_turn
@@ -44,6 +46,7 @@ class Traffic:
             "abx_bytes_in_flight", "Held by requests and answers.", lambda: self.budget.used
         )
         self.is_draining = False
+        self._is_traced = bool(exporter_names(settings.config.environ))
         self._streams = 0
         self._socket_responses = 0
         self._watches: set[DisconnectWatch] = set()
@@ -53,6 +56,8 @@ class Traffic:
     ) -> None:
         """Find out who calls, answer or refuse, and leave a record."""
         request_id.set(exchange.id)
+        if self._is_traced:
+            caller_trace.set(TraceContext.of(exchange.headers))
         try:
             if not self.settings.policy.identities:
                 refuse_web_pages(exchange.headers)

@@ -19,6 +19,7 @@ from agent_sandbox.runtime.domain.content import (
 from agent_sandbox.runtime.domain.errors import Failure
 from agent_sandbox.runtime.domain.outcomes import OutcomeState
 from agent_sandbox.runtime.domain.record import Record, Sealed
+from agent_sandbox.runtime.domain.trace_context import TraceContext
 
 Purpose = Literal["agents", "responses", "grader"]
 """Which API shows a session. None shows a grader."""
@@ -135,6 +136,7 @@ class Turn(SessionRecord, frozen=True, kw_only=True):
     history_cut: bool = False  # the provider refused the whole, so the model got less
     left_out: tuple[LeftOut, ...] = ()  # the first of them
     left_out_count: int = 0
+    trace: TraceContext | None = None  # its input's
 
     @property
     def ended(self) -> bool:
@@ -161,6 +163,7 @@ class Input(SessionRecord, frozen=True, kw_only=True):
 
     turn_id: str | None
     work: Prompt | Compact | FunctionResult
+    trace: TraceContext | None = None
 
 
 class Item(SessionRecord, frozen=True, kw_only=True):

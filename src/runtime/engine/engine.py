@@ -35,6 +35,7 @@ from agent_sandbox.runtime.engine.runner import Runner
 from agent_sandbox.runtime.engine.scheduler import Scheduler
 from agent_sandbox.runtime.engine.stdio_servers import check_can_run_stdio
 from agent_sandbox.runtime.engine.transaction import Observer, SessionStore, SessionTransaction
+from agent_sandbox.runtime.engine.watcher import Watch
 from agent_sandbox.runtime.secrets.vaults import Vaults
 from agent_sandbox.runtime.store import queue
 from agent_sandbox.runtime.store.journal import Journal
@@ -73,11 +74,11 @@ class Engine:
             self._store, journal, factory.secrets, on_due=lambda *due: self._scheduler.wake(*due)
         )
         self._pool = Pool(config, factory)
-        runner = Runner(config, self._sessions, self._pool, factory.environments, artifacts)
-        self._leases = SessionLeases(self._sessions, self._pool, runner)
+        self._runner = Runner(config, self._sessions, self._pool, factory.environments, artifacts)
+        self._leases = SessionLeases(self._sessions, self._pool, self._runner)
         slots = min(config.max_turns, config.max_processes)
         self._scheduler: Scheduler = Scheduler(
-            self._sessions, self._leases, runner, factory.environments, slots
+            self._sessions, self._leases, self._runner, factory.environments, slots
         )
         self._connections = Connections(
             config, self._sessions, self._pool, factory.gateway.executors, self._warm
@@ -125,6 +126,10 @@ class Engine:
     def on_orphan(self, callback: Callable[[SessionTransaction], None]) -> None:
         """It is shown each session of a server that is gone, before the cut-off turn is ended."""
         self._leases.on_orphan.append(callback)
+
+    def watch(self, watch: Watch) -> None:
+        """It is asked for a `Watcher` whenever a CLI is given a turn."""
+        self._runner.watch = watch
 
     def on_new_agent(self, attacher: Attacher) -> None:
         """It may refuse or complete the agent of a session that is being made or changed."""

@@ -28,6 +28,7 @@ from agent_sandbox.runtime.engine.recorder import Recorder
 from agent_sandbox.runtime.engine.running_turn import RunningTurn
 from agent_sandbox.runtime.engine.steering import Steering
 from agent_sandbox.runtime.engine.transaction import SessionStore, SessionTransaction
+from agent_sandbox.runtime.engine.watcher import Watch
 from agent_sandbox.runtime.pacing.slices import paced
 from agent_sandbox.runtime.store.store import StorageError
 from agent_sandbox.runtime.store.tables import ITEMS
@@ -66,6 +67,7 @@ class Runner:
         self._environments = environments
         self._artifacts = artifacts
         self._starting: dict[str, Steering] = {}  # by session
+        self.watch: Watch | None = None
 
     async def run(self, begun: Begun) -> None:
         """If this is cancelled, the CLI is stopped and the turn is left for the caller to end."""
@@ -108,7 +110,9 @@ class Runner:
                 budget = self._config.max_output_bytes
                 recorder = Recorder(begun.turn, session.agent, earlier, redactor, budget)
                 work = self._perform(cli, recorder, begun, earlier, steering)
-                cli.turn = RunningTurn(self._sessions, recorder, work, on_failure=cli.stop)
+                watcher = self.watch(session, begun.turn, cli.grant) if self.watch else None
+                cli.grant.calls.watch = watcher.model_call if watcher else None
+                cli.turn = RunningTurn(self._sessions, recorder, work, cli.stop, watcher)
             running = cli.turn
             if (last_events := await running.outcome()) is None:
                 running.seconds_run = spent + time.monotonic() - started

@@ -11,6 +11,7 @@ from agent_sandbox.runtime.domain.content import FunctionCall, FunctionResult
 from agent_sandbox.runtime.domain.errors import TurnFailed
 from agent_sandbox.runtime.engine.recorder import Recordable, Recorder
 from agent_sandbox.runtime.engine.transaction import SessionStore
+from agent_sandbox.runtime.engine.watcher import Watcher
 from agent_sandbox.runtime.pacing.slices import SLICE, slices
 
 LINGER_SECONDS = 0.002
@@ -24,12 +25,14 @@ class RunningTurn:
         recorder: Recorder,
         work: Coroutine[None, None, None],
         on_failure: Callable[[], None],
+        watcher: Watcher | None = None,
     ) -> None:
         """`on_failure` must stop the CLI, which would otherwise work on with nobody listening."""
         self.recorder = recorder
         self.seconds_run = 0.0
         self._sessions = sessions
         self._on_failure = on_failure
+        self._watcher = watcher
         self._unrecorded: list[Recordable] = []
         self._lingering: asyncio.TimerHandle | None = None
         self._writer: asyncio.Task[None] | None = None
@@ -49,6 +52,8 @@ class RunningTurn:
         if self._error:
             return
         self.recorder.notice(event)
+        if self._watcher:
+            self._watcher.hear(event)
         self._unrecorded.append(event)
         if isinstance(event, ItemDelta | FunctionCall):
             self._write()
@@ -65,6 +70,8 @@ class RunningTurn:
 
     def deliver(self, results: Iterable[FunctionResult]) -> None:
         for result in results:
+            if self._watcher:
+                self._watcher.hear(result)
             self._asked.discard(result.call_id)
             waiting = self._calls.pop(result.call_id, None)
             if waiting and not waiting.done():
@@ -137,6 +144,8 @@ class RunningTurn:
             self._on_failure()
 
     def _finished(self, task: asyncio.Task[None]) -> None:
+        if self._watcher:
+            self._watcher.close()
         if task.cancelled():
             self.abandon()
         elif error := task.exception():

@@ -38,6 +38,7 @@ from agent_sandbox.runtime.domain.records import (
     Turn,
     Unpublished,
 )
+from agent_sandbox.runtime.domain.trace_context import caller_trace
 from agent_sandbox.runtime.engine import transcript
 from agent_sandbox.runtime.engine.secrets import Secrets, redacted
 from agent_sandbox.runtime.secrets.redaction import Redactor
@@ -149,9 +150,9 @@ class SessionTransaction(SessionRow):
 
     def hold(self, work: Prompt | Compact | FunctionResult, turn_id: str | None = None) -> Input:
         """Keep the caller's input until the CLI is given it."""
-        id, owner = self.new_id(Input), self.record.owner
+        id, owner, trace = self.new_id(Input), self.record.owner, caller_trace.get()
         return self.put_input(
-            Input(id=id, owner=owner, session_id=self.id, turn_id=turn_id, work=work)
+            Input(id=id, owner=owner, session_id=self.id, turn_id=turn_id, work=work, trace=trace)
         )
 
     def queue(self, input: Input, behind: bool) -> Input:
@@ -163,6 +164,7 @@ class SessionTransaction(SessionRow):
             agent_id=self.record.agent_id,
             input_id=input.id,
             queued_behind=behind,
+            trace=input.trace,
         )
         self._announce_turn(turn)
         input = self.put_input(replace(input, turn_id=turn.id))

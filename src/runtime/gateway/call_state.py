@@ -5,6 +5,7 @@ Only `extras` outlasts the process. The next one learns the rest again, from the
 
 from collections import defaultdict
 from collections.abc import Awaitable, Callable
+from contextlib import AbstractContextManager
 from dataclasses import dataclass, field
 
 from agent_sandbox.runtime.domain.content import Prompt
@@ -28,6 +29,7 @@ class CallState:
     deadline: float = 0  # of the latest turn, by the event loop's clock
     prompt: Prompt | None = None  # of the latest turn
     on_cut: Callable[[], Awaitable[None]] | None = None  # told of that turn's first cut call
+    watch: Callable[[bytes], AbstractContextManager[None]] | None = None  # encloses its calls
     compaction_due: bool = False  # history is being cut that a summary would stand for
     lessons: dict[str, Lessons] = field(default_factory=lambda: defaultdict(Lessons))  # by route
     extras: Extras = field(default_factory=Extras)

@@ -160,6 +160,9 @@ class Gateway:
         self, request: web.BaseRequest, grant: Grant, protocol: str
     ) -> web.StreamResponse:
         try:
+            if (watch := grant.calls.watch) and protocol != SEARCH:
+                with watch(await request.read()):
+                    return await self.meter.call(request, grant, protocol)
             return await self.meter.call(request, grant, protocol)
         except TurnFailed as error:
             grant.failure = error.failure

@@ -1,7 +1,7 @@
 """Counts the tokens of one model call, from the model's answer as it passes.
 
 The code that carries an answer calls the functions at the end, which do nothing unless the call is
-metered.
+metered or traced.
 """
 
 import re
@@ -36,7 +36,7 @@ class Tally:
     def __init__(
         self,
         body: bytes,
-        charge: Callable[[Usage, str | None], Awaitable[None]],
+        charge: Callable[[Usage, str | None], Awaitable[None]] | None = None,
         reprice: Callable[[Destination], Awaitable[None]] | None = None,
     ) -> None:
         self.reprice = reprice
@@ -49,6 +49,8 @@ class Tally:
         self._output_bytes = 0
         self._usage: Usage | None = None
         self._tier: str | None = None
+        self.reported: Usage | None = None  # by the model itself, and so never an estimate
+        self._outer = current.get()  # a trace's, around the meter's
 
     def hear(self, document: Any) -> None:
         """Take in a whole answer, or one event of a stream, in either protocol."""
@@ -72,11 +74,14 @@ class Tally:
         self.answered, self._owing = False, True
 
     def report(self, usage: Any) -> None:
-        self._usage = _usage_in(usage) or self._usage
+        if counted := _usage_in(usage):
+            self._usage = self.reported = counted
+            if self._outer:
+                self._outer.reported = counted
 
     async def settle(self) -> None:
         """Charge for what has been heard since the last time, or for the input alone."""
-        if self._owing:
+        if self._owing and self._charge:
             output_estimate = self._output_bytes // BYTES_PER_TOKEN
             estimate = Usage(input_tokens=self.input_estimate, output_tokens=output_estimate)
             usage, self._usage = self._usage or estimate, None

@@ -48,6 +48,11 @@ def inherited_variables(config: Config) -> dict[str, str]:
                 f"ABX_AGENTS_PASSTHROUGH_ENV names {name}, which holds a token or key of the "
                 "server's. Agents may not have it: take it off the list."
             )
+        if name.startswith("OTEL_"):
+            raise ConfigError(
+                f"ABX_AGENTS_PASSTHROUGH_ENV names {name}, but OTEL_* variables are the server's "
+                "own, and can hold its collector's key. Take it off the list."
+            )
         if value is not None:
             inherited[name] = value
     inherited.setdefault("PATH", os.defpath)

@@ -5,6 +5,7 @@ import logging
 from collections.abc import Awaitable, Callable, Hashable, Iterable
 from typing import Generic, TypeVar
 
+from agent_sandbox.runtime.domain.trace_context import caller_trace
 from agent_sandbox.runtime.store.store import StorageError
 
 K = TypeVar("K", bound=Hashable)
@@ -78,6 +79,7 @@ class Workers(Generic[K]):
         await asyncio.gather(*map(self.stop, {*self._tasks, *self._timers}))
 
     async def _serve(self, key: K) -> None:
+        caller_trace.set(None)  # the request that woke it may be another owner's
         try:
             while self._open and key in self._woken:
                 del self._woken[key]
