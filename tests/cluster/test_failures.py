@@ -1,6 +1,7 @@
 """A server dies, freezes, drains or loses the database, and the service goes on."""
 
 import shutil
+import subprocess
 
 import openai
 import psutil
@@ -10,7 +11,7 @@ from tests.store.test_postgres import refusal
 from tests.support.model import Gate, Run, Say
 from tests.support.postgres import Postgres
 from tests.support.server import eventually
-from tests.support.sessions import Session
+from tests.support.sessions import Session, name
 
 pytestmark = pytest.mark.sqlite_only  # a cluster is on PostgreSQL in any run
 
@@ -72,12 +73,14 @@ def test_a_frozen_servers_cli_is_dead_before_its_session_moves_and_it_then_write
     assert "Traceback" not in frozen.log + other.log
 
 
-def test_a_drain_ends_the_running_turn_and_hands_the_rest_over(new_cluster, model):
+def test_a_drain_ends_its_turns_and_streams_and_hands_the_rest_over(new_cluster, model):
     leaving, other = new_cluster(ABX_SERVER_DRAIN_TIMEOUT=60, ABX_AGENTS_LEASE_TIMEOUT=600)
     idle = Session(leaving)
     idle.ask("Hello.")
     busy, gate = mid_turn(leaving, model)
     busy.send(model.script(Say("next")))
+    elsewhere, later = mid_turn(other, model)
+    relayed = elsewhere.through(leaving).stream()
 
     leaving.process.terminate()
     eventually(lambda: not is_ready(leaving), "the drain to begin")
@@ -86,6 +89,10 @@ def test_a_drain_ends_the_running_turn_and_hands_the_rest_over(new_cluster, mode
     assert idle.through(other).ask(model.script(Say("at once"))) == "at once"
     gate.open()
     assert statuses(busy.through(other)) == ["completed", "completed"]
+    with pytest.raises(subprocess.TimeoutExpired):
+        leaving.process.wait(3)
+    later.open()
+    assert "turn.completed" in map(name, relayed)
     assert leaving.process.wait(60) == 0
 
 
@@ -114,6 +121,6 @@ def test_a_server_with_another_key_or_volume_refuses_to_start(cluster, tmp_path)
     assert "shared volume" in refusal(cluster.outsider(ABX_AGENTS_STATE_DIR=tmp_path / "empty"))
 
     (copy := tmp_path / "copy").mkdir()
-    for name in ("uses-postgresql", "secret.key"):
-        shutil.copy(cluster.state_dir / name, copy)
+    for file in ("uses-postgresql", "secret.key"):
+        shutil.copy(cluster.state_dir / file, copy)
     assert f"do not see {copy}" in refusal(cluster.outsider(ABX_AGENTS_STATE_DIR=copy))

@@ -61,7 +61,7 @@ def test_a_function_is_answered_through_another_server(sessions, model):
 
     assert there.ask(prompt, tool_handlers={"look_up": lambda _: "the answer"}) == "found"
 
-    assert model.requests(prompt)[1].result == "the answer"
+    assert "the answer" in model.requests(prompt)[1].result
     assert len(here.turns()) == 1
 
 

@@ -3,6 +3,7 @@
 A method that takes a transaction or a `SessionTransaction` is one step of its caller's transaction.
 """
 
+import asyncio
 import time
 from collections.abc import Callable, Sequence
 from contextlib import suppress
@@ -37,13 +38,15 @@ from agent_sandbox.runtime.engine.stdio_servers import check_can_run_stdio
 from agent_sandbox.runtime.engine.transaction import Observer, SessionStore, SessionTransaction
 from agent_sandbox.runtime.engine.watcher import Watch
 from agent_sandbox.runtime.secrets.vaults import Vaults
-from agent_sandbox.runtime.store import queue
+from agent_sandbox.runtime.store import leases, queue
 from agent_sandbox.runtime.store.journal import Journal
-from agent_sandbox.runtime.store.store import Transaction
+from agent_sandbox.runtime.store.store import StorageError, Transaction
 from agent_sandbox.runtime.store.tables import ITEMS, SESSIONS, SUBAGENTS, TURNS
 from agent_sandbox.runtime.store.workers import Workers
 from agent_sandbox.runtime.workspaces.artifacts import Artifacts
 from agent_sandbox.runtime.workspaces.records import Environment
+
+_LOOK_SECONDS = 0.1
 
 Attacher = Callable[[SessionTransaction, Agent | None], None]
 """Takes the session, and the agent that it had before."""
@@ -109,8 +112,14 @@ class Engine:
         self._scheduler.wind_down()
 
     async def drain(self) -> None:
-        """Wind down, and wait until no turn is running. One that awaits a function is kept."""
+        """Wind down, and wait until no turn runs here or is streamed from here.
+
+        One that awaits a function is kept.
+        """
         await self._scheduler.drain()
+        with suppress(StorageError):
+            while await self._store.read(self._streams_work_of_others):
+                await asyncio.sleep(_LOOK_SECONDS)
 
     async def close(self) -> None:
         self.wind_down()
@@ -243,6 +252,10 @@ class Engine:
         async with self._leases.seized(session_id):
             await self._factory.homes.remove(session_id)
             await self._sessions.change(session_id, forget)
+
+    def _streams_work_of_others(self, tx: Transaction) -> bool:
+        followed = self._sessions.journal.followed if len(leases.living(tx)) > 1 else []
+        return any(queue.has_work(tx, session_id) for session_id in followed)
 
     def _warm(self, session: SessionTransaction) -> None:
         """A server with no free slot leaves the session to whichever first has one."""

@@ -82,6 +82,11 @@ class Journal:
         store.cluster.listen("journal", self._look_again)
         store.cluster.on_doubt(self._doubt_all)
 
+    @property
+    def followed(self) -> list[str]:
+        """The sessions that have a reader on this server."""
+        return list(self._feeds)
+
     def head(self, tx: Transaction, session_id: str) -> tuple[Session, int] | None:
         """The session, and the number of its latest event."""
         for last, body in tx.rows(_HEAD, {"id": session_id}):
@@ -163,7 +168,7 @@ class Journal:
             feed.clear()
 
     def _doubt_all(self) -> None:
-        for session_id in list(self._feeds):
+        for session_id in self.followed:
             self._look_again(session_id)
 
     async def _stored(self, session_id: str, after: int) -> Batch | None:

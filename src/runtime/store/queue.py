@@ -70,6 +70,7 @@ _ELSEWHERE = Statement(
     )
 )
 _LENGTH = Statement(sa.select(sa.func.sum(_row.queued)).where(_IS_BUSY))
+_HAS_WORK = Statement(sa.select(_row.id).where(_row.id == sa.bindparam("id"), _IS_BUSY))
 _HELD = Statement(sa.select(_row.id).where(_row.holder == _EPOCH))
 _ORPHANS = Statement(sa.select(_row.id).where(_row.holder.is_not(None), ~is_living(_row.holder)))
 
@@ -92,6 +93,10 @@ def waiting_elsewhere(tx: Transaction, limit: int) -> list[Waiting]:
 def length(tx: Transaction) -> int:
     """The turns that wait for a slot, or behind one that has or awaits a slot."""
     return int(tx.rows(_LENGTH, {})[0][0] or 0)
+
+
+def has_work(tx: Transaction, session_id: str) -> bool:
+    return bool(tx.rows(_HAS_WORK, {"id": session_id}))
 
 
 def held(tx: Transaction) -> list[str]:
