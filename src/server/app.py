@@ -8,10 +8,6 @@ import pkgutil
 from collections.abc import Callable, Iterable, Iterator
 from typing import Any, NoReturn
 
-from connexion.middleware.routing import RoutingAPI
-from connexion.operations import AbstractOperation
-from connexion.resolver import Resolver
-from connexion.spec import Specification
 from starlette.types import Receive, Scope, Send
 
 from agent_sandbox import handlers
@@ -22,9 +18,17 @@ from agent_sandbox.server.access import Gate
 from agent_sandbox.server.document import Inliner, operations
 from agent_sandbox.server.errors import HttpError
 from agent_sandbox.server.exchange import Exchange
+from agent_sandbox.server.imports import left_out
 from agent_sandbox.server.operation import Operation
 from agent_sandbox.server.system import System
 from agent_sandbox.server.traffic import Traffic
+
+# connexion 3.4 would load three HTTP clients and Jinja, for 13 MB and a seventh of the start.
+with left_out("httpx", "jinja2", "requests", "starlette.testclient"):
+    from connexion.middleware.routing import RoutingAPI
+    from connexion.operations import AbstractOperation
+    from connexion.resolver import Resolver
+    from connexion.spec import Specification
 
 
 class App(RoutingAPI):  # type: ignore[misc]
@@ -138,8 +142,9 @@ def _coroutines_by_name(sources: Iterable[object]) -> dict[str, set[Callable[...
     """Sets, so that a function which another module imports counts once."""
     found: dict[str, set[Callable[..., Any]]] = {}
     for source in sources:
-        for name, function in inspect.getmembers(source, inspect.iscoroutinefunction):
-            found.setdefault(name, set()).add(function)
+        # Statically, or a property that is costly, such as the spec as YAML, would be computed.
+        for name, _ in inspect.getmembers_static(source, inspect.iscoroutinefunction):
+            found.setdefault(name, set()).add(getattr(source, name))
     return found
 
 
