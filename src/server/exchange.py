@@ -2,7 +2,7 @@
 
 import asyncio
 import select
-from collections.abc import AsyncGenerator, Awaitable, Callable, Mapping
+from collections.abc import AsyncGenerator, Awaitable, Callable, Iterable, Iterator, Mapping
 from functools import partial
 from time import perf_counter
 from types import TracebackType
@@ -15,7 +15,7 @@ from starlette.types import Receive, Scope, Send
 from agent_sandbox.handlers.call import Frame, Json, Stream
 from agent_sandbox.runtime.domain import json_size
 from agent_sandbox.runtime.pacing import large_json
-from agent_sandbox.runtime.pacing.slices import SLICE, paced
+from agent_sandbox.runtime.pacing.slices import paced, recut
 from agent_sandbox.server.access import NOBODY
 from agent_sandbox.server.budget import SMALL, Budget, Claim
 from agent_sandbox.server.errors import HttpError, new_request_id
@@ -76,7 +76,7 @@ class Exchange:
             data = data or await paced(partial(large_json.encode, body))
             claim.hold(len(data))
             await self._start(status, {**headers, "content-length": str(len(data))})
-            await self._write_in_slices(data, more=False)
+            await self._write_in_slices([data], more=False)
 
     async def refuse(self, error: HttpError) -> None:
         """An answer that has begun is cut off, which tells the client that it broke."""
@@ -91,7 +91,7 @@ class Exchange:
         with self._claim(len(data)):
             if len(data) > SMALL:
                 await self._start(response.status_code, response.headers)
-                await self._write_in_slices(data, more=False)
+                await self._write_in_slices([data], more=False)
             else:
                 self.status = response.status_code
                 response.raw_headers += self._encoded({})
@@ -139,15 +139,16 @@ class Exchange:
             if size <= SMALL:
                 await self._write(b"".join(map(_framed, frames)))
             else:
-                data = await paced(partial(_framed_in_slices, frames))
                 self._is_mid_frame = True
-                await self._write_in_slices(data, more=True)
+                await self._write_in_slices(_framed_in_pieces(frames), more=True)
                 self._is_mid_frame = False
 
-    async def _write_in_slices(self, data: large_json.Data, *, more: bool) -> None:
+    async def _write_in_slices(
+        self, pieces: Iterable[large_json.Piece | bytearray], *, more: bool
+    ) -> None:
         """Returns once the client has taken nearly all, since each write waits for the last."""
-        for start in range(0, len(data), SLICE):
-            await self._write(bytes(data[start : start + SLICE]))
+        for data in recut(pieces):
+            await self._write(data)
             await asyncio.sleep(0)
         await self._write(b"", more=more)
 
@@ -182,13 +183,11 @@ def _framed(frame: Frame) -> bytes:
     return b"%s%s\n\n" % (_head(frame), msgspec.json.encode(frame.data))
 
 
-def _framed_in_slices(frames: list[Frame]) -> bytearray:
-    data = bytearray()
+def _framed_in_pieces(frames: list[Frame]) -> Iterator[large_json.Piece]:
     for frame in frames:
-        data += _head(frame)
-        large_json.append(data, frame.data)
-        data += b"\n\n"
-    return data
+        yield _head(frame)
+        yield from large_json.pieces(frame.data)
+        yield b"\n\n"
 
 
 def _head(frame: Frame) -> bytes:

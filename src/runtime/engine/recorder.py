@@ -36,7 +36,7 @@ from agent_sandbox.runtime.engine.secrets import redacted
 from agent_sandbox.runtime.engine.subagents import SubagentRecorder
 from agent_sandbox.runtime.engine.transaction import SessionTransaction
 from agent_sandbox.runtime.pacing import large_json
-from agent_sandbox.runtime.pacing.slices import SLICE, pause, slices
+from agent_sandbox.runtime.pacing.slices import pause, slices
 from agent_sandbox.runtime.secrets.redaction import MASK, Guesses, RedactedStream, Redactor
 from agent_sandbox.runtime.store.tables import INPUTS
 
@@ -154,15 +154,15 @@ class Recorder:
         return _OpenItem(item, self._redactor_for(content).stream())
 
     def _extend(self, session: SessionTransaction, opened: _OpenItem, texts: Iterable[str]) -> None:
-        for text in texts:
+        for number, text in enumerate(texts):
+            if number:
+                session.flush()  # or all slices of a long text would be in memory at once
             data = text.encode()
             self._spend(len(data))
             opened.length += len(text)
             opened.size += len(data)
             opened.checksum = zlib.crc32(data, opened.checksum)
             self._show(session, opened, opened.stream.feed(text))
-            if len(text) == SLICE:
-                session.flush()  # or all slices of a long text would be in memory at once
 
     def _show(self, session: SessionTransaction, opened: _OpenItem, text: str) -> None:
         opened.is_masked |= MASK in text

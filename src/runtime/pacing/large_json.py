@@ -14,6 +14,10 @@ from agent_sandbox.runtime.pacing.slices import SLICE, STEP, pause, slices
 T = TypeVar("T")
 
 Data = bytes | bytearray
+Piece = bytes | memoryview
+
+WHOLE = 2 * 1024 * 1024
+"""So much text takes msgspec two or three milliseconds, and to slice it would double that."""
 
 ANY: msgspec.json.Decoder[Any] = msgspec.json.Decoder()
 
@@ -21,9 +25,9 @@ _IN_STRING = rb'(?:[^"\\]++|\\.)*+'
 _REST_OF_STRING = re.compile(_IN_STRING)
 _WHOLE_TOKENS = re.compile(rb'(?:[^"]++|"%b")*+' % _IN_STRING)
 _LOW_SURROGATE = re.compile(rb"\\u[dD][c-fC-F]")
-_TEXTS = (str, bytes)
-_CONTAINERS = (msgspec.Struct, dict, list, tuple)
-_VALUE_BYTES = 32  # what a value counts for, beside its text
+_SCALARS = frozenset({int, float, bool, type(None)})
+_VALUES_AT_ONCE = 8192
+_VALUE_BYTES = SLICE // _VALUES_AT_ONCE  # what a value counts for, beside its text
 _ESCAPE_BYTES = len(rb"\u0000")
 
 
@@ -37,14 +41,19 @@ def encode(value: object) -> Data:
 
 def append(data: bytearray, value: object) -> bytearray:
     """`data += encode(value)`, without the copy."""
-    for piece in _pieces(msgspec.to_builtins(value, builtin_types=(bytes,))):
+    for piece in pieces(value):
         data += piece
     return data
 
 
+def pieces(value: object) -> Iterator[Piece]:
+    """Joined, they are `encode(value)`."""
+    return _pieces(msgspec.to_builtins(value, builtin_types=(bytes,)))
+
+
 def decode(data: Data, decoder: "msgspec.json.Decoder[T]") -> T:
     """Long strings are lifted out and decoded in slices, and the rest is decoded around them."""
-    if len(data) <= SLICE:
+    if len(data) <= WHOLE:
         pause(len(data))
         return decoder.decode(data)
     mark, rest, at = secrets.token_hex(16), bytearray(), 0
@@ -64,28 +73,30 @@ def decode(data: Data, decoder: "msgspec.json.Decoder[T]") -> T:
 
 
 def _is_small(value: object) -> bool:
-    room, pending = SLICE, [value]
+    size = 0
+    pending: list[Any] = [value]
     for each in pending:
-        if isinstance(each, _TEXTS):
-            room -= len(each)
-        elif not isinstance(each, _CONTAINERS):
-            continue
-        elif isinstance(each, msgspec.Struct):
-            pending += astuple(each)
-        else:
-            pending += each.values() if isinstance(each, dict) else each
-        if room < _VALUE_BYTES * len(pending):
-            return False
-    return True
+        if (kind := type(each)) is str or kind is bytes:
+            size += len(each)
+        elif kind not in _SCALARS:
+            if isinstance(each, msgspec.Struct):
+                pending += astuple(each)
+            elif isinstance(each, dict):
+                pending += each.values()
+            elif isinstance(each, (list, tuple)):
+                pending += each
+            if len(pending) > _VALUES_AT_ONCE:
+                return False
+    return size <= WHOLE
 
 
-def _pieces(value: Any) -> Iterator[bytes]:
+def _pieces(value: Any) -> Iterator[Piece]:
     if _is_small(value):
         yield (piece := msgspec.json.encode(value))
         pause(STEP + len(piece))
     elif isinstance(value, str):
         yield b'"'
-        yield from (msgspec.json.encode(piece)[1:-1] for piece in slices(value))
+        yield from map(_inside, slices(value))
         yield b'"'
     elif isinstance(value, bytes):
         yield b'"'
@@ -99,12 +110,12 @@ def _pieces(value: Any) -> Iterator[bytes]:
         yield b"}" if is_object else b"]"
 
 
-def _entries(entries: Sequence[Any], is_object: bool) -> Iterator[bytes]:
+def _entries(entries: Sequence[Any], is_object: bool) -> Iterator[Piece]:
     """A run of small entries is one call of msgspec. A larger run is halved."""
     runs = [entries]  # the next is the last
     while runs:
         if _is_small(run := runs.pop()):
-            yield (piece := msgspec.json.encode(dict(run) if is_object else run))[1:-1]
+            yield (piece := _inside(dict(run) if is_object else run))
             pause(_VALUE_BYTES * len(run) + len(piece))
         elif len(run) > 1:
             runs += run[len(run) // 2 :], run[: len(run) // 2]
@@ -118,13 +129,18 @@ def _entries(entries: Sequence[Any], is_object: bool) -> Iterator[bytes]:
             yield b","
 
 
+def _inside(value: object) -> memoryview:
+    """Its JSON without the quotes or brackets."""
+    return memoryview(msgspec.json.encode(value))[1:-1]
+
+
 def _string(data: Data, at: int) -> tuple[str, int]:
     """The string whose text begins at `at`, and the index behind its closing quote."""
     text = ""
     while True:
         end = _cut(data, at)
         try:
-            piece = msgspec.json.decode(b'"' + data[at:end] + b'"')
+            piece = msgspec.json.decode(b"".join((b'"', memoryview(data)[at:end], b'"')))
         except (msgspec.DecodeError, UnicodeDecodeError):
             piece = ""
         if not piece:  # the slice holds the closing quote, or a mistake

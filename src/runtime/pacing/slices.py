@@ -8,6 +8,7 @@ lets other tasks run. Outside `paced`, the same code runs straight through.
 # mypy: disable-error-code="import-untyped,misc"
 
 import asyncio
+import threading
 from collections.abc import Awaitable, Callable, Iterable, Iterator
 from typing import Any, AnyStr, TypeVar, cast
 
@@ -24,33 +25,60 @@ STEP = 256
 """One step of a Python loop, counted in bytes."""
 
 
-class _Work(greenlet):
+_MOST_IDLE = 16
+
+
+class _Worker(greenlet):
+    """Runs one work after another, since a new greenlet costs more than a small transaction.
+
+    It ends with the first work that raises.
+    """
+
+    work: Callable[[], Any] | None = None  # until that has returned
+    result: Any = None
     done = 0  # bytes since its last pause
+
+    def run(self) -> None:
+        while self.work:
+            self.result, self.work = self.work(), None
+            self.parent.switch()
+
+
+class _Idle(threading.local):
+    def __init__(self) -> None:
+        self.workers: list[_Worker] = []
+
+
+_idle = _Idle()
 
 
 async def paced(work: Callable[[], T]) -> T:
     """Work that never pauses runs inline. Once begun it ends, before a cancel is felt."""
-    running = _Work(work)
-    running.gr_context = getcurrent().gr_context
-    step = running.switch()
-    if not running.dead:
-        step = await wait_to_end(asyncio.create_task(_finish(running, step)))
-    return cast(T, step)
+    idle = _idle.workers
+    worker = idle.pop() if idle else _Worker()
+    worker.work, worker.done, worker.gr_context = work, 0, getcurrent().gr_context
+    step = worker.switch()
+    if worker.work:
+        await wait_to_end(asyncio.create_task(_finish(worker, step)))
+    result: T = worker.result
+    worker.result = worker.gr_context = None
+    if len(idle) < _MOST_IDLE:
+        idle.append(worker)
+    return result
 
 
-async def _finish(running: _Work, step: Any) -> Any:
-    while not running.dead:
+async def _finish(worker: _Worker, step: Any) -> None:
+    while worker.work:
         try:
             result = await step
         except BaseException as error:
-            step = running.throw(type(error), error, error.__traceback__)
+            step = worker.throw(type(error), error, error.__traceback__)
         else:
-            step = running.switch(result)
-    return step
+            step = worker.switch(result)
 
 
 def is_paced() -> bool:
-    return isinstance(getcurrent(), _Work)
+    return isinstance(getcurrent(), _Worker)
 
 
 def wait(awaited: Awaitable[T]) -> T:
@@ -62,10 +90,10 @@ def wait(awaited: Awaitable[T]) -> T:
 
 def pause(size: int = STEP) -> None:
     """Count work on `size` bytes, and give way once a slice is full."""
-    if isinstance(running := getcurrent(), _Work):
-        running.done += size
-        if running.done >= SLICE:
-            running.done = 0
+    if isinstance(worker := getcurrent(), _Worker):
+        worker.done += size
+        if worker.done >= SLICE:
+            worker.done = 0
             wait(asyncio.sleep(0))
 
 
@@ -76,6 +104,20 @@ def slices(
     for at in range(start, end, size):
         yield (piece := whole[at : min(at + size, end)])
         pause(len(piece))
+
+
+def recut(pieces: Iterable[bytes | bytearray | memoryview]) -> Iterator[bytes]:
+    """The same bytes, about a slice at a time."""
+    gathered: list[memoryview] = []
+    size = 0
+    for piece in map(memoryview, pieces):
+        for at in range(0, len(piece), 2 * SLICE):
+            gathered.append(piece[at : at + 2 * SLICE])
+            if (size := size + len(gathered[-1])) >= SLICE:
+                yield b"".join(gathered)
+                gathered, size = [], 0
+    if gathered:
+        yield b"".join(gathered)
 
 
 def joined(pieces: Iterable[str]) -> str:

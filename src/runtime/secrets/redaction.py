@@ -53,13 +53,21 @@ _PREFIXES = sorted(_BODIES, key=len, reverse=True)
 # A prefix starts a word. Looking behind only after the literal lets `re` skip ahead quickly.
 _PREFIX = re.compile("|".join(rf"{p}(?<![A-Za-z0-9]{p})" for p in map(re.escape, _PREFIXES)))
 _LONGEST_PREFIX = len(_PREFIXES[0])
-# The same prefixes, each from its first character that is rare in prose. It is found far sooner.
-_CLUE = re.compile(
-    "|".join(
-        rf"{re.escape(p.lstrip(ascii_lowercase))}(?<=(?<![A-Za-z0-9]){re.escape(p)})"
-        for p in _PREFIXES
+
+
+def _clue(first: str) -> re.Pattern[str]:
+    """Finds the prefixes in which `first` follows the lower-case letters, if there are any."""
+    ends = {p: end for p in _PREFIXES if (end := p.lstrip(ascii_lowercase)).startswith(first)}
+    before = {p.removesuffix(end)[-1:] for p, end in ends.items()}
+    likely = "" if "" in before else f"(?<=[{''.join(before)}].)"
+    whole = (
+        rf"{re.escape(end[1:])}(?<=(?<![A-Za-z0-9]){re.escape(p)})" for p, end in ends.items()
     )
-)
+    return re.compile(f"{re.escape(first)}{likely}(?:{'|'.join(whole)})")
+
+
+# `re` is quickest with one literal first character that is rare in prose.
+_CLUES = {first: _clue(first) for first in {p.lstrip(ascii_lowercase)[0] for p in _PREFIXES}}
 
 
 class Redactor:
@@ -100,8 +108,8 @@ class Redactor:
         """Whether something to mask may begin in the slice at `start`."""
         end = start + SLICE
         pause(STEP + min(len(text), SLICE))
-        return any(text.find(each, start, end + len(each)) >= 0 for each in self._secrets) or bool(
-            self._shapes and _CLUE.search(text, start, end + _LONGEST_PREFIX)
+        return any(text.find(each, start, end + len(each)) >= 0 for each in self._secrets) or (
+            self._shapes and _has_clue(text, start, end + _LONGEST_PREFIX)
         )
 
 
@@ -170,7 +178,8 @@ class _Tokens:
         if self._open:
             self._swallow(self._open, text)
         position = self._scan
-        while prefix := _next_prefix(text, position):
+        has_clue = _has_clue(text, position, len(text))
+        while has_clue and (prefix := _PREFIX.search(text, position)):
             body, least = _BODIES[prefix[0]]
             end = _end_of_run(body, text, prefix.end())
             if end - prefix.end() >= least:
@@ -201,9 +210,12 @@ class _Tokens:
         self._open = body if end == len(text) else None
 
 
-def _next_prefix(text: str, start: int) -> re.Match[str] | None:
-    clue = _CLUE.search(text, start)
-    return clue and _PREFIX.search(text, max(start, clue.start() - _LONGEST_PREFIX))
+def _has_clue(text: str, start: int, end: int) -> bool:
+    """Whether a token may begin there. It is told far sooner than where."""
+    for first, clue in _CLUES.items():
+        if (at := text.find(first, start, end)) >= 0 and clue.search(text, at, end):
+            return True
+    return False
 
 
 def _end_of_run(run: re.Pattern[str], text: str, start: int) -> int:

@@ -10,7 +10,7 @@ from concurrent.futures import ThreadPoolExecutor
 from contextlib import closing, contextmanager
 from functools import partial
 from pathlib import Path
-from typing import Any
+from typing import Any, cast
 
 from sqlalchemy import Connection, StaticPool, create_engine
 from sqlalchemy.dialects.sqlite import dialect
@@ -142,6 +142,24 @@ class _SqliteTransaction(Transaction):
         compiled = statement.on(_DIALECT)
         self.has_written = True
         self._call(lambda: self._begun().executemany(compiled.sql, map(compiled.arguments, values)))
+
+    def write_large(self, statement: Statement, row: Values) -> None:
+        """SQLite would copy a bound value twice, and keep one copy until the statement next runs."""
+        if (table := statement.on(_DIALECT).inserts_into) is None:
+            self.write(statement, row)
+            return
+        body, key = cast(bytes, row["body"]), {c.name: row[c.name] for c in table.primary_key}
+        where = " AND ".join(f"{name} = :{name}" for name in key)
+
+        def fill() -> None:
+            execute = self._connection.execute
+            execute(f"UPDATE {table.name} SET body = zeroblob({len(body)}) WHERE {where}", key)
+            [(rowid,)] = execute(f"SELECT rowid FROM {table.name} WHERE {where}", key)
+            with self._connection.blobopen(table.name, "body", rowid) as blob:
+                blob.write(body)
+
+        self.write(statement, {**row, "body": b""})
+        self._call(fill)
 
     def lock(self, name: str) -> None:
         pass

@@ -7,7 +7,7 @@ from collections.abc import Callable, Mapping
 from importlib import import_module
 from typing import Any, NamedTuple
 
-from sqlalchemy import ClauseElement, Dialect, Table
+from sqlalchemy import ClauseElement, Dialect, Insert, Table
 from sqlalchemy.sql.compiler import SQLCompiler
 
 Values = Mapping[str, object]
@@ -17,9 +17,11 @@ class Compiled(NamedTuple):
     sql: str
     names: list[str]  # of its parameters, in order
     constants: Values
+    inserts_into: Table | None
 
     def arguments(self, values: Values) -> list[object]:
-        constants = self.constants
+        if not (constants := self.constants):
+            return [values[name] for name in self.names]
         return [constants[name] if name in constants else values[name] for name in self.names]
 
 
@@ -37,7 +39,8 @@ class Statement:
             assert isinstance(compiled, SQLCompiler)
             constants = {n: value for n, value in compiled.params.items() if value is not None}
             names = compiled.positiontup or []
-            self._compiled[dialect.name] = Compiled(str(compiled), names, constants)
+            table = clause.table if isinstance(clause, Insert) else None
+            self._compiled[dialect.name] = Compiled(str(compiled), names, constants, table)
         return self._compiled[dialect.name]
 
 

@@ -28,6 +28,7 @@ PAGE_BYTES = 16 * 1024 * 1024
 
 _SMALL_BYTES = 64 * 1024
 HEAVY_BYTES = 1024 * 1024  # SQLite writes as much in 2 ms
+_LARGE_BYTES = 8 * HEAVY_BYTES
 
 
 class Table(Generic[R]):
@@ -156,6 +157,10 @@ def write_rows(tx: Transaction, statement: Statement, rows: Iterable[Mapping[str
     """In one go, unless their bodies are large. Then few are in memory at a time."""
     gathered, size = [], 0
     for row in rows:
+        if len(row["body"]) > _LARGE_BYTES:
+            tx.is_heavy = True
+            tx.write_large(statement, row)
+            continue
         gathered.append(row)
         if (size := size + len(row["body"])) > SLICE:
             tx.is_heavy |= size > HEAVY_BYTES
