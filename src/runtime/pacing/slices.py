@@ -38,6 +38,10 @@ class _Worker(greenlet):
     result: Any = None
     done = 0  # bytes since its last pause
 
+    @property
+    def is_busy(self) -> bool:
+        return self.work is not None
+
     def run(self) -> None:
         while self.work:
             self.result, self.work = self.work(), None
@@ -58,7 +62,7 @@ async def paced(work: Callable[[], T]) -> T:
     worker = idle.pop() if idle else _Worker()
     worker.work, worker.done, worker.gr_context = work, 0, getcurrent().gr_context
     step = worker.switch()
-    if worker.work:
+    if worker.is_busy:
         await wait_to_end(asyncio.create_task(_finish(worker, step)))
     result: T = worker.result
     worker.result = worker.gr_context = None
@@ -68,7 +72,7 @@ async def paced(work: Callable[[], T]) -> T:
 
 
 async def _finish(worker: _Worker, step: Any) -> None:
-    while worker.work:
+    while worker.is_busy:
         try:
             result = await step
         except BaseException as error:
@@ -110,9 +114,9 @@ def recut(pieces: Iterable[bytes | bytearray | memoryview]) -> Iterator[bytes]:
     """The same bytes, about a slice at a time."""
     gathered: list[memoryview] = []
     size = 0
-    for piece in map(memoryview, pieces):
+    for piece in pieces:
         for at in range(0, len(piece), 2 * SLICE):
-            gathered.append(piece[at : at + 2 * SLICE])
+            gathered.append(memoryview(piece)[at : at + 2 * SLICE])
             if (size := size + len(gathered[-1])) >= SLICE:
                 yield b"".join(gathered)
                 gathered, size = [], 0

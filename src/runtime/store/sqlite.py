@@ -144,7 +144,7 @@ class _SqliteTransaction(Transaction):
         self._call(lambda: self._begun().executemany(compiled.sql, map(compiled.arguments, values)))
 
     def write_large(self, statement: Statement, row: Values) -> None:
-        """SQLite would copy a bound value twice, and keep one copy until the statement next runs."""
+        """SQLite would copy a bound value twice, and keep a copy until the statement next runs."""
         if (table := statement.on(_DIALECT).inserts_into) is None:
             self.write(statement, row)
             return

@@ -7,7 +7,7 @@ from collections.abc import Callable, Mapping
 from importlib import import_module
 from typing import Any, NamedTuple
 
-from sqlalchemy import ClauseElement, Dialect, Insert, Table
+from sqlalchemy import ClauseElement, Dialect, Insert, Table, TableClause
 from sqlalchemy.sql.compiler import SQLCompiler
 
 Values = Mapping[str, object]
@@ -17,7 +17,7 @@ class Compiled(NamedTuple):
     sql: str
     names: list[str]  # of its parameters, in order
     constants: Values
-    inserts_into: Table | None
+    inserts_into: TableClause | None
 
     def arguments(self, values: Values) -> list[object]:
         if not (constants := self.constants):
