@@ -3,7 +3,6 @@
 import argparse
 import gc
 import sys
-import warnings
 from collections.abc import Sequence
 from datetime import timedelta
 from importlib.metadata import version
@@ -58,8 +57,6 @@ def _run(options: argparse.Namespace) -> int:
     settings.policy.check_endpoints(endpoint_groups())
     match options.command:
         case "serve":
-            # connexion 3.4 imports Starlette's test client, which then asks for a package.
-            warnings.filterwarnings("ignore", "Using `httpx` with `starlette.testclient`")
             from agent_sandbox.server.serving import serve
 
             uvloop.run(serve(settings, options.host, options.port))

@@ -60,9 +60,7 @@ def _clue(first: str) -> re.Pattern[str]:
     ends = {p: end for p in _PREFIXES if (end := p.lstrip(ascii_lowercase)).startswith(first)}
     before = {p.removesuffix(end)[-1:] for p, end in ends.items()}
     likely = "" if "" in before else f"(?<=[{''.join(before)}].)"
-    whole = (
-        rf"{re.escape(end[1:])}(?<=(?<![A-Za-z0-9]){re.escape(p)})" for p, end in ends.items()
-    )
+    whole = (rf"{re.escape(end[1:])}(?<=(?<![A-Za-z0-9]){re.escape(p)})" for p, end in ends.items())
     return re.compile(f"{re.escape(first)}{likely}(?:{'|'.join(whole)})")
 
 

@@ -121,8 +121,9 @@ class Journal:
             del batch
             await (asyncio.sleep(0) if behind else news.wait())
 
-    def write(self, tx: Transaction, session_id: str, entries: list[Entry]) -> None:
-        """For `SessionRow`, as are the next three."""
+    def write(self, tx: Transaction, session_id: str, entries: list[Entry], is_last: bool) -> None:
+        """For `SessionRow`, as are the next three. Large entries are kept for the session's
+        readers only if they are the transaction's last, so that they do not pile up."""
         implied = {sequence: event for entry in entries for sequence, event in _implied(entry)}
         size = 0
 
@@ -134,7 +135,7 @@ class Journal:
         write_rows(tx, _APPEND, (row(e) for e in entries if implied.get(e.sequence) != e.event))
         kinds = {type(entry.event) for entry in entries}
         tx.is_streaming = Delta in kinds and kinds.isdisjoint((TurnChanged, SessionChanged))
-        if size > BATCH_BYTES:
+        if size > BATCH_BYTES and not is_last:
             tx.after_commit(partial(self.invalidate, session_id))
         else:
             tx.after_commit(partial(self._publish, session_id, entries, size))
@@ -245,8 +246,9 @@ class _Feed:
         self._entries += entries
         self._size += size
         self._last = entries[-1].sequence
-        if self._size > BATCH_BYTES:
-            self.clear()
+        if self._size > BATCH_BYTES:  # too much to keep, so it is only for those who are waiting
+            self._announce()
+            asyncio.get_running_loop().call_soon(self._entries.clear)
         elif any(_is_awaited(event) for _, event in entries):
             self._announce()
         elif self._timer is None:

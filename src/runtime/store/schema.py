@@ -52,8 +52,9 @@ def _sparse(name: str, *columns: str, only: str) -> Index:
 
 
 def _records(name: str, *items: SchemaItem) -> Table:
-    common = _text("id", key=True), _text("owner"), _typed("body", LargeBinary)
-    return Table(name, metadata, *common, *items)
+    """The body is last, so that SQLite need not pass a large one to reach another column."""
+    common = _text("id", key=True), _text("owner")
+    return Table(name, metadata, *common, *items, _typed("body", LargeBinary))
 
 
 def _session_records(name: str, *items: SchemaItem) -> Table:

@@ -169,13 +169,13 @@ class SessionRow:
         SESSIONS.delete(self.tx, self.record)
         self.tx.after_commit(partial(self._journal.invalidate, self.id))
 
-    def flush(self) -> None:
+    def flush(self, *, is_last: bool = False) -> None:
         """Write the records and events gathered so far, so that a query finds them."""
         for table, records in self._records.items():
             table.put_all(self.tx, list(records.values()))
         self._records.clear()
         if self._events:
-            self._journal.write(self.tx, self.id, self._events)
+            self._journal.write(self.tx, self.id, self._events, is_last)
             self._events = []
 
     def save(self) -> None:
@@ -186,7 +186,7 @@ class SessionRow:
             body = large_json.encode(changed)
             values = {"status": changed.status, "deleted": changed.deleted}
             self.tx.after_commit(partial(self._journal.note_change, changed))
-        self.flush()
+        self.flush(is_last=True)
         agenda = msgspec.json.encode(self.agenda)
         stage_at = stored.stage_at if self.stage == stored.stage else time.time()
         place = self.holder, self.stage, stage_at, self.queued

@@ -47,6 +47,10 @@ class Transaction(ABC):
     def write(self, statement: Statement, *values: Values) -> None:
         """Run the statement once for each of `values`."""
 
+    def write_large(self, statement: Statement, row: Values) -> None:
+        """`write`, for a row that is to be stored as it is and has a `body` of many megabytes."""
+        self.write(statement, row)
+
     @abstractmethod
     def lock(self, name: str) -> None:
         """Keep out other transactions that lock this name, for what has no row to lock."""
