@@ -97,6 +97,19 @@ def test_large_bodies_pass_whole_in_both_directions(open_server, model, site, au
         assert [request.body == data for request in each.requests] == [False, True, True]
 
 
+def test_a_download_comes_whole_to_a_reader_that_falls_behind(open_server, model, site):
+    data, host = random.Random(2).randbytes(24 * 1024 * 1024), site()
+    host.pages["/large"] = data
+
+    output = Agent(open_server, model).run(f"""
+        for way in --proxytunnel --no-proxytunnel; do
+            curl -sS $way {host.origin}/large | (sleep 0.2; sha256sum)
+        done
+    """)
+
+    assert output.split() == [hashlib.sha256(data).hexdigest(), "-"] * 2
+
+
 def test_one_connection_serves_many_requests_and_each_goes_to_its_own_host(
     open_server, model, site
 ):

@@ -10,7 +10,7 @@ import h11
 from agent_sandbox.runtime.domain.config import MIB
 from agent_sandbox.runtime.net.proxy.dialer import Route, unreachable
 from agent_sandbox.runtime.net.proxy.messages import Headers, Peer, end_to_end, header, without
-from agent_sandbox.runtime.net.proxy.streams import BROKEN, peek, running, tunnel
+from agent_sandbox.runtime.net.proxy.streams import BROKEN, pass_on, peek, running, tunnel
 from agent_sandbox.runtime.net.proxy.swapping import Mask, Swap
 from agent_sandbox.runtime.net.proxy.targets import PORTS, ProxyError, Url
 
@@ -97,10 +97,8 @@ class Exchange:
         """Past h11, whose copies would double the cost. The connections then cannot be reused."""
         headers = [*end_to_end(answer), (b"Connection", b"close")]
         await self._send_head(answer, headers, answer.reason)
-        source = self._host.detach()
-        while length:
-            await self._client.stream.send(data := await source.receive(min(length, MIB)))
-            length -= len(data)
+        if await pass_on(self._host.detach(), self._client.stream, length) < length:
+            raise ConnectionResetError
 
     async def _download_masked(
         self, request: h11.Request, answer: h11.Response, for_head: Mask, swap: Swap

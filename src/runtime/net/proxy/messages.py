@@ -1,9 +1,10 @@
 """HTTP/1.1 messages on a stream. h11 parses and frames them."""
 
 from collections.abc import Iterable
-from typing import Any
+from typing import Any, cast
 
 import h11
+from anyio.abc import ByteStream
 
 from agent_sandbox.runtime.net.proxy.streams import Stream, read
 
@@ -40,8 +41,8 @@ class Peer:
 
     def detach(self) -> Stream:
         """The stream, for another protocol, with what was read beyond the last message."""
-        stream = Stream(self.stream)
-        stream.feed_data(self.http.trailing_data[0])
+        stream = Stream(cast(ByteStream, self.stream.receive_stream))
+        stream.feed_data(self.http.trailing_data[0] + self.stream.buffer)
         return stream
 
 

@@ -3,29 +3,29 @@
 import asyncio
 import socket
 import ssl
+import sys
 from collections.abc import AsyncIterator, Coroutine
 from contextlib import asynccontextmanager, suppress
 from typing import Any
 
 import anyio
-from anyio.abc import ByteStream, SocketStream
+from anyio.abc import ByteStream
 from anyio.streams.buffered import BufferedByteStream
 from anyio.streams.tls import TLSStream
 
 from agent_sandbox.runtime.domain.config import MIB
+from agent_sandbox.runtime.net.proxy.sockets import CAN_SPLICE, Socket
 
 Stream = BufferedByteStream
+
+_BULK_BYTES = 32 * 1024
 
 BROKEN = (OSError, anyio.BrokenResourceError, anyio.ClosedResourceError, anyio.EndOfStream)
 
 
 async def stream_of(connected: socket.socket) -> Stream:
     connected.setsockopt(socket.IPPROTO_TCP, socket.TCP_NODELAY, 1)
-    try:
-        return Stream(await SocketStream.from_socket(connected))
-    except ValueError:  # the other end has reset it already
-        connected.close()
-        raise ConnectionResetError from None
+    return Stream(Socket(connected))
 
 
 async def secured(stream: ByteStream, context: ssl.SSLContext, host: str | None = None) -> Stream:
@@ -73,9 +73,24 @@ async def tunnel(client: Stream, host: Stream) -> None:
         await asyncio.wait(tasks, return_when=asyncio.FIRST_EXCEPTION)
 
 
+async def pass_on(source: Stream, sink: Stream, most: int = sys.maxsize) -> int:
+    """Until the source ends, or `most` bytes have gone. Gives how many have."""
+    ours, theirs = source.receive_stream, sink.receive_stream
+    passed = step = 0
+    with suppress(anyio.EndOfStream):
+        while passed < most:
+            is_bulk = CAN_SPLICE and step >= _BULK_BYTES and not source.buffer
+            if is_bulk and isinstance(ours, Socket) and isinstance(theirs, Socket):
+                step = await ours.splice_to(theirs, most - passed)
+            else:
+                await sink.send(data := await source.receive(min(most - passed, MIB)))
+                step = len(data)
+            passed += step
+    return passed
+
+
 async def _copy(source: Stream, sink: Stream) -> None:
-    while data := await read(source):
-        await sink.send(data)
+    await pass_on(source, sink)
     await sink.send_eof()  # TLS has no half-close, and raises, which ends the tunnel
 
 
