@@ -1,15 +1,22 @@
-"""Large stores, made through the store's own API by copying a session that had one real turn."""
+"""Large stores, made by copying a session that had one real turn."""
 
+import sqlite3
+import time
+from contextlib import closing
 from functools import partial, reduce
+from pathlib import Path
+from typing import Any, NamedTuple
 
 import msgspec
 from msgspec.structs import replace
+from sqlalchemy import Boolean, Column, Integer, LargeBinary
 
 from agent_sandbox.runtime.disk.state_directory import StateDirectory
 from agent_sandbox.runtime.domain.agents import Definition
 from agent_sandbox.runtime.domain.events import Event
 from agent_sandbox.runtime.domain.records import Item, Session, Turn
 from agent_sandbox.runtime.store.journal import Journal
+from agent_sandbox.runtime.store.schema import metadata
 from agent_sandbox.runtime.store.session_row import SessionRow, add_row
 from agent_sandbox.runtime.store.sqlite import SqliteStore
 from agent_sandbox.runtime.store.store import Transaction
@@ -18,12 +25,31 @@ from benchmarks.client import connected
 from benchmarks.model import SHORT
 from tests.support.server import Server
 
-_AT_ONCE = 1000
+_DAY = 24 * 3600
+_RECORDS = 256  # ids that a copy has to itself
 _decode = msgspec.json.Decoder(list[Event]).decode
 
 
-async def seed(server: Server, sessions: int, items: int = 0) -> list[Session]:
-    """Fill a stopped server's store. A session has one turn, or enough for `items`."""
+class Seeded(NamedTuple):
+    """A session. Its `ticket` begins the number in each of its ids, and is in its metadata."""
+
+    number: int
+
+    @property
+    def ticket(self) -> str:
+        return f"{self.number:012x}"
+
+    @property
+    def id(self) -> str:
+        return Session.PREFIX + self.ticket.ljust(32, "0")
+
+    @property
+    def agent_id(self) -> str:
+        return Definition.PREFIX + self.ticket.ljust(32, "0")
+
+
+async def seed(server: Server, sessions: int, items: int = 0) -> list[Seeded]:
+    """Fill a stopped server's store. A session has one turn. A lone one can have more `items`."""
     server.start()
     try:
         async with connected(server.port) as client:
@@ -31,15 +57,44 @@ async def seed(server: Server, sessions: int, items: int = 0) -> list[Session]:
             await client.turn(original_id, SHORT, checked=False)
     finally:
         server.stop()
-    store = SqliteStore(StateDirectory(server.state_dir).database)
+    first = Seeded(int((time.time() - _DAY) * 1e6) // _RECORDS)
+    database = StateDirectory(server.state_dir).database
+    store = SqliteStore(database)
     original = await store.read(partial(_Original, Journal(store), original_id))
-    copies: list[Session] = []
-    for start in range(0, sessions, _AT_ONCE):
-        numbers = range(start, min(start + _AT_ONCE, sessions))
-        turns = max(1, items // len(original.items))
-        copies += await store.run(partial(original.copy_sessions, numbers, turns))
+    await store.run(partial(original.copy, first, max(1, items // len(original.items))))
     await store.close()
-    return copies
+    _multiply(database, first, sessions - 1)
+    return [Seeded(first.number + step) for step in range(sessions)]
+
+
+def _multiply(database: Path, first: Seeded, copies: int) -> None:
+    """One statement for each table, which gives each copy of a row its own ticket."""
+
+    def copied(column: Column[Any]) -> str:
+        if column.name == "last_record":
+            return f"last_record + step * {_RECORDS}"
+        if isinstance(column.type, Integer | Boolean):
+            return f'"{column.name}"'
+        changed = f"replace(\"{column.name}\", '{first.ticket}', ticket)"
+        return f"CAST({changed} AS BLOB)" if isinstance(column.type, LargeBinary) else changed
+
+    with closing(sqlite3.connect(database, isolation_level=None)) as connection:
+        connection.executescript("PRAGMA journal_mode = OFF; PRAGMA cache_size = -200000; BEGIN")
+        connection.execute("CREATE TEMP TABLE copies (step INTEGER PRIMARY KEY, ticket)")
+        tickets = ((step, Seeded(first.number + step).ticket) for step in range(1, copies + 1))
+        connection.executemany("INSERT INTO copies VALUES (?, ?)", tickets)
+        for table in metadata.sorted_tables:
+            if key := next((name for name in ("session_id", "id") if name in table.c), None):
+                names = ", ".join(f'"{column.name}"' for column in table.c)
+                connection.executescript(
+                    f"""
+                    CREATE TEMP TABLE original AS SELECT * FROM {table} WHERE {key} = '{first.id}';
+                    INSERT INTO {table} ({names})
+                    SELECT {", ".join(map(copied, table.c))} FROM copies CROSS JOIN original;
+                    DROP TABLE original
+                    """
+                )
+        connection.execute("PRAGMA journal_mode = WAL")
 
 
 class _Original:
@@ -51,15 +106,12 @@ class _Original:
         self._created, *events = (event for _, event in journal.read(tx, session_id, 0))
         self._events = msgspec.json.encode(events)
 
-    def copy_sessions(self, numbers: range, turns: int, tx: Transaction) -> list[Session]:
-        return [self._copy_session(tx, number, turns) for number in numbers]
-
-    def _copy_session(self, tx: Transaction, number: int, turns: int) -> Session:
+    def copy(self, seeded: Seeded, turns: int, tx: Transaction) -> None:
         session = replace(
             self._session,
-            id=Session.new_id(),
-            agent_id=Definition.new_id(),
-            metadata={"team": "all", "ticket": str(number)},
+            id=seeded.id,
+            agent_id=seeded.agent_id,
+            metadata={"team": "all", "ticket": seeded.ticket},
             thread_id=None,  # the CLI's home is not copied
             has_history=False,
         )
@@ -67,7 +119,6 @@ class _Original:
         row.append(self._created)
         for _ in range(turns):
             self._copy_turn(row)
-        return session
 
     def _copy_turn(self, row: SessionRow) -> None:
         ids = {self._session.id: row.id, self._turn.id: row.new_id(Turn)}

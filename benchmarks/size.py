@@ -10,14 +10,14 @@ from collections.abc import AsyncIterator
 from functools import partial
 from time import perf_counter
 
-from agent_sandbox.runtime.domain.records import Session
 from benchmarks.client import SESSIONS, Client, connected
 from benchmarks.figures import Figure, medians
 from benchmarks.model import SHORT
 from benchmarks.rig import Rig, cpu_seconds
-from benchmarks.seed import seed
+from benchmarks.seed import Seeded, seed
 from tests.support.server import Server
 
+_TARGET = 1.2
 _OF_A_SESSION = ("items", "turns", "traces", "artifacts", "subagents")
 _OF_THE_OWNER = (
     *("agents", "agents/environments", "agents/environments/templates"),
@@ -26,13 +26,13 @@ _OF_THE_OWNER = (
 
 
 async def many_sessions(rig: Rig) -> AsyncIterator[Figure]:
-    count = rig.count(100_000)
+    count = rig.count(1_000_000)
     over = f"{count:,} sessions over 100"
     large, small = rig.server_with_standin(), rig.server_with_standin()
     stored = await seed(large, count), await seed(small, 100)
 
     sides = partial(_start_up, large), partial(_start_up, small)
-    yield Figure(f"Start-up, {over}", *await medians(*sides, rounds=rig.count(6)), 1.5)
+    yield Figure(f"Start-up, {over}", *await medians(*sides, rounds=rig.count(6)), _TARGET)
 
     with large, small:
         # On the same core, or the one that happens to share the client's answers sooner.
@@ -44,7 +44,7 @@ async def many_sessions(rig: Rig) -> AsyncIterator[Figure]:
             for name, path in large_lists.items():
                 sides = partial(_page, one, path), partial(_page, other, small_lists[name])
                 times = await medians(*sides, rounds=rig.count(200))
-                pages.append(Figure(f"A page of the worst list ({name}), {over}", *times, 1.5))
+                pages.append(Figure(f"A page of the worst list ({name}), {over}", *times, _TARGET))
             yield max(pages, key=lambda figure: figure.ratio)
 
             times = await medians(
@@ -52,7 +52,7 @@ async def many_sessions(rig: Rig) -> AsyncIterator[Figure]:
                 partial(other.turn, stored[1][50].id, SHORT, checked=False),
                 rounds=rig.count(300),
             )
-            yield Figure(f"A turn, {over} (stand-in)", *times, 1.5)
+            yield Figure(f"A turn, {over} (stand-in)", *times, _TARGET)
 
 
 async def long_session(rig: Rig) -> AsyncIterator[Figure]:
@@ -73,10 +73,10 @@ async def long_session(rig: Rig) -> AsyncIterator[Figure]:
     )
 
 
-def _lists(sessions: list[Session]) -> dict[str, str]:
+def _lists(sessions: list[Seeded]) -> dict[str, str]:
     """Each gives as many entries in the small store as in the large one."""
     middle = sessions[len(sessions) // 2]
-    ticket = f"metadata[ticket]={middle.metadata['ticket']}"
+    ticket = f"metadata[ticket]={middle.ticket}"
     return {
         "newest sessions": SESSIONS,
         "oldest sessions": f"{SESSIONS}?order=asc",
