@@ -13,12 +13,12 @@ from agent_sandbox.handlers.call import Call, FormFile, Json, Reply
 from agent_sandbox.handlers.recipes import decoded, within_limit
 from agent_sandbox.handlers.wire import deleted, listing, marked, seconds
 from agent_sandbox.runtime.domain.errors import NotFound
+from agent_sandbox.runtime.pacing.slices import SLICE
 from agent_sandbox.runtime.workspaces.uploads import Upload
 
 _LIFETIMES = {"batch": 30 * 24 * 3600}
 """In seconds, for an upload that has no `expires_after`."""
 
-_PIECE_BYTES = 512 * 1024
 _BYTES = "application/octet-stream"
 
 
@@ -58,7 +58,7 @@ async def attachment(path: Path, filename: str, noun: str) -> Response:
 
     def begin() -> Response:
         file = path.open("rb")
-        if (size := os.fstat(file.fileno()).st_size) <= _PIECE_BYTES:
+        if (size := os.fstat(file.fileno()).st_size) <= SLICE:
             with file:
                 return download(file.read(), filename)
         headers = _saved_as(filename) | {"Content-Length": str(size)}
@@ -76,7 +76,7 @@ def download(data: bytes, filename: str) -> Response:
 
 async def _pieces(file: BinaryIO) -> AsyncIterator[bytes]:
     with file:
-        while piece := await asyncio.to_thread(file.read, _PIECE_BYTES):
+        while piece := await asyncio.to_thread(file.read, SLICE):
             yield piece
 
 
