@@ -1,5 +1,6 @@
 """Splits text into the words that a search compares, in any script."""
 
+import operator
 import re
 import unicodedata
 from collections.abc import Iterator
@@ -18,17 +19,22 @@ _UNSPACED = (
 )
 _INDIC = "\u0900-\u0963\u0966-\u0dff"  # `\w` leaves out their vowel signs
 _RUN = re.compile(f"([{_UNSPACED}]+)|((?:[^\\W_{_UNSPACED}]|[{_INDIC}])+)")
+_ASCII_RUN = re.compile("[a-z0-9]+")  # the same for folded ASCII, and ten times as fast
 _ACCENTS = re.compile("[\u0300-\u036f\u0591-\u05bd\u064b-\u0652]+")  # and Hebrew and Arabic vowels
 
-_stem = Stemmer("english").stemWord
+_stem = Stemmer("english", 0).stemWord  # its cache costs more than it saves
 
 
 def of_text(text: str) -> list[str]:
     """Each word once."""
-    words: dict[str, None] = {}
-    for unspaced, word in dict.fromkeys(_RUN.findall(_folded(text))):
-        words.update(dict.fromkeys([_stem(word)] if word else [*unspaced, *_pairs(unspaced)]))
-    return list(words)
+    words: list[str] = []
+    for token in dict.fromkeys(_folded(text).split()):
+        if token.isascii():
+            words += map(_stem, _ASCII_RUN.findall(token))
+        else:
+            for unspaced, word in _RUN.findall(token):
+                words += [_stem(word)] if word else [*unspaced, *_pairs(unspaced)]
+    return list(dict.fromkeys(words))
 
 
 def of_query(query: str) -> list[str]:
@@ -65,4 +71,4 @@ def _folded(text: str) -> str:
 
 
 def _pairs(run: str) -> Iterator[str]:
-    return (run[start : start + 2] for start in range(len(run) - 1))
+    return map(operator.add, run, run[1:])

@@ -111,7 +111,12 @@ def targets(tx: Transaction, store_id: str, numbers: Iterable[int]) -> list[str]
 
 
 def _terms(store_id: str, words: Iterable[str]) -> list[str]:
-    return [blake2b(f"{store_id} {word}".encode(), digest_size=6).hexdigest() for word in words]
+    terms, begun = [], blake2b(f"{store_id} ".encode(), digest_size=6)
+    for word in words:
+        digest = begun.copy()
+        digest.update(word.encode())
+        terms.append(digest.hexdigest())
+    return terms
 
 
 def _next_number() -> int:

@@ -1,6 +1,8 @@
 """Dotted paths into a relay's JSON, such as `choices.0.message.content`."""
 
 import re
+import sys
+from functools import cache
 from typing import Any
 
 from agent_sandbox.runtime.gateway.bridge.config import Mistake
@@ -12,9 +14,15 @@ def require(key: str, path: str) -> None:
 
 
 def get(document: Any, path: str) -> Any:
-    """None where the path leads nowhere."""
-    holder, step = _locate(document, path)
-    return None if holder is None else holder[step]
+    """None where the path leads nowhere. Each chunk of a stream comes here a dozen times."""
+    for key, index in _steps(path):
+        if isinstance(document, dict):
+            document = document.get(key)
+        elif isinstance(document, list) and index < len(document):
+            document = document[index]
+        else:
+            return None
+    return document
 
 
 def pop(document: Any, path: str) -> Any:
@@ -37,15 +45,15 @@ def put(document: Any, path: str, value: Any) -> None:
 
 
 def _locate(document: Any, path: str) -> tuple[Any, str | int]:
-    holder, value = None, document
-    step: str | int = ""
-    for name in path.split("."):
-        if isinstance(value, list) and name.isdecimal() and int(name) < len(value):
-            step = int(name)
-        elif isinstance(value, dict) and name in value:
-            step = name
-        else:
-            return None, ""
-        holder = value
-        value = holder[step]
-    return holder, step
+    """What holds the path's last step, and that step. None if it is not there."""
+    above, _, name = path.rpartition(".")
+    holder = get(document, above) if above else document
+    if isinstance(holder, list) and name.isdecimal() and int(name) < len(holder):
+        return holder, int(name)
+    return (holder, name) if isinstance(holder, dict) and name in holder else (None, "")
+
+
+@cache
+def _steps(path: str) -> tuple[tuple[str, int], ...]:
+    """Each as a key and as an index. Paths come only from the code and the operator's file."""
+    return tuple((name, int(name) if name.isdecimal() else sys.maxsize) for name in path.split("."))
