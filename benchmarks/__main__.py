@@ -8,7 +8,7 @@ from tempfile import TemporaryDirectory
 
 import uvloop
 
-from benchmarks import cluster, large, load, reads, size, turns
+from benchmarks import cluster, download, large, load, reads, size, survey, turns
 from benchmarks.figures import HEADER, Figure
 from benchmarks.rig import Rig, service
 
@@ -24,6 +24,8 @@ ROWS = {
     "large-text": large.large_text,
     "peak-memory": large.peak_memory,
     "schemas": large.tool_schemas,
+    "download": download.download,
+    "survey": survey.survey,
     "cli-memory": turns.cli_memory,
     "postgresql": cluster.later_turn,
     "scaling": cluster.scaling,

@@ -9,7 +9,7 @@ from types import TracebackType
 
 import msgspec
 from starlette.requests import ClientDisconnect
-from starlette.responses import Response
+from starlette.responses import Response, StreamingResponse
 from starlette.types import Receive, Scope, Send
 
 from agent_sandbox.handlers.call import Frame, Json, Stream
@@ -88,7 +88,8 @@ class Exchange:
 
     async def respond(self, response: Response) -> None:
         data = getattr(response, "body", b"")  # one that reads a file as it goes has none
-        with self._claim(len(data)):
+        # Such a one holds a slice that waits for the client, and the next.
+        with self._claim(2 * SLICE if isinstance(response, StreamingResponse) else len(data)):
             if len(data) > SMALL:
                 await self._start(response.status_code, response.headers)
                 await self._write_in_slices([data], more=False)
