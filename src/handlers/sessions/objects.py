@@ -52,6 +52,7 @@ def session_object(runtime: Runtime, view: SessionView) -> Json:
         body["prompt_cache_options"] = {"ttl": session.agent.cache_ttl}
     if outcome and state.outcome:
         body["outcome"] = _outcome_object(outcome, state.outcome)
+    summary = {"title": session.title, "last_failure": state.last_failure}
     return marked(
         body,
         "local_process",
@@ -59,6 +60,7 @@ def session_object(runtime: Runtime, view: SessionView) -> Json:
         "snapshot_at_session_start" if session.from_definition else None,
         *([] if environment.executor else exposure(runtime, adapter)),
         adapter=adapter,
+        **{name: value for name, value in summary.items() if value},
     )
 
 

@@ -22,7 +22,7 @@ from agent_sandbox.runtime.domain.errors import NotFound
 from agent_sandbox.runtime.domain.records import Receipt
 from agent_sandbox.runtime.engine import SessionSpec
 from agent_sandbox.runtime.outcomes.evaluations import SetOutcome
-from agent_sandbox.runtime.sessions.sessions import Limits, SessionUpdate
+from agent_sandbox.runtime.sessions.sessions import Limits, SessionFilter, SessionUpdate
 from agent_sandbox.runtime.workspaces.records import EnvironmentSpec
 
 
@@ -85,8 +85,13 @@ async def _definition(call: Call) -> Definition | None:
 
 
 async def agents_sessions_list(call: Call) -> Json:
-    metadata, agent_id = call.query.get("metadata", {}), call.query.get("agent_id")
-    page = await call.runtime.sessions.page(call.owner, call.window, metadata, agent_id)
+    only = SessionFilter(
+        metadata=call.query.get("metadata", {}),
+        agent_id=call.query.get("agent_id"),
+        activity=call.query.get("activity"),
+        query=call.query.get("query"),
+    )
+    page = await call.runtime.sessions.page(call.owner, call.window, only)
     return listing(page, partial(session_object, call.runtime))
 
 

@@ -10,10 +10,20 @@ from agent_sandbox.runtime.budgets.expiry import Expiry
 from agent_sandbox.runtime.budgets.spending import Spending
 from agent_sandbox.runtime.domain.agents import Agent
 from agent_sandbox.runtime.domain.errors import NotFound
+from agent_sandbox.runtime.domain.ids import is_id
 from agent_sandbox.runtime.domain.memory import HistoryStore
 from agent_sandbox.runtime.domain.outcomes import Evaluation, Outcome
-from agent_sandbox.runtime.domain.paging import Page, Window
-from agent_sandbox.runtime.domain.records import Connection, Item, Receipt, Session, Subagent, Turn
+from agent_sandbox.runtime.domain.paging import Page, Window, bad_cursor, first_page
+from agent_sandbox.runtime.domain.records import (
+    Activity,
+    Connection,
+    Input,
+    Item,
+    Receipt,
+    Session,
+    Subagent,
+    Turn,
+)
 from agent_sandbox.runtime.engine import (
     Cancel,
     Engine,
@@ -29,9 +39,14 @@ from agent_sandbox.runtime.outcomes.evaluations import (
     GradedSession,
     SetOutcome,
 )
+from agent_sandbox.runtime.sessions.overview import Overview, overview_of
+from agent_sandbox.runtime.sessions.summaries import summarise
+from agent_sandbox.runtime.sessions.timeline import Timeline, timeline_of
+from agent_sandbox.runtime.sessions.unfinished import before_open_items, waiting_inputs
+from agent_sandbox.runtime.store import session_search
 from agent_sandbox.runtime.store.idempotency import keep
 from agent_sandbox.runtime.store.journal import Batch, Journal
-from agent_sandbox.runtime.store.labels import sessions_having
+from agent_sandbox.runtime.store.labels import sessions_found, sessions_having
 from agent_sandbox.runtime.store.memory import enrolled_sessions
 from agent_sandbox.runtime.store.store import Store, Transaction
 from agent_sandbox.runtime.store.tables import ITEMS, SESSIONS, SUBAGENTS, TURNS
@@ -74,6 +89,14 @@ class SessionUpdate:
     limits: Limits = NO_CHANGE
 
 
+@dataclass(frozen=True, slots=True, kw_only=True)
+class SessionFilter:
+    metadata: Mapping[str, str]
+    agent_id: str | None
+    activity: Activity | None
+    query: str | None
+
+
 class Sessions:
     def __init__(
         self,
@@ -90,6 +113,7 @@ class Sessions:
         self._environments = environments
         self._spending = spending
         self._expiry = expiry
+        engine.observe(summarise)
 
     async def create(
         self,
@@ -135,6 +159,7 @@ class Sessions:
 
         def apply(tx: Transaction) -> SessionView:
             session = self._open(tx, owner, id)
+            before = session.record
             if update.agent or update.vault_ids is not None:
                 agent = session.record.agent
                 changed = update.agent(agent) if update.agent else agent
@@ -142,6 +167,7 @@ class Sessions:
             if update.metadata is not None:
                 session.update(metadata=dict(update.metadata))
             self._limit(session, update.limits, price)
+            session_search.index(tx, session.record, before)
             return self._view(tx, session.record)
 
         return await self._store.run(apply)
@@ -169,14 +195,45 @@ class Sessions:
 
         return await self._store.read(read)
 
-    async def page(
-        self, owner: str, window: Window, metadata: Mapping[str, str], agent_id: str | None
-    ) -> Page[SessionView]:
+    async def cursors(self, owner: str, id: str) -> tuple[int, int]:
+        """The latest event, and the one after which a replay has all text still in progress."""
+
+        def read(tx: Transaction) -> tuple[int, int]:
+            session, last = self._journal.head(tx, id) or (None, 0)
+            return last, before_open_items(tx, self._journal, _visible(session, owner).id, last)
+
+        return await self._store.read(read)
+
+    async def waiting(self, session: Session, window: Window) -> Page[Input]:
+        """An input soon leaves the list, and its id is still a cursor."""
+        if window.after is not None and not is_id(window.after, Input.PREFIX):
+            raise bad_cursor()
+        inputs = await self._store.read(lambda tx: waiting_inputs(tx, self._engine, session))
+        ascending, after = window.order == "asc", window.after
+        inputs = [i for i in inputs if not after or (i.id > after if ascending else i.id < after)]
+        return first_page(inputs if ascending else inputs[::-1], window.limit)
+
+    async def timelines(self, session: Session, window: Window) -> Page[Timeline]:
+        def read(tx: Transaction) -> Page[Timeline]:
+            page = TURNS.page(tx, window, session_id=session.id, subagent_id=None)
+            return Page([timeline_of(tx, turn) for turn in page.entries], page.has_more)
+
+        return await self._store.read(read)
+
+    async def overview(self, owner: str, step: int, count: int, utc_offset: int) -> Overview:
+        return await self._store.read(lambda tx: overview_of(tx, owner, step, count, utc_offset))
+
+    async def page(self, owner: str, window: Window, only: SessionFilter) -> Page[SessionView]:
         def read(tx: Transaction) -> Page[SessionView]:
             where: dict[str, str | bool] = {"owner": owner, "purpose": "agents", "deleted": False}
-            if agent_id is not None:
-                where["agent_id"] = agent_id
-            page = sessions_having(tx, window, metadata, where)
+            if only.agent_id is not None:
+                where["agent_id"] = only.agent_id
+            if only.activity:
+                where["activity"] = only.activity
+            if only.query:
+                page = sessions_found(tx, window, only.query, only.metadata, where)
+            else:
+                page = sessions_having(tx, window, only.metadata, where)
             return Page([self._view(tx, session) for session in page.entries], page.has_more)
 
         return await self._store.read(read)

@@ -1,4 +1,7 @@
-"""Lists sessions by their metadata, however many there are. Each entry is a row, a label."""
+"""Lists sessions by their metadata and words, however many there are.
+
+Each entry of the metadata is a row, a label.
+"""
 
 from collections.abc import Mapping
 from functools import cache
@@ -7,7 +10,8 @@ import sqlalchemy as sa
 
 from agent_sandbox.runtime.domain.paging import Page, Window
 from agent_sandbox.runtime.domain.records import Session
-from agent_sandbox.runtime.store.schema import labels, sessions
+from agent_sandbox.runtime.store import session_search
+from agent_sandbox.runtime.store.schema import labels, search_terms, sessions
 from agent_sandbox.runtime.store.statement import Statement
 from agent_sandbox.runtime.store.store import Transaction
 from agent_sandbox.runtime.store.table import Shape, Where, conditions, if_small, paged, shape_of
@@ -41,11 +45,36 @@ def sessions_having(
     }
     keys = sorted(metadata, key=counts.__getitem__)
     by_label = counts[keys[0]] <= _matches(tx, sessions, where, counts[keys[0]])
-    values = dict(where)
-    for number, key in enumerate(keys):
-        values |= {f"key{number}": key, f"value{number}": metadata[key]}
+    values = {**where, **_entries({key: metadata[key] for key in keys})}
     statement = _page(shape_of(where), len(keys), by_label, window.order, window.after is not None)
     return SESSIONS.read_page(tx, statement, window, values)
+
+
+def sessions_found(
+    tx: Transaction, window: Window, query: str, metadata: Mapping[str, str], where: Where
+) -> Page[Session]:
+    """Walks the query's matches, and checks the rest on each session."""
+    values = session_search.values_for(str(where["owner"]), query, window)
+    if values is None:
+        return Page([], has_more=False)
+    tx.is_heavy = True  # a common word with a rare filter is a long walk
+    statement = _found(shape_of(where), len(metadata), window.order, window.after is not None)
+    return SESSIONS.read_page(tx, statement, window, {**where, **values, **_entries(metadata)})
+
+
+def _entries(metadata: Mapping[str, str]) -> dict[str, str]:
+    values: dict[str, str] = {}
+    for number, (key, value) in enumerate(metadata.items()):
+        values |= {f"key{number}": key, f"value{number}": value}
+    return values
+
+
+def _is_entry(label: sa.FromClause, number: int) -> sa.ColumnElement[bool]:
+    key, value = (
+        sa.bindparam(f"key{number}", type_=sa.Text),
+        sa.bindparam(f"value{number}", type_=sa.Text),
+    )
+    return sa.and_(label.c.key == key, label.c.value == value)
 
 
 def _matches(tx: Transaction, table: sa.Table, where: Where, most: int) -> int:
@@ -63,10 +92,7 @@ def _count(table: sa.Table, shape: Shape) -> Statement:
 def _page(shape: Shape, entries: int, by_label: bool, order: str, after: bool) -> Statement:
     """With subqueries and no join, so that neither database can choose another index to walk."""
     tables = [labels.alias() for _ in range(entries)]
-    wanted = [
-        sa.and_(each.c.key == sa.bindparam(f"key{n}"), each.c.value == sa.bindparam(f"value{n}"))
-        for n, each in enumerate(tables)
-    ]
+    wanted = [_is_entry(each, number) for number, each in enumerate(tables)]
     if by_label:
         id = tables[0].c.id
         found = sa.select(sessions.c.id).where(sessions.c.id == id, *conditions(sessions, shape))
@@ -78,3 +104,12 @@ def _page(shape: Shape, entries: int, by_label: bool, order: str, after: bool) -
         query = sa.select(id, if_small(sessions.c.body)).where(*conditions(sessions, shape))
     others = (sa.exists().where(t.c.id == id, w) for t, w in zip(tables, wanted, strict=True))
     return paged(query.where(*others), [id], order, after)
+
+
+@cache
+def _found(shape: Shape, entries: int, order: str, after: bool) -> Statement:
+    id = search_terms.c.session_id
+    body = sa.select(if_small(sessions.c.body)).where(sessions.c.id == id).scalar_subquery()
+    fits = [sa.exists().where(sessions.c.id == id, *conditions(sessions, shape))]
+    fits += [sa.exists().where(labels.c.id == id, _is_entry(labels, n)) for n in range(entries)]
+    return session_search.matches([id, body], fits, order, after)
