@@ -82,6 +82,20 @@ paths:
         - $ref: '#/components/parameters/After'
         - $ref: '#/components/parameters/MetadataFilter'
         - {name: agent_id, in: query, description: Only sessions of this agent., schema: {type: string}}
+        - name: activity
+          in: query
+          x-extension: true
+          description: >-
+            `running` has a turn that runs or is queued. `waiting` needs a result, an approval, an executor or a higher budget.
+            `failed` has failed, or is idle after a turn that failed. `idle` is the rest.
+          schema: {type: string, enum: [running, waiting, failed, idle]}
+        - name: query
+          in: query
+          x-extension: true
+          description: >-
+            Only sessions in which each of these words begins a word of the title, of the agent's name or of a metadata value.
+            Case and accents do not count, nor does what follows a text's first 200 characters. One letter matches only itself.
+          schema: {type: string, maxLength: 200}
         - name: fleet_id
           in: query
           description: Refused, unless it is empty.
@@ -677,6 +691,88 @@ paths:
         '200':
           description: A page of traces.
           content: {application/json: {schema: {$ref: '#/components/schemas/TraceList'}}}
+        4XX: {$ref: '#/components/responses/Refused'}
+        5XX: {$ref: '#/components/responses/Failed'}
+
+  /v1/agents/sessions/{session_id}/inputs:
+    parameters: [{$ref: '#/components/parameters/SessionId'}]
+    get:
+      operationId: agents_sessions_inputs_list
+      x-extension: true
+      tags: [Events]
+      summary: List the messages that wait behind a turn
+      description: >-
+        A message is here from its 202 until it becomes an item: when its turn is next, or when the CLI takes it as steering.
+      parameters:
+        - $ref: '#/components/parameters/Limit'
+        - $ref: '#/components/parameters/Order'
+        - $ref: '#/components/parameters/After'
+      x-rules: [{$ref: '#/components/x-rules/UnknownId'}, {$ref: '#/components/x-rules/BadCursor'}]
+      responses:
+        '200':
+          description: A page of messages.
+          content: {application/json: {schema: {$ref: '#/components/schemas/WaitingInputList'}}}
+        4XX: {$ref: '#/components/responses/Refused'}
+        5XX: {$ref: '#/components/responses/Failed'}
+
+  /v1/agents/sessions/{session_id}/position:
+    parameters: [{$ref: '#/components/parameters/SessionId'}]
+    get:
+      operationId: agents_sessions_position_get
+      x-extension: true
+      tags: [Events]
+      summary: Find where to join a session's stream
+      description: >-
+        To show a long session without replaying it, read this, then list its latest items, then stream from `replay_after`.
+      x-rules: [{$ref: '#/components/x-rules/UnknownId'}]
+      responses:
+        '200':
+          description: Two event cursors.
+          content: {application/json: {schema: {$ref: '#/components/schemas/Position'}}}
+        4XX: {$ref: '#/components/responses/Refused'}
+        5XX: {$ref: '#/components/responses/Failed'}
+
+  /v1/agents/sessions/{session_id}/timeline:
+    parameters: [{$ref: '#/components/parameters/SessionId'}]
+    get:
+      operationId: agents_sessions_timeline_list
+      x-extension: true
+      tags: [Turns]
+      summary: List where each turn's time went
+      description: >-
+        One entry for each turn, ended or not.
+      parameters:
+        - $ref: '#/components/parameters/Limit'
+        - $ref: '#/components/parameters/Order'
+        - $ref: '#/components/parameters/After'
+      x-rules: [{$ref: '#/components/x-rules/UnknownId'}, {$ref: '#/components/x-rules/BadCursor'}]
+      responses:
+        '200':
+          description: A page of timelines.
+          content: {application/json: {schema: {$ref: '#/components/schemas/TimelineList'}}}
+        4XX: {$ref: '#/components/responses/Refused'}
+        5XX: {$ref: '#/components/responses/Failed'}
+
+  /v1/agents/overview:
+    get:
+      operationId: agents_overview_get
+      x-extension: true
+      tags: [Turns]
+      summary: Count the caller's turns, failures and tokens
+      description: >-
+        Over all of the caller's turns that are stored, those of responses and graders too. A turn counts for the interval in
+        which it ended, and leaves the figures when its session is deleted. Sub-agents add their tokens, and no turns.
+      parameters:
+        - {name: interval, in: query, description: The length of each interval., schema: {type: string, enum: [minute, hour, day], default: hour}}
+        - {name: count, in: query, description: 'How many intervals, up to the present one.', schema: {type: integer, minimum: 1, maximum: 100, default: 24}}
+        - name: utc_offset
+          in: query
+          description: Intervals begin by a clock that is this many minutes ahead of UTC.
+          schema: {type: integer, minimum: -840, maximum: 840, default: 0}
+      responses:
+        '200':
+          description: The figures.
+          content: {application/json: {schema: {$ref: '#/components/schemas/Overview'}}}
         4XX: {$ref: '#/components/responses/Refused'}
         5XX: {$ref: '#/components/responses/Failed'}
 
@@ -3488,6 +3584,29 @@ paths:
         4XX: {$ref: '#/components/responses/Refused'}
         5XX: {$ref: '#/components/responses/Failed'}
 
+  /doctor:
+    get:
+      operationId: doctor
+      x-extension: true
+      tags: [System]
+      summary: Read what `agent-sandbox doctor` finds
+      description: >-
+        For the operator, since it names paths, owners and the model's address. It is about the server that answers.
+      x-group: system
+      x-scope: doctor:read
+      security: [{accessToken: []}]
+      parameters:
+        - name: probe
+          in: query
+          description: Also start each CLI, and ask the model endpoint for its models. That takes seconds, and no tokens.
+          schema: {type: boolean, default: false}
+      responses:
+        '200':
+          description: The findings.
+          content: {application/json: {schema: {$ref: '#/components/schemas/Doctor'}}}
+        4XX: {$ref: '#/components/responses/Refused'}
+        5XX: {$ref: '#/components/responses/Failed'}
+
   /openapi.json:
     get:
       operationId: openapi_json
@@ -3537,6 +3656,59 @@ paths:
       security: []
       responses:
         '200': {$ref: '#/components/responses/Page'}
+        4XX: {$ref: '#/components/responses/Refused'}
+        5XX: {$ref: '#/components/responses/Failed'}
+
+  /:
+    get:
+      operationId: console_from_root
+      tags: [System]
+      summary: Go to the console
+      x-group: system
+      security: []
+      responses:
+        '307': {$ref: '#/components/responses/Redirect'}
+        4XX: {$ref: '#/components/responses/Refused'}
+        5XX: {$ref: '#/components/responses/Failed'}
+
+  /console/:
+    get:
+      operationId: console_from_slash
+      tags: [System]
+      summary: Go to the console
+      x-group: system
+      security: []
+      responses:
+        '307': {$ref: '#/components/responses/Redirect'}
+        4XX: {$ref: '#/components/responses/Refused'}
+        5XX: {$ref: '#/components/responses/Failed'}
+
+  /docs/:
+    get:
+      operationId: docs_from_slash
+      tags: [System]
+      summary: Go to the reference
+      x-group: system
+      security: []
+      responses:
+        '307': {$ref: '#/components/responses/Redirect'}
+        4XX: {$ref: '#/components/responses/Refused'}
+        5XX: {$ref: '#/components/responses/Failed'}
+
+  /static/{folder}/{name}:
+    get:
+      operationId: static_asset_in_folder
+      tags: [System]
+      summary: Fetch a module, style sheet or font of the console
+      x-group: system
+      security: []
+      parameters:
+        - {name: folder, in: path, required: true, example: styles, schema: {type: string}}
+        - {name: name, in: path, required: true, example: layout.css, schema: {type: string}}
+      x-rules:
+        - {status: 404, code: resource_not_found, description: There is no such file., example: {path: {folder: styles, name: nothing.css}}}
+      responses:
+        '200': {description: The file., content: {'*/*': {}}}
         4XX: {$ref: '#/components/responses/Refused'}
         5XX: {$ref: '#/components/responses/Failed'}
 
@@ -3792,6 +3964,10 @@ components:
         Content-Disposition: {required: true, schema: {type: string}}
         X-Content-Type-Options: {required: true, schema: {type: string, const: nosniff}}
       content: {application/octet-stream: {}}
+    Redirect:
+      description: The page is elsewhere. The address is relative, so it holds behind a proxy that adds a prefix.
+      headers:
+        Location: {required: true, schema: {type: string}}
     Page:
       description: A static page. It asks for the token if the server has one.
       content: {text/html: {schema: {type: string}}}
@@ -4768,6 +4944,8 @@ components:
           description: A CLI made it, the server stores it, or nothing ran.
         differences: {type: array, items: {$ref: '#/components/schemas/Difference'}, uniqueItems: true}
         adapter: {type: string, description: 'The CLI behind a session, an agent, a model or a response.'}
+        title: {type: string, description: 'How a session''s first message begins, in 200 characters at most.'}
+        last_failure: {type: string, description: 'The error code of the session''s turn that ended last, if that failed.'}
         kind: {type: string, enum: [definition, adapter, route], description: What a model is.}
         installed: {type: boolean, description: Whether a model's CLI is on the server's `PATH`.}
         model_resolved: {type: boolean, description: 'False if a response''s `model` names an adapter and not a model.'}
@@ -6690,6 +6868,121 @@ components:
         first_id: {type: [string, 'null']}
         last_id: {type: [string, 'null']}
         has_more: {type: boolean}
+        x_agent_sandbox: {$ref: '#/components/schemas/Marker'}
+    WaitingInput:
+      type: object
+      additionalProperties: false
+      required: [id, object, created_at, turn_id, content, x_agent_sandbox]
+      properties:
+        id: {type: string}
+        object: {type: string, const: agent.session.input}
+        created_at: {$ref: '#/components/schemas/Timestamp'}
+        turn_id: {type: [string, 'null'], description: 'Its queued turn, or null while it may still join the running one.'}
+        content: {type: array, items: {oneOf: [{$ref: '#/components/schemas/InputText'}, {$ref: '#/components/schemas/InputImage'}]}}
+        x_agent_sandbox: {$ref: '#/components/schemas/Marker'}
+    WaitingInputList:
+      type: object
+      additionalProperties: false
+      required: [object, data, first_id, last_id, has_more, x_agent_sandbox]
+      properties:
+        object: {type: string, const: list}
+        data: {type: array, items: {$ref: '#/components/schemas/WaitingInput'}}
+        first_id: {type: [string, 'null']}
+        last_id: {type: [string, 'null']}
+        has_more: {type: boolean}
+        x_agent_sandbox: {$ref: '#/components/schemas/Marker'}
+    Position:
+      type: object
+      additionalProperties: false
+      required: [object, last_event, replay_after, x_agent_sandbox]
+      properties:
+        object: {type: string, const: agent.session.position}
+        last_event: {$ref: '#/components/schemas/Count', description: The number of the latest event.}
+        replay_after: {$ref: '#/components/schemas/Count', description: A stream from here has the whole text of each item that is in progress.}
+        x_agent_sandbox: {$ref: '#/components/schemas/Marker'}
+    Timeline:
+      type: object
+      additionalProperties: false
+      required: [id, object, turn, title, seconds, spans, span_count, x_agent_sandbox]
+      properties:
+        id: {type: string, description: The turn's.}
+        object: {type: string, const: agent.session.timeline}
+        turn: {$ref: '#/components/schemas/Turn'}
+        title: {type: [string, 'null'], description: How the turn's message begins.}
+        seconds:
+          description: They add up to the time from the turn's creation to its end, or to now.
+          type: object
+          additionalProperties: false
+          required: [queued, model, command, tool, subagent, caller]
+          properties:
+            queued: {type: number}
+            model: {type: number, description: 'All time in which no call ran: the model''s, and the CLI''s own.'}
+            command: {type: number}
+            tool: {type: number, description: With any wait for an approval.}
+            subagent: {type: number}
+            caller: {type: number, description: Waiting for a function's result.}
+        spans:
+          description: The 200 longest calls, in the order in which they began.
+          type: array
+          items:
+            type: object
+            additionalProperties: false
+            required: [kind, label, offset, seconds]
+            properties:
+              kind: {type: string, enum: [command, tool, subagent, caller]}
+              label: {type: string}
+              offset: {type: number, description: Seconds from the turn's creation.}
+              seconds: {type: number}
+        span_count: {$ref: '#/components/schemas/Count', description: How many calls there are in all.}
+        x_agent_sandbox: {$ref: '#/components/schemas/Marker'}
+    TimelineList:
+      type: object
+      additionalProperties: false
+      required: [object, data, first_id, last_id, has_more, x_agent_sandbox]
+      properties:
+        object: {type: string, const: list}
+        data: {type: array, items: {$ref: '#/components/schemas/Timeline'}}
+        first_id: {type: [string, 'null']}
+        last_id: {type: [string, 'null']}
+        has_more: {type: boolean}
+        x_agent_sandbox: {$ref: '#/components/schemas/Marker'}
+    Overview:
+      type: object
+      additionalProperties: false
+      required: [object, turns, failures, intervals, x_agent_sandbox]
+      properties:
+        object: {type: string, const: agent.overview}
+        turns:
+          description: The turns that have not ended, by status.
+          type: object
+          additionalProperties: false
+          required: [queued, in_progress, waiting]
+          properties:
+            queued: {$ref: '#/components/schemas/Count'}
+            in_progress: {$ref: '#/components/schemas/Count'}
+            waiting: {$ref: '#/components/schemas/Count'}
+        failures:
+          description: The failed turns of all intervals, by cause, with the most frequent first.
+          type: array
+          items:
+            type: object
+            additionalProperties: false
+            required: [code, count]
+            properties: {code: {type: string}, count: {$ref: '#/components/schemas/Count'}}
+        intervals:
+          description: Oldest first.
+          type: array
+          items:
+            type: object
+            additionalProperties: false
+            required: [start, completed, failed, cancelled, input_tokens, output_tokens]
+            properties:
+              start: {$ref: '#/components/schemas/Timestamp'}
+              completed: {$ref: '#/components/schemas/Count'}
+              failed: {$ref: '#/components/schemas/Count'}
+              cancelled: {$ref: '#/components/schemas/Count'}
+              input_tokens: {$ref: '#/components/schemas/Count'}
+              output_tokens: {$ref: '#/components/schemas/Count'}
         x_agent_sandbox: {$ref: '#/components/schemas/Marker'}
     Trace:
       type: object
@@ -8975,6 +9268,23 @@ components:
       required: [status]
       properties:
         status: {type: string, const: ok}
+    Doctor:
+      type: object
+      additionalProperties: false
+      required: [object, findings, x_agent_sandbox]
+      properties:
+        object: {type: string, const: doctor}
+        findings:
+          type: array
+          items:
+            type: object
+            additionalProperties: false
+            required: [subject, text, level]
+            properties:
+              subject: {type: string}
+              text: {type: string}
+              level: {type: string, enum: [ok, warning, failed], description: '`failed` means that a turn with the defaults could not run.'}
+        x_agent_sandbox: {$ref: '#/components/schemas/Marker'}
     Capabilities:
       type: object
       additionalProperties: false

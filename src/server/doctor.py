@@ -66,6 +66,24 @@ async def examine(settings: Settings) -> list[Finding]:
     return [*findings, *_of_proxies(config), *await _of_state(config)]
 
 
+async def examine_running(settings: Settings, assembly: Assembly, probe: bool) -> list[Finding]:
+    """`examine`, by a server that has started. Only `probe` starts CLIs and calls the model."""
+    config = settings.config
+    findings = [
+        *_of_start(settings, assembly),
+        *await of_clis(assembly.runtime.catalog, shake_hands=probe),
+    ]
+    if not config.bridge:
+        findings.append(await _of_endpoint(config) if probe else of_model(config))
+    return [
+        *findings,
+        _of_directory("Workspace", config.workspace, "ABX_AGENTS_WORKSPACE"),
+        *_of_proxies(config),
+        _of_directory("State", config.state_dir, "ABX_AGENTS_STATE_DIR"),
+        *of_database(config),
+    ]
+
+
 def _refused(error: ConfigError) -> Finding:
     return Finding("Start-up", str(error), Level.FATAL)
 

@@ -1,5 +1,6 @@
 """The handlers that speak of the server itself."""
 
+import asyncio
 from collections.abc import Sequence
 from functools import cached_property
 
@@ -10,6 +11,7 @@ from agent_sandbox.handlers.call import Call, Json
 from agent_sandbox.handlers.computing import compute
 from agent_sandbox.handlers.wire import marked
 from agent_sandbox.runtime.store.store import StorageError
+from agent_sandbox.server.doctor import examine_running
 from agent_sandbox.server.errors import shutting_down
 from agent_sandbox.server.operation import Operation
 from agent_sandbox.server.policy import GROUPS, Identity
@@ -21,6 +23,7 @@ class System:
         self._document = document
         self._operations = operations
         self._traffic = traffic
+        self._examination = asyncio.Lock()  # its CLIs are outside the limit on processes
 
     async def health(self, call: Call) -> Json:
         if self._traffic.is_draining:
@@ -48,6 +51,16 @@ class System:
 
     async def metrics(self, call: Call) -> Response:
         return await self._traffic.metrics.response()
+
+    async def doctor(self, call: Call) -> Json:
+        traffic = self._traffic
+        async with self._examination:
+            found = await examine_running(traffic.settings, traffic.assembly, call.query["probe"])
+        findings = [
+            {"subject": subject, "text": text, "level": level.value.lower()}
+            for subject, text, level in found
+        ]
+        return marked({"object": "doctor", "findings": findings}, "local_state", "local_extension")
 
     async def openapi_json(self, call: Call) -> Json:
         return self._document

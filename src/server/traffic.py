@@ -35,6 +35,7 @@ _CLIENT_LEFT = 499  # as nginx logs it
 class Traffic:
     def __init__(self, settings: Settings, assembly: Assembly) -> None:
         self.settings = settings
+        self.assembly = assembly
         self.runtime = assembly.runtime
         self.cluster = assembly.store.cluster
         self.synced = assembly.store.synced

@@ -141,7 +141,8 @@ def test_each_key_comes_from_the_most_specific_rule_that_sets_it(callers):
     assert closed == {
         *("agents_vaults_create", "agents_vaults_get", "agents_vaults_update"),
         *("agents_vaults_delete", "openapi_json", "openapi_yaml"),
-        *("docs_page", "console_page", "static_asset"),
+        *("docs_page", "console_page", "static_asset", "static_asset_in_folder", "doctor"),
+        *("console_from_root", "console_from_slash", "docs_from_slash"),
     }
     assert endpoints["agents_vaults_get"]["limits"]["rate_per_minute"] == 5
 

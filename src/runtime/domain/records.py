@@ -14,6 +14,7 @@ from agent_sandbox.runtime.domain.content import (
     ItemStatus,
     Message,
     Prompt,
+    Text,
     Usage,
 )
 from agent_sandbox.runtime.domain.errors import Failure
@@ -25,10 +26,19 @@ Purpose = Literal["agents", "responses", "grader"]
 """Which API shows a session. None shows a grader."""
 
 SessionStatus = Literal["idle", "in_progress", "requires_action", "failed", "budget_reached"]
+Activity = Literal["running", "waiting", "failed", "idle"]
 Connection = Literal["pending", "connected", "disconnected"]
 Ending = Literal["completed", "failed", "cancelled"]
 LeftOutReason = Literal["too_large", "too_many", "disk_limit", "unreadable"]
 TurnStatus = Literal["queued", "in_progress", "waiting"] | Ending
+
+TITLE_CHARACTERS = 200
+
+
+def title_of(message: Message) -> str | None:
+    """How its text begins, on one line."""
+    text = next((part.text for part in message.parts if isinstance(part, Text)), "")
+    return " ".join(text[: TITLE_CHARACTERS * 10].split())[:TITLE_CHARACTERS] or None
 
 
 class RequiredCall(Struct, frozen=True):
@@ -44,6 +54,7 @@ class SessionState(Struct, frozen=True, kw_only=True):
     required_calls: tuple[RequiredCall, ...] = ()
     usage: Usage | None = None
     error: str | None = None
+    last_failure: str | None = None  # the code, if the turn that ended last failed
     connection: Connection | None = None  # of its executor, if it takes one
     outcome: OutcomeState | None = None
     spend: Spend | None = None  # from its first budget on
@@ -87,6 +98,7 @@ class Session(Record, frozen=True, kw_only=True):
     NOUN: ClassVar = "session"
 
     metadata: dict[str, str] = {}
+    title: str | None = None  # from its first message
     purpose: Purpose
     parent_id: str | None = None  # for a grader, the session whose work it judges
     agent_id: str
@@ -109,6 +121,12 @@ class Session(Record, frozen=True, kw_only=True):
     @property
     def status(self) -> SessionStatus:
         return self.state.status
+
+    @property
+    def activity(self) -> Activity:
+        if self.status in ("idle", "failed"):
+            return "failed" if self.state.last_failure else self.status
+        return "running" if self.status == "in_progress" else "waiting"
 
     @property
     def payer(self) -> Payer:
@@ -141,6 +159,26 @@ class Turn(SessionRecord, frozen=True, kw_only=True):
     @property
     def ended(self) -> bool:
         return self.ended_at is not None
+
+    # The next four are columns, by which `turn_totals.py` counts and sums.
+
+    @property
+    def ended_second(self) -> int | None:
+        return None if self.ended_at is None else int(self.ended_at)
+
+    @property
+    def standing(self) -> str | None:
+        """Its status, and its failure's code. None for a sub-agent's, which is part of another."""
+        status = f"{self.status} {self.failure.code}" if self.failure else self.status
+        return None if self.subagent_id else status
+
+    @property
+    def input_tokens(self) -> int:
+        return self.usage.input_tokens if self.usage else 0
+
+    @property
+    def output_tokens(self) -> int:
+        return self.usage.output_tokens if self.usage else 0
 
 
 class Agenda(Struct):
@@ -177,6 +215,7 @@ class Item(SessionRecord, frozen=True, kw_only=True):
     output_index: int | None = None  # None for what the caller sent
     status: ItemStatus
     content: Content
+    ended_at: float | None = None
     guesses: Sealed | None = None  # what is masked in the content only for its shape
 
 

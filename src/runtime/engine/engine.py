@@ -37,6 +37,7 @@ from agent_sandbox.runtime.engine.scheduler import Scheduler
 from agent_sandbox.runtime.engine.stdio_servers import check_can_run_stdio
 from agent_sandbox.runtime.engine.transaction import Observer, SessionStore, SessionTransaction
 from agent_sandbox.runtime.engine.watcher import Watch
+from agent_sandbox.runtime.secrets.redaction import Redactor
 from agent_sandbox.runtime.secrets.vaults import Vaults
 from agent_sandbox.runtime.store import leases, queue
 from agent_sandbox.runtime.store.journal import Journal
@@ -143,6 +144,10 @@ class Engine:
     def on_new_agent(self, attacher: Attacher) -> None:
         """It may refuse or complete the agent of a session that is being made or changed."""
         self._attachers.append(attacher)
+
+    def redactor(self, tx: Transaction, session: Session) -> Redactor:
+        """For a reader, which takes no row."""
+        return self._factory.secrets.redactor(tx, session)
 
     def provide_tool(self, provider: ToolProvider) -> None:
         """Add a tool that the server itself runs."""

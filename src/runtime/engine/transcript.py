@@ -1,5 +1,7 @@
 """Writes items: each to its table, and to the journal in the order that SDKs rely on."""
 
+import time
+
 from msgspec.structs import replace
 
 from agent_sandbox.runtime.domain.content import (
@@ -84,7 +86,7 @@ def extend(session: SessionRow, item: Item, text: str) -> None:
 def finish(session: SessionRow, item: Item, content: Content, status: ItemStatus) -> None:
     if status == "failed" and isinstance(content, Answer | Reasoning):
         status = "incomplete"
-    item = session.put_item(replace(item, content=content, status=status))
+    item = session.put_item(replace(item, content=content, status=status, ended_at=time.time()))
     if (place := place_of(item)) and isinstance(content, Answer | Reasoning):
         session.append(TextDone(place, content.text))
         session.append(PartDone(place, content.text))

@@ -124,6 +124,7 @@ sessions = _records(
     _text("purpose"),
     _text("agent_id"),
     _text("environment_id"),
+    _text("activity"),
     _text("status"),
     _typed("deleted", Boolean),
     # The rest are no fields of the record. `session_row.py` keeps them.
@@ -137,6 +138,7 @@ sessions = _records(
     _sparse("sessions_by_holder", "holder", only="holder"),
     _sparse("sessions_by_stage", "owner", "stage", "stage_at", only="stage"),
     Index("sessions_by_owner", "owner", "purpose", "id"),
+    Index("sessions_by_activity", "owner", "purpose", "activity", "id"),
     Index("sessions_by_agent", "owner", "purpose", "agent_id", "id"),
     Index("sessions_by_environment", "environment_id", "id"),
     Index("sessions_by_status", "deleted", "status", "id"),
@@ -162,7 +164,12 @@ _session_records(
     "turns",
     _text("subagent_id", nullable=True),
     _typed("ended", Boolean),
+    Column("ended_second", BigInteger),
+    _text("standing", nullable=True),
+    _typed("input_tokens", BigInteger),
+    _typed("output_tokens", BigInteger),
     Index("turns_by_session", "session_id", "subagent_id", "id"),
+    Index("turns_by_time", "owner", "ended_second", "standing", "input_tokens", "output_tokens"),
 )
 _session_records(
     "inputs",
@@ -220,7 +227,7 @@ enrollments = _session_records(
     Index("enrollments_by_store", "store_id", "session_id", unique=True),
     Index("enrollments_by_session", "session_id"),
 )
-search_terms = Table(  # a row for each note, and for each item in a history store
+search_terms = Table(  # a row for each note, each session, and each item in a history store
     "search_terms",
     metadata,
     # On SQLite only an INTEGER key is the row id, by which FTS5 knows the row.
@@ -234,7 +241,9 @@ search_terms = Table(  # a row for each note, and for each item in a history sto
     _text("target_id"),
     _within("note_id", "notes", nullable=True),
     _within("enrollment_id", "enrollments", nullable=True),
+    _within("session_id", "sessions", nullable=True),
     _text("terms"),
+    Index("search_terms_by_session", "session_id"),
     Index("search_terms_by_note", "note_id"),
     Index("search_terms_by_enrollment", "enrollment_id", "target_id"),
 )

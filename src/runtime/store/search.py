@@ -76,6 +76,7 @@ def add(tx: Transaction, store_id: str, entries: Iterable[Entry]) -> None:
             "target_id": entry.target_id,
             "note_id": entry.note_id,
             "enrollment_id": entry.enrollment_id,
+            "session_id": None,
             "terms": " ".join(_terms(store_id, islice(entry.words, MOST_TERMS))),
         }
         for entry in entries

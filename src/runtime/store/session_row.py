@@ -39,7 +39,7 @@ class Row(NamedTuple):
 
 
 _decode_agenda = msgspec.json.Decoder(Agenda).decode
-_FIELDS = ("owner", "purpose", "agent_id", "environment_id", "status", "deleted")
+_FIELDS = ("owner", "purpose", "agent_id", "environment_id", "activity", "status", "deleted")
 _IS_IT = sessions.c.id == sa.bindparam("session_id")
 
 
@@ -185,6 +185,7 @@ class SessionRow:
         if changed := self._changed:
             body = large_json.encode(changed)
             values = {"status": changed.status, "deleted": changed.deleted}
+            values["activity"] = changed.activity
             self.tx.after_commit(partial(self._journal.note_change, changed))
         self.flush(is_last=True)
         agenda = msgspec.json.encode(self.agenda)

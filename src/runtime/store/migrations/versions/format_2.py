@@ -11,7 +11,9 @@ import msgspec
 import sqlalchemy as sa
 from alembic import op
 
-from agent_sandbox.runtime.store import full_text
+from agent_sandbox.runtime.domain.content import Message
+from agent_sandbox.runtime.domain.records import title_of
+from agent_sandbox.runtime.store import full_text, session_search
 
 revision = "2"
 down_revision = None
@@ -32,6 +34,8 @@ def upgrade() -> None:
     _add_skills()
     _add_automations()
     _add_leases()
+    _add_turn_totals()
+    _summarise_sessions()
     op.drop_index("turns_by_end")
     op.add_column("responses", sa.Column("history_key", sa.Text()))
     op.create_index("responses_by_history", "responses", ["history_key", "id"])
@@ -259,12 +263,67 @@ def _add_memory() -> None:
         *map(text, ("store_id", "target_id")),
         within("note_id", "notes", nullable=True),
         within("enrollment_id", "enrollments", nullable=True),
+        within("session_id", "sessions", nullable=True),
         text("terms"),
     )
+    op.create_index("search_terms_by_session", "search_terms", ["session_id"])
     op.create_index("search_terms_by_note", "search_terms", ["note_id"])
     op.create_index("search_terms_by_enrollment", "search_terms", ["enrollment_id", "target_id"])
     for statement in full_text.INDEX["sqlite"]:
         op.execute(statement)
+
+
+def _field(path: str) -> str:
+    return f"json_extract(CAST(body AS TEXT), '$.{path}')"
+
+
+def _add_turn_totals() -> None:
+    sums = "input_tokens", "output_tokens"
+    op.add_column("turns", sa.Column("ended_second", sa.BigInteger))
+    op.add_column("turns", sa.Column("standing", sa.Text))
+    for name in sums:
+        op.add_column("turns", sa.Column(name, sa.BigInteger, nullable=False, server_default="0"))
+    standing = f"{_field('status')} || COALESCE(' ' || {_field('failure.code')}, '')"
+    op.execute(
+        f"UPDATE turns SET ended_second = CAST({_field('ended_at')} AS INTEGER), "
+        f"standing = CASE WHEN subagent_id IS NULL THEN {standing} END, "
+        + ", ".join(f"{name} = COALESCE({_field(f'usage.{name}')}, 0)" for name in sums)
+    )
+    op.create_index("turns_by_time", "turns", ["owner", "ended_second", "standing", *sums])
+
+
+def _summarise_sessions() -> None:
+    """Gives each its title, its last failure, its activity and its words for a search."""
+    own = "WHERE session_id = sessions.id AND subagent_id IS NULL"
+    op.add_column("sessions", sa.Column("activity", sa.Text, nullable=False, server_default=""))
+    connection = op.get_bind()
+    for id in _rows("SELECT id FROM sessions WHERE purpose = 'agents'").scalars().all():
+        body, failure, first = connection.execute(
+            sa.text(
+                f"SELECT body, (SELECT {_field('failure.code')} FROM turns {own} AND ended "
+                f"ORDER BY id DESC LIMIT 1), (SELECT {_field('content')} FROM items {own} "
+                "ORDER BY id LIMIT 1) FROM sessions WHERE id = :id"
+            ),
+            {"id": id},
+        ).one()
+        session, first = msgspec.json.decode(body), msgspec.json.decode(first or "{}")
+        if first.get("type") == "Message":
+            session["title"] = title_of(msgspec.convert(first, Message))
+        session["state"]["last_failure"] = failure
+        connection.execute(
+            sa.text("UPDATE sessions SET body = :body WHERE id = :id"),
+            {"id": id, "body": msgspec.json.encode(session)},
+        )
+        texts = session.get("title"), session["agent"].get("name"), *session["metadata"].values()
+        if any(texts):
+            row = session_search.row_of(id, session["owner"], filter(None, texts))
+            connection.execute(sa.table("search_terms", *map(sa.column, row)).insert(), row)
+    op.execute(
+        "UPDATE sessions SET activity = CASE WHEN status = 'in_progress' THEN 'running' "
+        "WHEN status = 'requires_action' THEN 'waiting' "
+        f"WHEN {_field('state.last_failure')} IS NOT NULL THEN 'failed' ELSE status END"
+    )
+    op.create_index("sessions_by_activity", "sessions", ["owner", "purpose", "activity", "id"])
 
 
 def _move_environment_keys() -> None:
