@@ -20,6 +20,7 @@ def stamp_of(status: os.stat_result) -> Stamp:
 
 
 class _Listing(NamedTuple):
+    stamp: Stamp
     names: list[str]
     settled_at: float  # by then the file system's clock has left the stamp behind
     is_settled: bool  # it was read after that, so any later change gives another stamp
@@ -29,15 +30,18 @@ class Listings:
     """Threads may share it."""
 
     def __init__(self) -> None:
-        self._kept: TTLCache[Stamp, _Listing] = TTLCache(
+        self._kept: TTLCache[tuple[int, int], _Listing] = TTLCache(
             _MOST_NAMES, KEEP_SECONDS, getsizeof=lambda listing: len(listing.names)
         )
         self._lock = threading.Lock()
 
     def names(self, directory: int) -> list[str]:
         status, now = os.fstat(directory), time.monotonic()
+        key, stamp = (status.st_dev, status.st_ino), stamp_of(status)
         with self._lock:
-            kept = self._kept.get(stamp_of(status))
+            kept = self._kept.get(key)
+        if kept and kept.stamp != stamp:
+            kept = None
         if kept and kept.is_settled:
             names = kept.names
         elif not LARGE <= len(names := sorted_names(directory)) <= _MOST_NAMES:
@@ -46,7 +50,7 @@ class Listings:
         step = 0.02 if status.st_ctime_ns % 10**9 else 2
         settled_at = kept.settled_at if kept else now + step
         with self._lock:
-            self._kept[stamp_of(status)] = _Listing(names, settled_at, now > settled_at)
+            self._kept[key] = _Listing(stamp, names, settled_at, now > settled_at)
         return names
 
     def forget_unused(self) -> None:

@@ -102,9 +102,9 @@ class Artifacts:
         workspace = environment.workspace
         if not (self.searches_outputs and outputs.exists(workspace)):
             return []
-        is_quick = not may_have_written and outputs.size_of(baseline) >= LARGE
-        trusted = baseline if is_quick else {}
-        scan, changed = await asyncio.to_thread(outputs.changes, workspace, trusted, baseline)
+        if not may_have_written and outputs.size_of(baseline) >= LARGE:
+            return []
+        scan, changed = await asyncio.to_thread(outputs.changes, workspace, baseline)
         self._keep_if_large(workspace, scan)
         if at:
             self._keep((workspace, at), scan)

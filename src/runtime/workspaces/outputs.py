@@ -46,13 +46,13 @@ def exists(workspace: str) -> bool:
 
 
 def scan(workspace: str, trusted: Scan, as_of: float = math.inf) -> Scan:
-    """Leaves out what has changed since `as_of`, which will so count as new."""
+    """Takes unchanged directories from `trusted`. Leaves out what has changed since `as_of`."""
     return _Scanner(trusted, None, as_of).run(workspace)
 
 
-def changes(workspace: str, trusted: Scan, baseline: Scan) -> tuple[Scan, list[Parts]]:
+def changes(workspace: str, baseline: Scan) -> tuple[Scan, list[Parts]]:
     """A scan, and in order the files in it that differ from the baseline."""
-    scanner = _Scanner(trusted, baseline, math.inf)
+    scanner = _Scanner({}, baseline, math.inf)
     return scanner.run(workspace), sorted(scanner.changed)
 
 
@@ -70,18 +70,21 @@ class _Scanner:
         return self._found
 
     def _visit(self, parent: int, parts: Parts) -> None:
-        gone_or_closed = suppress(FileNotFoundError, NotADirectoryError, PermissionError)
-        with gone_or_closed, listable(parent, parts[-1]) as descriptor:
-            status = os.fstat(descriptor)
+        with suppress(FileNotFoundError, NotADirectoryError, PermissionError):
+            status = os.lstat(parts[-1], dir_fd=parent)
             # A directory that is moved keeps its mtime, and its files keep their ctimes.
             if status.st_ctime > self._as_of >= status.st_mtime:
                 return
-            directory = self._trusted.get(parts)
-            if directory is None or directory.stamp != stamp_of(status):
-                directory = self._read(descriptor, parts, stamp_of(status))
-            self._found[parts] = directory
-            for child in directory.children:
-                self._visit(descriptor, (*parts, child))
+            known, stamp = self._trusted.get(parts), stamp_of(status)
+            if known and known.stamp != stamp:
+                known = None
+            if known and not known.children:
+                self._found[parts] = known
+                return
+            with listable(parent, parts[-1]) as descriptor:
+                directory = self._found[parts] = known or self._read(descriptor, parts, stamp)
+                for child in directory.children:
+                    self._visit(descriptor, (*parts, child))
 
     def _read(self, descriptor: int, parts: Parts, stamp: Stamp) -> Directory:
         files, children = {}, []

@@ -57,6 +57,9 @@ class Addition:
                 except FileExistsError:
                     if not self._holds(file, data):
                         raise
+        for parts, file in {file.parts[:-1]: file for file in missing}.items():
+            with _blaming(file), opened(self._workspace, parts) as directory:
+                sync(".", directory)
 
     def replace(self, file: NewFile, data: bytes) -> None:
         """Write one file, over a regular one if it is there. That much cannot be undone."""
@@ -115,7 +118,6 @@ class Addition:
         ):
             link(parts[-1], src_dir_fd=parent, dst_dir_fd=parent)
             self._made.append(((*self._root, *parts), os.unlink))
-            sync(".", parent)
 
 
 @contextmanager
