@@ -15,7 +15,7 @@ from starlette.types import Receive, Scope, Send
 from agent_sandbox.handlers.call import Frame, Json, Stream
 from agent_sandbox.runtime.domain import json_size
 from agent_sandbox.runtime.pacing import large_json
-from agent_sandbox.runtime.pacing.slices import paced, recut
+from agent_sandbox.runtime.pacing.slices import SLICE, paced, recut
 from agent_sandbox.server.access import NOBODY
 from agent_sandbox.server.budget import SMALL, Budget, Claim
 from agent_sandbox.server.errors import HttpError, new_request_id
