@@ -153,7 +153,7 @@ def test_what_a_command_writes_between_turns_is_published_by_the_next(
     client = server.client
     session = start(client, hosted(), cli)
     directory = fresh_directory(server, session.environment.id)
-    late = "read < go; echo 1 > outputs/late; mv built outputs/built"
+    late = "cat go; echo 1 > outputs/late; mv built outputs/built"
     prepare = "mkdir outputs built; touch built/a outputs/early; mkfifo go"
     background = f"setsid sh -c '{late}' < /dev/null > /dev/null 2>&1 & sleep 0.2"
     first = turn(client, session, model.script(Run(f"{prepare}; {background}")))
