@@ -14,8 +14,9 @@ from agent_sandbox.runtime.engine.transaction import SessionStore
 from agent_sandbox.runtime.engine.watcher import Watcher
 from agent_sandbox.runtime.pacing.slices import SLICE, slices
 
-LINGER_SECONDS = 0.002
-"""How long events other than text and calls wait to share a commit, as with the turn's end."""
+LINGER_SECONDS = 0.01
+"""How long an event may wait to share a commit, as with the turn's end. A call never waits, and
+text only if other text was written less than this long ago."""
 
 
 class RunningTurn:
@@ -35,6 +36,8 @@ class RunningTurn:
         self._watcher = watcher
         self._unrecorded: list[Recordable] = []
         self._lingering: asyncio.TimerHandle | None = None
+        self._loop = asyncio.get_running_loop()
+        self._next_text_at = 0.0
         self._writer: asyncio.Task[None] | None = None
         self._calls: dict[str, asyncio.Future[FunctionResult]] = {}
         self._asked: set[str] = set()  # those of the calls that the store shows as required
@@ -55,10 +58,10 @@ class RunningTurn:
         if self._watcher:
             self._watcher.hear(event)
         self._unrecorded.append(event)
-        if isinstance(event, ItemDelta | FunctionCall):
+        if self._is_urgent(event):
             self._write()
         elif self._lingering is None:
-            self._lingering = asyncio.get_running_loop().call_later(LINGER_SECONDS, self._write)
+            self._lingering = self._loop.call_later(LINGER_SECONDS, self._write)
 
     async def call_function(self, name: str, arguments: Any) -> FunctionResult:
         return await self.ask(FunctionCall(f"call_{secrets.token_hex(12)}", name, arguments))
@@ -113,6 +116,11 @@ class RunningTurn:
         events, self._unrecorded, self._lingering = self._unrecorded, [], None
         return events
 
+    def _is_urgent(self, event: Recordable) -> bool:
+        if isinstance(event, ItemDelta):
+            return self._loop.time() >= self._next_text_at or len(event.text) > SLICE
+        return isinstance(event, FunctionCall)
+
     def _write(self) -> None:
         if self._unrecorded and self._writer is None:
             self._writer = asyncio.create_task(self._drain())
@@ -131,8 +139,11 @@ class RunningTurn:
     async def _commit(self, events: list[Recordable]) -> None:
         record = partial(self.recorder.record, events=events)
         await self._sessions.change(self.recorder.turn.session_id, record)
+        now = self._loop.time()
         for event in events:
-            if isinstance(event, FunctionCall) and event.call_id in self._calls:
+            if isinstance(event, ItemDelta):
+                self._next_text_at = now + LINGER_SECONDS
+            elif isinstance(event, FunctionCall) and event.call_id in self._calls:
                 self._asked.add(event.call_id)
                 self._attention.set()
 

@@ -58,7 +58,7 @@ class Secrets:
         self, common: Iterable[str], vaults: Vaults, environments: Environments, sealer: Sealer
     ) -> None:
         self._sealer = sealer
-        self._common = list(common)
+        self._common = Redactor(common)
         self._vaults = vaults
         self._environments = environments
 
@@ -77,7 +77,7 @@ class Secrets:
         upstreams = self.upstreams(tx, session)
         named = self._named(tx, session, upstreams)
         values = (value for each in named for value in each.values())
-        for_logs = Redactor([*self._common, token, *values])
+        for_logs = self._common.including([token, *values])
         return TurnSecrets(upstreams, self._for_results(named, token), for_logs)
 
     def seal(self, guesses: dict[str, Guesses]) -> Sealed | None:
@@ -86,7 +86,7 @@ class Secrets:
 
     def _for_results(self, named: Iterable[Mapping[str, str]], *more: str) -> Redactor:
         secrets = (secret for each in named for secret in secrets_among(each))
-        return Redactor([*self._common, *more, *secrets])
+        return self._common.including([*more, *secrets])
 
     def _named(
         self, tx: Transaction, session: Session, upstreams: Mapping[str, McpUpstream]

@@ -3,7 +3,7 @@
 import json
 import re
 from collections.abc import Iterable, Iterator
-from copy import copy
+from functools import cached_property
 from string import ascii_letters, ascii_lowercase, ascii_uppercase, digits
 from typing import Any
 from urllib.parse import quote, unquote
@@ -71,15 +71,19 @@ _CLUES = {first: _clue(first) for first in {p.lstrip(ascii_lowercase)[0] for p i
 class Redactor:
     def __init__(self, secrets: Iterable[str], *, shapes: bool = True) -> None:
         self._shapes = shapes
-        forms = {form for secret in secrets for form in _forms(secret)}
-        # Longest first, or a secret inside another would leave the rest of that one readable.
-        self._secrets = sorted(forms, key=lambda form: (-len(form), form))
+        self._secrets = _in_order(form for secret in secrets for form in _forms(secret))
 
-    @property
+    def including(self, secrets: Iterable[str]) -> "Redactor":
+        if not (more := Redactor(secrets, shapes=self._shapes))._secrets:
+            return self
+        more._secrets = _in_order([*self._secrets, *more._secrets])
+        return more
+
+    @cached_property
     def exact(self) -> "Redactor":
         """For data that programs act on. It masks the registered secrets, and guesses no shapes."""
-        exact = copy(self)
-        exact._shapes = False
+        exact = Redactor((), shapes=False)
+        exact._secrets = self._secrets
         return exact
 
     def redact(self, text: str, guesses: Guesses | None = None) -> str:
@@ -229,6 +233,11 @@ def _start_of_partial(text: str, secret: str) -> int:
             return start
         start += 1
     return len(text)
+
+
+def _in_order(forms: Iterable[str]) -> list[str]:
+    """Longest first, or a secret inside another would leave the rest of that one readable."""
+    return sorted(set(forms), key=lambda form: (-len(form), form))
 
 
 def _forms(value: str) -> Iterator[str]:
