@@ -233,6 +233,7 @@ class Engine:
         check_attachments(
             commands, lambda: self._factory.environments.of(session.tx, session.record)
         )
+        session.tx.before_commit(partial(self._scheduler.begin_if_free, session), first=True)
         return [input for command in commands if (input := self._accept(session, command))]
 
     def delete(self, session: SessionTransaction) -> None:

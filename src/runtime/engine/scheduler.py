@@ -1,7 +1,7 @@
 """Runs queued turns: in order within a session, and a limited number at once on this server.
 
-A turn that finds a slot free begins at once. Any other waits in the store's queue, from which each
-server takes the next when it has room.
+A turn that finds a slot free begins at once, in the transaction that brings its input. Any other
+waits in the store's queue, from which each server takes the next when it has room.
 """
 
 import asyncio
@@ -64,6 +64,12 @@ class Scheduler:
         self._dispatcher.start()
         self.look()
 
+    def begin_if_free(self, session: SessionTransaction) -> None:
+        """As a transaction's last step. The input then goes to the CLI without a row of its own."""
+        is_ours = session.holder in (None, session.tx.epoch) and session.id not in self._slots
+        if is_ours and self._is_free and session.is_due:
+            self._begin_within(session)
+
     def wake(self, session_id: str, holder: int | None) -> None:
         """The session's head turn has become due."""
         if holder in (None, self._cluster.epoch):
@@ -93,11 +99,16 @@ class Scheduler:
     async def close(self) -> None:
         await self._dispatcher.close()
 
+    @property
+    def _is_free(self) -> bool:
+        """Whether there is a slot that no turn is waiting for."""
+        return bool(self.room) and not (self._has_queue or self._dispatcher.busy)
+
     def _offer(self, session_id: str) -> None:
         if session_id in self._slots:  # its last turn is just ending
             self._has_queue = True
             self._cluster.signal("queue")
-        elif self.room and not (self._has_queue or self._dispatcher.busy):
+        elif self._is_free:
             self._occupy(session_id, partial(self._sessions.change, session_id, self._begin))
         else:
             self._announce_queue()
@@ -117,26 +128,35 @@ class Scheduler:
     async def _dispatch(self, _: None) -> None:
         while self.room:
             self._has_queue = False
-            committed = asyncio.Future[Begun | None]()
             try:
-                begun = await self._sessions.store.run(partial(self._begin_next, committed))
+                if await self._sessions.store.run(self._begin_next) is None:
+                    return
             except BaseException:
                 self._has_queue = True
-                committed.cancel()
                 raise
-            if not committed.cancelled():
-                committed.set_result(begun)
-            if begun is None:
-                return
 
-    def _begin_next(self, committed: asyncio.Future[Begun | None], tx: Transaction) -> Begun | None:
+    def _begin_next(self, tx: Transaction) -> Begun | None:
         session_id = self._take_next(tx)
         if self._cluster.is_shared:
             self._ask_for_sessions(tx, is_idle=session_id is None)
-        if session_id is None or session_id in self._slots:
+        if session_id is None:
             return None
-        self._occupy(session_id, lambda: committed)
-        return self._begin(self._sessions.open(tx, session_id))
+        session = self._sessions.open(tx, session_id)
+        return None if session_id in self._slots else self._begin_within(session)
+
+    def _begin_within(self, session: SessionTransaction) -> Begun | None:
+        """The slot is taken now, and the turn runs once the transaction has committed."""
+        committed = asyncio.Future[Begun | None]()
+
+        def go() -> None:
+            if not committed.cancelled():
+                committed.set_result(begun)
+
+        self._occupy(session.id, lambda: committed)
+        session.tx.on_failure(committed.cancel)
+        session.tx.after_commit(go)
+        begun = self._begin(session)
+        return begun
 
     def _take_next(self, tx: Transaction) -> str | None:
         for demand, line in self._fairness.ranked(queue.demands(tx)):

@@ -102,6 +102,7 @@ class SessionRow:
         self._changed: Session | None = None
         self._events: list[Entry] = []
         self._records: dict[Table[Any], dict[str, Record]] = {}
+        self._new_inputs: dict[str, Input] = {}  # those that have no row yet
         tx.before_commit(self.save)
 
     @cached_property
@@ -139,21 +140,25 @@ class SessionRow:
         return item
 
     def put_input(self, input: Input) -> Input:
+        if input.id in self._new_inputs or input.id not in self.agenda.inputs:
+            self._new_inputs[input.id] = input
         self.agenda.inputs[input.id] = input.turn_id
         self._put(INPUTS, input)
         return input
 
     def inputs(self, turn_id: str | None) -> list[Input]:
         """Those that are held for a turn, or with `None` those that steer."""
-        if turn_id not in self.agenda.inputs.values():
-            return []
+        ids = [id for id, held_for in self.agenda.inputs.items() if held_for == turn_id]
+        if all(id in self._new_inputs for id in ids):
+            return [self._new_inputs[id] for id in ids]
         self.flush()
         return INPUTS.all(self.tx, session_id=self.id, turn_id=turn_id)
 
     def drop_input(self, input_id: str) -> None:
         del self.agenda.inputs[input_id]
         self._records.get(INPUTS, {}).pop(input_id, None)
-        INPUTS.clear(self.tx, id=input_id)
+        if self._new_inputs.pop(input_id, None) is None:
+            INPUTS.clear(self.tx, id=input_id)
 
     def drop_inputs(self, turn_id: str | None) -> None:
         for id in [id for id, held_for in self.agenda.inputs.items() if held_for == turn_id]:
@@ -174,6 +179,7 @@ class SessionRow:
         for table, records in self._records.items():
             table.put_all(self.tx, list(records.values()))
         self._records.clear()
+        self._new_inputs.clear()
         if self._events:
             self._journal.write(self.tx, self.id, self._events, is_last)
             self._events = []

@@ -39,6 +39,7 @@ class Transaction(ABC):
         self.is_heavy = False  # it has met a large row, or may delete one
         self._before_commit: list[Callable[[], object]] = []
         self._after_commit: list[Callable[[], object]] = []
+        self._on_failure: list[Callable[[], object]] = []
 
     @abstractmethod
     def rows(self, statement: Statement, values: Values) -> Sequence[Sequence[Any]]: ...
@@ -62,6 +63,10 @@ class Transaction(ABC):
         """Hold back an effect outside the database until the transaction is safe."""
         self._after_commit.append(effect)
 
+    def on_failure(self, undo: Callable[[], object]) -> None:
+        """For an effect that could not wait for the commit."""
+        self._on_failure.append(undo)
+
     def perform(self, fn: Callable[["Transaction"], T]) -> T:
         """For the stores alone."""
         try:
@@ -70,6 +75,8 @@ class Transaction(ABC):
                 step()
             self._commit()
         except BaseException:
+            for undo in self._on_failure:
+                undo()
             self._roll_back()
             raise
         else:
