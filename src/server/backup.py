@@ -17,6 +17,7 @@ from agent_sandbox.runtime.engine.homes import copy_homes
 from agent_sandbox.runtime.isolation.protected import clear_of, hidden_paths
 from agent_sandbox.runtime.isolation.toolchains import toolchain_paths
 from agent_sandbox.runtime.store.database import database_of
+from agent_sandbox.runtime.store.snapshots import session_ids
 from agent_sandbox.runtime.workspaces.records import Environment
 
 
@@ -34,10 +35,12 @@ async def back_up(config: Config, target: Path) -> None:
         with tempfile.TemporaryDirectory(dir=target.parent, prefix=f".{target.name}.") as scratch:
             copy = StateDirectory(Path(scratch) / "state")
             copy.root.mkdir(mode=0o700)
-            # The database goes first: files are written before the records that name them.
+            # Files are written before the records that name them, so they are copied after those.
+            # But a change to a template removes its former file, so these are copied before too.
+            if state.templates.exists():
+                _copy_tree(state.templates, copy.templates)
             await database.snapshot(copy.database)
-            if state.homes.exists():
-                copy_homes(state.homes, copy.homes, _copy_tree)
+            copy_homes(session_ids(copy.database), state.homes, copy.homes, _copy_tree)
             left_out = (*state.database_files, state.postgres_marker, state.homes, state.cache)
             _copy_tree(state.root, copy.root, [path.name for path in left_out])
             copy.root.rename(target)

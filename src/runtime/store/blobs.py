@@ -9,15 +9,18 @@ from urllib.parse import quote, unquote
 
 from agent_sandbox.runtime.disk.removal import remove_at_once, remove_or_warn
 from agent_sandbox.runtime.disk.state_directory import StateDirectory
+from agent_sandbox.runtime.store import leases
 from agent_sandbox.runtime.store.store import StorageError, Store, Transaction
 
 
 class Blobs:
     """One part of the state directory, whose entries are kept while `is_wanted` says so.
 
-    The disk and the database cannot change as one, so a marker stands while an entry is being made
-    or removed. After a crash only marked entries are looked at: start-up takes no longer for all
-    that is stored, and nothing unmarked is ever removed.
+    The disk and the database cannot change as one, so a marker, `<name>@<the server's epoch>`,
+    stands while an entry is being made or removed. Recovery looks only at marked entries: it takes
+    no longer for all that is stored, and nothing unmarked is ever removed.
+
+    An entry whose last record has been deleted must never be wanted again.
     """
 
     def __init__(
@@ -30,14 +33,26 @@ class Blobs:
         self.root = root.resolve()
         self._markers = state.unsettled / root.name
         self._store = store
+        self._cluster = store.cluster
         self._is_wanted = is_wanted
         self._open: Counter[str] = Counter()
+        self._closed = asyncio.Event()
+        self._removing: set[str] = set()
         self.root.mkdir(exist_ok=True)
         self._markers.mkdir(parents=True, exist_ok=True)
+        self._cluster.on_loss(self._all_closed)
 
     async def recover(self) -> None:
-        for marker in list(self._markers.iterdir()):
-            await self._settle(unquote(marker.name))
+        """Settle each marked entry on which no living server is at work."""
+        if not (markers := list(self._markers.iterdir())):
+            return
+        others = await self._store.read(lambda tx: leases.living(tx) - {tx.epoch})
+        for marker in markers:
+            quoted, _, epoch = marker.name.partition("@")
+            if epoch not in map(str, others) and not self._is_busy(name := unquote(quoted)):
+                with suppress(FileNotFoundError):  # another server was quicker
+                    marker.rename(self._marker(name))
+                    await self._settle(name)
 
     @asynccontextmanager
     async def changing(self, name: str) -> AsyncIterator[Path]:
@@ -45,6 +60,8 @@ class Blobs:
 
         The entry is removed if nothing wants it once the block has ended.
         """
+        if not self._cluster.has_lease:
+            raise StorageError("this server has lost its lease, and is asking for another")
         self._open[name] += 1
         try:
             self._marker(name).touch()
@@ -53,23 +70,48 @@ class Blobs:
             raise StorageError(error) from error
         finally:
             self._open -= Counter([name])
-            with suppress(StorageError):  # the marker stays for the next start
+            self._closed.set()
+            with suppress(StorageError, OSError):  # the marker stays for `recover`
                 await self._settle(name)
+
+    async def _all_closed(self) -> None:
+        """Others may have removed what these were making, so none may commit under a new lease."""
+        while self._open:
+            self._closed.clear()
+            await self._closed.wait()
 
     async def _settle(self, name: str) -> None:
         wanted = await self._store.read(lambda tx: self._is_wanted(tx, name))
         if not wanted:
             await self._store.synced()  # or a power cut could bring back a record without its file
-        if name in self._open:
+        if self._is_busy(name):
             return
         if wanted or remove_at_once(self.root / name):
             self._marker(name).unlink(missing_ok=True)
-        else:
-            asyncio.get_running_loop().run_in_executor(None, self._remove, name)
+        elif not (self._cluster.is_shared and self._leave_to_another(name)):
+            self._removing.add(name)
+            removal = asyncio.get_running_loop().run_in_executor(None, self._remove, name)
+            removal.add_done_callback(lambda _: self._removing.discard(name))
+
+    def _leave_to_another(self, name: str) -> bool:
+        """True if another server has marked this tree too, and so may have commands running in it.
+
+        Each disowns its marker before it looks, so that two cannot wait for each other.
+        """
+        own = self._marker(name)
+        disowned = own.rename(own.with_name(quote(name, safe="")))
+        if any(self._markers.glob(f"{disowned.name}@*")):
+            return True
+        disowned.rename(own)
+        return False
 
     def _remove(self, name: str) -> None:
+        """NFS keeps a file that some process has open. The marker then stays for another try."""
         if remove_or_warn(self.root / name):
             self._marker(name).unlink(missing_ok=True)
 
+    def _is_busy(self, name: str) -> bool:
+        return name in self._open or name in self._removing
+
     def _marker(self, name: str) -> Path:
-        return self._markers / quote(name, safe="")
+        return self._markers / f"{quote(name, safe='')}@{self._cluster.epoch}"

@@ -4,15 +4,15 @@ A build is a hidden environment that is made from the template alone, and in whi
 So nothing of one session reaches the next.
 """
 
-import asyncio
 import dataclasses
-from collections import Counter
-from collections.abc import AsyncIterator, Awaitable, Callable, Sequence
-from contextlib import asynccontextmanager
+from collections.abc import Awaitable, Callable, Sequence
+from contextlib import suppress
 
 from msgspec.structs import replace
 
+from agent_sandbox.runtime.domain.errors import NotFound
 from agent_sandbox.runtime.isolation.launcher import Launch
+from agent_sandbox.runtime.store.mutexes import Mutexes
 from agent_sandbox.runtime.store.store import Store, Transaction
 from agent_sandbox.runtime.workspaces.recipes import Recipe
 from agent_sandbox.runtime.workspaces.records import Environment, EnvironmentSpec, EnvironmentTable
@@ -31,6 +31,7 @@ class Builds:
         self,
         store: Store,
         table: EnvironmentTable,
+        mutexes: Mutexes,
         make: Callable[[EnvironmentSpec, Sequence[str]], Awaitable[Environment]],
         delete: Callable[[Environment], Awaitable[None]],
     ) -> None:
@@ -38,45 +39,35 @@ class Builds:
         self._table = table
         self._make = make
         self._delete = delete
-        self._users: Counter[str] = Counter()  # by the build's id
-        self._lock = asyncio.Lock()
+        self._mutexes = mutexes
 
-    @asynccontextmanager
-    async def using(
-        self, owner: str, template: Recipe, vault_ids: Sequence[str]
-    ) -> AsyncIterator[Environment]:
-        """The template's build, which may still be pending. It is kept until the block ends."""
+    async def of(self, owner: str, template: Recipe, vault_ids: Sequence[str]) -> Environment:
+        """The template's build, which may still be pending. It is kept while a copy is pending."""
         vaults = tuple(sorted(set(vault_ids)))  # what one's credentials fetch is not for another
-        async with self._lock:
+        async with self._mutexes.held(f"builds of {owner}"):
             for build in await self._store.read(lambda tx: self._all(tx, owner)):
                 same = (build.build_of, build.vault_ids) == (template.version, vaults)
                 if same and build.status != "failed":
-                    break
-            else:
-                recipe = replace(template, skills=(), capability_directories=())
-                spec = EnvironmentSpec(owner=owner, kind="build", recipe=recipe, vault_ids=vaults)
-                build = await self._make(spec, vault_ids)
-            self._users[build.id] += 1
-        try:
-            yield build
-        finally:
-            self._users -= Counter([build.id])
-            await self.sweep(owner)
+                    return build
+            recipe = replace(template, skills=(), capability_directories=())
+            spec = EnvironmentSpec(owner=owner, kind="build", recipe=recipe, vault_ids=vaults)
+            return await self._make(spec, vault_ids)
 
     async def sweep(self, owner: str) -> None:
         """Delete the builds that failed, or whose template has changed or gone."""
 
         def outdated(tx: Transaction) -> list[Environment]:
-            return [
-                build
-                for build in self._all(tx, owner)
-                if build.status == "failed" or not is_current(tx, build.build_of)
-            ]
+            builds = self._all(tx, owner)
+            builds = [b for b in builds if b.status == "failed" or not is_current(tx, b.build_of)]
+            pending = self._table.all(tx, status="pending", owner=owner) if builds else []
+            awaited = {environment.copy_of for environment in pending}
+            return [build for build in builds if build.build_of not in awaited]
 
-        async with self._lock:
-            for build in await self._store.read(outdated):
-                if build.id not in self._users:
-                    await self._delete(build)
+        if await self._store.read(outdated):
+            async with self._mutexes.held(f"builds of {owner}"):
+                for build in await self._store.read(outdated):
+                    with suppress(NotFound):
+                        await self._delete(build)
 
     def _all(self, tx: Transaction, owner: str) -> list[Environment]:
         return self._table.all(tx, owner=owner, listed=False, kind="build")

@@ -9,7 +9,7 @@ from agent_sandbox.runtime.disk.syncing import sync_tree
 from agent_sandbox.runtime.domain.config import Config
 from agent_sandbox.runtime.isolation.launcher import Launch
 from agent_sandbox.runtime.store.blobs import Blobs
-from agent_sandbox.runtime.store.store import Store, Transaction
+from agent_sandbox.runtime.store.store import Store
 from agent_sandbox.runtime.workspaces import plugins, skills
 from agent_sandbox.runtime.workspaces.checkouts import admitted, check_variables
 from agent_sandbox.runtime.workspaces.recipes import Recipe
@@ -33,10 +33,11 @@ class Directories:
         uploads: Uploads,
     ) -> None:
         self._file_limit = config.max_file_bytes
-        self._table = table
         self._roots = roots
         self._uploads = uploads
-        self._leases = Blobs(state.workspaces, state, store, self.is_leased)
+        self._leases = Blobs(
+            state.workspaces, state, store, lambda tx, name: table.count(tx, lease=name) > 0
+        )
         self._extras = Blobs(
             state.environments, state, store, lambda tx, id: table.count(tx, id=id) > 0
         )
@@ -110,9 +111,6 @@ class Directories:
             if environment.skills or environment.plugins or environment.has_setup:
                 await stack.enter_async_context(self._extras.changing(environment.id))
             yield
-
-    def is_leased(self, tx: Transaction, lease: str) -> bool:
-        return self._table.count(tx, lease=lease) > 0
 
     def setup_home_of(self, environment: Environment) -> Path:
         return self._extras.root / environment.id / "home"

@@ -1,6 +1,5 @@
 """The life of an environment: made, used, and released."""
 
-import asyncio
 import hashlib
 from collections.abc import AsyncIterator, Callable, Sequence, Set
 from contextlib import asynccontextmanager, nullcontext
@@ -25,6 +24,7 @@ from agent_sandbox.runtime.isolation.launcher import Launcher
 from agent_sandbox.runtime.secrets.sealing import Sealer
 from agent_sandbox.runtime.secrets.vaults import Vaults
 from agent_sandbox.runtime.store.idempotency import keep
+from agent_sandbox.runtime.store.mutexes import Mutexes
 from agent_sandbox.runtime.store.store import Store, Transaction
 from agent_sandbox.runtime.store.tables import SESSIONS
 from agent_sandbox.runtime.workspaces.builds import Builds
@@ -75,14 +75,13 @@ class Environments:
         self._table = table = EnvironmentTable(state.workspaces.resolve())
         self.directories = Directories(config, state, store, table, self._roots, uploads)
         setup = Setup(config, sealer, launcher)
-        self.layers = Layers(config, state, setup, networks)
-        self.builds = Builds(store, table, self._make_build, self.delete)
+        self._mutexes = mutexes = Mutexes(store)
+        self.layers = Layers(config, state, store, mutexes, setup, networks)
+        self.builds = Builds(store, table, mutexes, self._make_build, self.delete)
         self._provisioning = Provisioning(
             store, table, self.directories, launcher, setup, networks, self.layers, self.builds
         )
         self._ready: LRUCache[str, Environment] = LRUCache(_REMEMBERED)  # these never change
-        # Two requests can bring the same file to one directory, and only one may take it back.
-        self._binding = asyncio.Lock()
 
     async def recover(self) -> None:
         await self.directories.recover()
@@ -96,6 +95,7 @@ class Environments:
     async def close(self) -> None:
         await self._provisioning.close()
         await self.layers.close()
+        await self._mutexes.close()
 
     async def get(self, owner: str, id: str) -> Environment:
         return await self._store.read(lambda tx: self._table.get(tx, owner, id))
@@ -140,7 +140,7 @@ class Environments:
     ) -> Environment:
         """One record serves all of an owner's sessions in the default workspace."""
         workspace = str(self._roots.default(owner, responses=responses, user=user))
-        digest = hashlib.sha256(ascii((owner, workspace)).encode()).hexdigest()
+        digest = hashlib.sha256(ascii((owner, self._table.stored(workspace))).encode()).hexdigest()
         id = Environment.PREFIX + digest[:32]
         return self._table.find(tx, id=id) or self._table.put(
             tx, Environment(id=id, owner=owner, kind="bound", workspace=workspace, default=True)
@@ -186,8 +186,8 @@ class Environments:
         return self._table.count(tx, id=environment_id, status="pending") > 0
 
     def on_set_up(self, callback: Callable[[], None]) -> None:
-        """It is called when this server has ended a setup, well or badly."""
-        self._provisioning.on_end.append(callback)
+        """It is called when a setup may have ended, on any server."""
+        self._provisioning.observe(callback)
 
     async def ready(self, environment: Environment) -> Environment:
         """Wait for the setup commands, and fail unless an agent can work here."""
@@ -206,9 +206,6 @@ class Environments:
     def variables(self, environment: Environment) -> dict[str, str]:
         return {name: self._sealer.unseal(value) for name, value in environment.env.items()}
 
-    def with_executors(self, tx: Transaction) -> list[str]:
-        return [environment.id for environment in self._table.all(tx, kind="executor")]
-
     def _attach(self, owner: str, choice: EnvironmentReference, tx: Transaction) -> Environment:
         environment = self._table.take(tx, owner, choice.id, choice.param)
         environment.require_on_server("Each session needs an executor of its own.", choice.param)
@@ -223,28 +220,25 @@ class Environments:
         if self.layers.is_missing(environment):
             environment = replace(environment, status="pending")
         if spec.recipe.base and self._provisioning.can_be_copied(environment):
-            environment = replace(environment, copied=True)
+            environment = replace(environment, copy_of=spec.recipe.base.version)
         addition = Addition(environment.workspace)
 
         def provide(tx: Transaction) -> Environment:
+            if bound and (lease := environment.lease) and not self._table.pin_all(tx, lease=lease):
+                raise workspace_refused("has the name of an environment that does not exist")
             self.networks.secrets(tx, environment, vault_ids)
             tx.after_commit(addition.keep)
-            if environment.status == "pending":
-                start, variables = self._provisioning.start, self.variables(environment)
-                tx.after_commit(partial(start, environment, spec.recipe, variables, vault_ids))
-            return self._table.put(tx, environment)
+            if environment.status != "pending":
+                return self._table.put(tx, environment)
+            start, variables = self._provisioning.start, self.variables(environment)
+            tx.after_commit(partial(start, environment, spec.recipe, variables, vault_ids))
+            return self._table.put(tx, replace(environment, holder=tx.epoch))
 
         async with (
-            self._binding if bound else nullcontext(),
+            # Two requests can bring one file to one directory, and only one may take it back.
+            self._mutexes.held(f"directories of {spec.owner}") if bound else nullcontext(),
             self.directories.changing(environment),
         ):
-            lease = environment.lease
-            if (
-                bound
-                and lease
-                and not await self._store.read(lambda tx: self.directories.is_leased(tx, lease))
-            ):
-                raise workspace_refused("has the name of an environment that does not exist")
             try:
                 await run_to_end(
                     partial(self.directories.furnish, environment, spec.recipe, addition)
@@ -287,16 +281,17 @@ class Environments:
         )
 
     def _delete_if_unused(self, tx: Transaction, environment: Environment) -> bool:
-        self._table.take(tx, environment.owner, environment.id)
+        current = self._table.take(tx, environment.owner, environment.id)
         if SESSIONS.find(tx, environment_id=environment.id):
             return False
         self._table.delete(tx, environment)
-        tx.after_commit(partial(self._forget, environment.id))
+        tx.after_commit(partial(self._forget, current))
         return True
 
-    def _forget(self, id: str) -> None:
-        self._ready.pop(id, None)
-        self._provisioning.cancel(id)
+    def _forget(self, environment: Environment) -> None:
+        self._ready.pop(environment.id, None)
+        if environment.status == "pending":
+            self._provisioning.cancel(environment.id)
 
     async def _make_build(self, spec: EnvironmentSpec, vault_ids: Sequence[str]) -> Environment:
         async with self._making(spec, vault_ids, listed=False) as provide:

@@ -1,7 +1,10 @@
 """The record of an environment, and what a request for one says."""
 
+import posixpath
+from collections.abc import Callable
 from contextlib import suppress
 from dataclasses import dataclass, field
+from functools import partial
 from pathlib import Path
 from typing import ClassVar, Literal
 
@@ -68,6 +71,7 @@ class Environment(Record, frozen=True, kw_only=True):
     default: bool = False  # shared by the sessions that name none
     status: Status = "ready"
     error: str | None = None
+    holder: int | None = None  # while it is pending, the epoch of the server that sets it up
     env: dict[str, Sealed] = {}
     files: tuple[FileInfo, ...] = ()
     skills: tuple[SkillInfo, ...] = ()
@@ -80,7 +84,7 @@ class Environment(Record, frozen=True, kw_only=True):
     shares_home: bool = False  # its setup commands and its sessions have one HOME
     repository: str | None = None  # what the workspace was a linked git worktree of when bound
     build_of: str = ""  # for a build, the version of its template
-    copied: bool = False  # from its template's build
+    copy_of: str = ""  # the version of the template whose build it is copied from
     executor: ExecutorSettings | None = None
     vault_ids: tuple[str, ...] = ()
 
@@ -91,6 +95,10 @@ class Environment(Record, frozen=True, kw_only=True):
             return "none"
         fresh = self.kind in ("hosted", "build")
         return "openai_hosted" if fresh and not self.converted else "self_hosted"
+
+    @property
+    def copied(self) -> bool:
+        return bool(self.copy_of)
 
     def require_on_server(self, instead: str, param: str | None = None) -> None:
         """Refuse what cannot be done with an executor's environment, and say what can."""
@@ -109,18 +117,22 @@ class Environment(Record, frozen=True, kw_only=True):
 
 
 class EnvironmentTable(Table[Environment]):
-    """Stores workspaces in the state directory by relative path, so that it can be moved."""
+    """Paths in the state directory are stored relative to it, so that it can lie anywhere."""
 
     def __init__(self, workspaces: Path) -> None:
         super().__init__(Environment)
         self._workspaces = f"{workspaces}/"
 
+    def stored(self, path: str) -> str:
+        return path.removeprefix(self._workspaces)
+
     def row(self, record: Environment) -> dict[str, object]:
-        relative = record.workspace.removeprefix(self._workspaces)
-        return super().row(replace(record, workspace=relative))
+        return super().row(_with_paths(record, self.stored))
 
     def decode(self, body: bytes | bytearray) -> Environment:
-        record = super().decode(body)
-        if record.workspace.startswith("/"):
-            return record
-        return replace(record, workspace=self._workspaces + record.workspace)
+        return _with_paths(super().decode(body), partial(posixpath.join, self._workspaces))
+
+
+def _with_paths(record: Environment, convert: Callable[[str], str]) -> Environment:
+    repository = record.repository and convert(record.repository)
+    return replace(record, workspace=convert(record.workspace), repository=repository)

@@ -3,8 +3,9 @@
 import asyncio
 import secrets
 import time
-from collections import defaultdict
 from collections.abc import Mapping
+from contextlib import suppress
+from functools import partial
 from typing import Any, ClassVar
 
 from msgspec import msgpack
@@ -21,7 +22,7 @@ from agent_sandbox.runtime.domain.paths import Parts
 from agent_sandbox.runtime.domain.record import Record
 from agent_sandbox.runtime.domain.sizes import Size
 from agent_sandbox.runtime.store.blobs import Blobs
-from agent_sandbox.runtime.store.store import Store, Transaction
+from agent_sandbox.runtime.store.store import StorageError, Store, Transaction
 from agent_sandbox.runtime.store.table import Table
 from agent_sandbox.runtime.workspaces.plugins import check_plugins
 from agent_sandbox.runtime.workspaces.recipes import (
@@ -61,6 +62,10 @@ class Template(Record, frozen=True, kw_only=True):
 _TEMPLATES = Table(Template)
 
 
+class _Overtaken(Exception):
+    """Another request has changed the template since it was read."""
+
+
 class Templates:
     def __init__(
         self, config: Config, state: StateDirectory, store: Store, uploads: Uploads
@@ -69,8 +74,6 @@ class Templates:
         self._store = store
         self._uploads = uploads
         self._blobs = Blobs(state.templates, state, store, is_current)
-        # By owner. A change replaces the recipe's file, so nothing else may be reading it.
-        self._locks: defaultdict[str, asyncio.Lock] = defaultdict(asyncio.Lock)
 
     async def recover(self) -> None:
         await self._blobs.recover()
@@ -80,19 +83,25 @@ class Templates:
 
     async def update(self, owner: str, id: str, changes: Mapping[str, Any]) -> Template:
         """`changes` holds a new `name`, and replacements for fields of the recipe."""
-        async with self._locks[owner]:
-            template = await self.get(owner, id)
-            fields = dict(changes)
-            renamed = replace(template, name=fields.pop("name", template.name))
-            async with self._blobs.changing(template.recipe_file):
-                recipe = replace(await asyncio.to_thread(self._load, template), **fields)
-                return await self._save(renamed, recipe, files_changed="files" in fields)
+        fields = {field: value for field, value in changes.items() if field != "name"}
+        while True:
+            template, recipe = await self._load(owner, id)
+            renamed = replace(template, name=changes.get("name", template.name))
+            with suppress(_Overtaken):
+                async with self._blobs.changing(template.recipe_file):
+                    recipe = replace(recipe, **fields)
+                    return await self._save(renamed, recipe, files_changed="files" in fields)
 
     async def delete(self, owner: str, id: str) -> None:
-        async with self._locks[owner]:
+        def delete(template: Template, tx: Transaction) -> None:
+            _take_unchanged(tx, template)
+            _TEMPLATES.delete(tx, template)
+
+        while True:
             template = await self.get(owner, id)
-            async with self._blobs.changing(template.recipe_file):
-                await self._store.run(lambda tx: _TEMPLATES.delete(tx, template))
+            with suppress(_Overtaken):
+                async with self._blobs.changing(template.recipe_file):
+                    return await self._store.run(partial(delete, template))
 
     async def get(self, owner: str, id: str, param: str | None = None) -> Template:
         return await self._store.read(lambda tx: _TEMPLATES.get(tx, owner, id, param))
@@ -102,9 +111,7 @@ class Templates:
 
     async def recipe(self, owner: str, id: str, param: str) -> Recipe:
         """Whatever is refused of it is blamed on `param`, which named the template."""
-        async with self._locks[owner]:
-            template = await self.get(owner, id, param)
-            recipe = await asyncio.to_thread(self._load, template)
+        template, recipe = await self._load(owner, id, param)
         return replace(
             recipe,
             version=template.recipe_file,
@@ -114,7 +121,16 @@ class Templates:
             plugins=tuple(replace(plugin, param=param) for plugin in recipe.plugins),
         )
 
-    def _load(self, template: Template) -> Recipe:
+    async def _load(self, owner: str, id: str, param: str | None = None) -> tuple[Template, Recipe]:
+        while True:
+            template = await self.get(owner, id, param)
+            try:
+                return template, await asyncio.to_thread(self._read, template)
+            except OSError as error:  # a change removes the file that it has replaced
+                if await self.get(owner, id, param) == template:
+                    raise StorageError(error) from error
+
+    def _read(self, template: Template) -> Recipe:
         return msgpack.decode((self._blobs.root / template.recipe_file).read_bytes(), type=Recipe)
 
     async def _save(
@@ -141,9 +157,20 @@ class Templates:
             network=recipe.network or UNRESTRICTED,
             has_setup=bool(recipe.setup_commands or recipe.packages),
         )
+
+        def save(tx: Transaction) -> Template:
+            if template.recipe_file:
+                _take_unchanged(tx, template)
+            return _TEMPLATES.put(tx, saved)
+
         async with self._blobs.changing(saved.recipe_file) as path:
             await run_to_end(lambda: write_synced(path, msgpack.encode(recipe)))
-            return await self._store.run(lambda tx: _TEMPLATES.put(tx, saved))
+            return await self._store.run(save)
+
+
+def _take_unchanged(tx: Transaction, template: Template) -> None:
+    if _TEMPLATES.take(tx, template.owner, template.id).recipe_file != template.recipe_file:
+        raise _Overtaken
 
 
 def is_current(tx: Transaction, recipe_file: str) -> bool:

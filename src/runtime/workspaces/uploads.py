@@ -17,6 +17,7 @@ from agent_sandbox.runtime.domain.record import Record
 from agent_sandbox.runtime.store.blobs import Blobs
 from agent_sandbox.runtime.store.store import Store, Transaction
 from agent_sandbox.runtime.store.table import Table
+from agent_sandbox.runtime.store.upload_expiry import first_to_expire
 from agent_sandbox.runtime.store.workers import Workers
 from agent_sandbox.runtime.workspaces.recipes import FileInfo, NewFile, refusal
 
@@ -33,17 +34,13 @@ class Upload(Record, frozen=True, kw_only=True):
     purpose: str = "user_data"
     expires_at: float | None = None
 
-    @property
-    def expires(self) -> bool:
-        return self.expires_at is not None
-
 
 _UPLOADS = Table(Upload)
 
 
 class Uploads:
     def __init__(self, config: Config, state: StateDirectory, store: Store) -> None:
-        self.expiries = Workers(self.delete)
+        self.expiries = Workers[None](lambda _: self._expire())
         self._quota = config.max_upload_bytes
         self._store = store
         self._blobs = Blobs(
@@ -52,11 +49,7 @@ class Uploads:
 
     async def recover(self) -> None:
         await self._blobs.recover()
-        for upload in await self._store.read(lambda tx: _UPLOADS.all(tx, expires=True)):
-            if (upload.expires_at or 0) <= time.time():
-                await self.delete(upload)
-            else:
-                self._schedule_expiry(upload)
+        await self._expire()
 
     async def create(
         self, owner: str, filename: str, data: bytes, purpose: str, lifetime: float | None
@@ -75,7 +68,8 @@ class Uploads:
         def add(tx: Transaction) -> Upload:
             tx.lock(f"uploads of {owner}")
             self._check_quota(tx, upload)  # another upload may have taken the room
-            tx.after_commit(lambda: self._schedule_expiry(upload))
+            if lifetime is not None:
+                tx.after_commit(lambda: self.expiries.wake(None))
             return _UPLOADS.put(tx, upload)
 
         await self._store.read(lambda tx: self._check_quota(tx, upload))
@@ -93,7 +87,6 @@ class Uploads:
     async def delete(self, upload: Upload) -> None:
         async with self._blobs.changing(upload.id):
             await self._store.run(lambda tx: _UPLOADS.delete(tx, upload))
-        self.expiries.unschedule(upload)
 
     def path(self, upload: Upload) -> Path:
         return self._blobs.root / upload.id
@@ -128,9 +121,17 @@ class Uploads:
         except FileNotFoundError:
             raise refusal(*_UNKNOWN, file, "file_id") from None
 
-    def _schedule_expiry(self, upload: Upload) -> None:
-        if upload.expires_at is not None:
-            self.expiries.wake_after(upload.expires_at - time.time(), upload)
+    async def _expire(self) -> None:
+        """Delete the upload that expires first, or wait for its time. Any server may."""
+
+        def first(tx: Transaction) -> Upload | None:
+            return _UPLOADS.find(tx, id=id) if (id := first_to_expire(tx)) else None
+
+        if upload := await self._store.read(first):
+            if (left := (upload.expires_at or 0) - time.time()) <= 0:
+                await self.delete(upload)
+            self.expiries.unschedule(None)
+            self.expiries.wake_after(left, None)
 
     def _check_quota(self, tx: Transaction, upload: Upload) -> None:
         if _UPLOADS.total(tx, "size_bytes", owner=upload.owner) + upload.size_bytes > self._quota:

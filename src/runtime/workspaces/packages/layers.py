@@ -5,26 +5,28 @@ A layer is a cache entry. One that is missing when an environment needs it is bu
 
 import asyncio
 import hashlib
+import math
 import os
 import platform
+import secrets
 import shutil
-import tempfile
 import time
 from collections.abc import Mapping
 from contextlib import suppress
 from dataclasses import dataclass, replace
-from functools import partial
 from pathlib import Path
 
 from msgspec.structs import asdict
 
-from agent_sandbox.runtime.disk.removal import remove_or_warn
+from agent_sandbox.runtime.disk.caching import revalidate
 from agent_sandbox.runtime.disk.state_directory import StateDirectory
-from agent_sandbox.runtime.disk.threads import run_to_end
 from agent_sandbox.runtime.domain.config import Config
 from agent_sandbox.runtime.domain.errors import TurnFailed
 from agent_sandbox.runtime.isolation.launcher import Launch
 from agent_sandbox.runtime.isolation.variables import inherited_variables
+from agent_sandbox.runtime.store.blobs import Blobs
+from agent_sandbox.runtime.store.mutexes import Mutexes
+from agent_sandbox.runtime.store.store import StorageError, Store
 from agent_sandbox.runtime.workspaces.networks import Networks
 from agent_sandbox.runtime.workspaces.packages import apt
 from agent_sandbox.runtime.workspaces.packages.search_paths import search_paths
@@ -32,7 +34,7 @@ from agent_sandbox.runtime.workspaces.records import Environment
 from agent_sandbox.runtime.workspaces.setup import Setup
 
 _INSTALLER = Path(__file__).with_name("install.sh")
-_DRAFT = "draft-"
+_SWEEP_SECONDS = 24 * 3600
 _UNUSED_SECONDS = 30 * 24 * 3600
 
 
@@ -46,20 +48,34 @@ class Software:
 
 class Layers:
     def __init__(
-        self, config: Config, state: StateDirectory, setup: Setup, networks: Networks
+        self,
+        config: Config,
+        state: StateDirectory,
+        store: Store,
+        mutexes: Mutexes,
+        setup: Setup,
+        networks: Networks,
     ) -> None:
         self._config = config
         self._root = state.cache.resolve() / "layers"
+        self._drafts = Blobs(state.cache / "layer-drafts", state, store, lambda tx, name: False)
+        self._swept_at = -math.inf
+        self._mutexes = mutexes
         self._setup = setup
         self._networks = networks
         self._inherited = inherited_variables(config)
         # Compiled code fits only the machine and the interpreters that it was installed for.
         found = (shutil.which(name, path=self._inherited["PATH"]) for name in ("python3", "node"))
-        self._machine = [platform.machine(), *(path and os.path.realpath(path) for path in found)]
+        interpreters = [path and os.path.realpath(path) for path in found]
+        self._machine = [platform.machine(), platform.libc_ver(), *interpreters]
         self._builds: dict[Path, asyncio.Task[str | None]] = {}
+        store.cluster.on_loss(self.close)
 
     async def recover(self) -> None:
-        await run_to_end(self._sweep)
+        await self._drafts.recover()
+        if time.monotonic() - self._swept_at > _SWEEP_SECONDS:
+            self._swept_at = time.monotonic()
+            await self._sweep()
 
     async def close(self) -> None:
         for build in self._builds.values():
@@ -91,17 +107,19 @@ class Layers:
     async def _build(self, environment: Environment, layer: Path) -> str | None:
         """Says why it failed, if it did. The layer appears whole or not at all."""
         try:
-            self._root.mkdir(parents=True, exist_ok=True)
-            scratch = Path(tempfile.mkdtemp(prefix=_DRAFT, dir=self._root))
-            try:
-                error = await self._install(environment, scratch / "layer", scratch / "home")
-                if error is None and not layer.is_dir():
-                    (scratch / "layer").rename(layer)
-                return error
-            finally:
-                await run_to_end(partial(remove_or_warn, scratch))
-        except OSError as fault:
-            return f"The packages could not be stored: {fault.strerror}."
+            async with self._mutexes.held(f"layer {layer.name}"):
+                revalidate(self._root)
+                if layer.is_dir():  # another server has built it
+                    return None
+                async with self._drafts.changing(secrets.token_hex(16)) as scratch:
+                    scratch.mkdir(mode=0o700, parents=True)
+                    error = await self._install(environment, scratch / "layer", scratch / "home")
+                    if error is None and not layer.is_dir():
+                        self._root.mkdir(exist_ok=True)
+                        (scratch / "layer").rename(layer)
+                    return error
+        except StorageError as fault:
+            return f"The packages could not be stored. {fault.message}"
 
     async def _install(self, environment: Environment, draft: Path, homes: Path) -> str | None:
         """Others will share it, so it gets no file, variable or vault of the environment."""
@@ -128,11 +146,17 @@ class Layers:
                     return error
         return None
 
-    def _sweep(self) -> None:
-        """Remove what a crash left half-built, and the layers that nobody uses any more."""
-        for path in self._root.glob("*"):
-            limit = 3 * self._config.setup_timeout if _DRAFT in path.name else _UNUSED_SECONDS
-            with suppress(FileNotFoundError):  # another server shares the directory
-                if time.time() - path.stat().st_mtime > limit:
-                    # Renamed first, so that a half-removed layer is never attached.
-                    remove_or_warn(path.rename(path.with_name(_DRAFT + path.name[-32:])))
+    async def _sweep(self) -> None:
+        for layer in await asyncio.to_thread(self._unused):
+            # Renamed first, so that a half-removed layer is never attached.
+            async with self._drafts.changing(secrets.token_hex(16)) as scratch:
+                with suppress(FileNotFoundError):  # another server was quicker
+                    layer.rename(scratch)
+
+    def _unused(self) -> list[Path]:
+        unused = []
+        for layer in self._root.glob("*"):
+            with suppress(OSError):
+                if time.time() - layer.stat().st_mtime > _UNUSED_SECONDS:
+                    unused.append(layer)
+        return unused
