@@ -7,28 +7,29 @@ import msgspec
 
 from agent_sandbox.handlers.call import Call, Json, Reply
 from agent_sandbox.handlers.recipes import recipe_fields
+from agent_sandbox.handlers.socket import BinarySocket
 from agent_sandbox.handlers.unimplemented import require
 from agent_sandbox.handlers.wire import marked
 from agent_sandbox.runtime.adapters.adapter import Ability
 from agent_sandbox.runtime.domain.agents import Agent
 from agent_sandbox.runtime.domain.config import Feature
 from agent_sandbox.runtime.domain.errors import Invalid
-from agent_sandbox.runtime.executors.registry import PublicKey
-from agent_sandbox.runtime.executors.relay import Channel
+from agent_sandbox.runtime.executors.records import PublicKey
 from agent_sandbox.runtime.workspaces.recipes import Recipe
 from agent_sandbox.runtime.workspaces.records import EnvironmentSpec, ExecutorSettings
 
 
 async def agents_executors_register(call: Call) -> Json:
     key = msgspec.convert(call.body["executor_public_key"], PublicKey)
-    registration = call.runtime.executors.register(call.owner, await _environment_id(call), key)
-    query = urlencode({"ticket": registration.ticket})
+    registry = call.runtime.executors.registry
+    executor = await registry.register(call.owner, await _environment_id(call), key)
+    query = urlencode({"ticket": registry.ticket(executor)})
     url = f"ws{_remote_url(call).removeprefix('http')}/channel?{query}"
-    return marked(registration.answer(url), "local_state")
+    return marked(executor.answer(url), "local_state")
 
 
 async def agents_executors_validate(call: Call) -> Json:
-    valid = call.runtime.executors.vouches_for(
+    valid = await call.runtime.executors.registry.vouches_for(
         await _environment_id(call),
         call.body["executor_registration_id"],
         msgspec.convert(call.body["harness_public_key"], PublicKey),
@@ -43,8 +44,8 @@ async def agents_executors_channel(call: Call) -> Reply:
     raise Invalid("agents.websocket_upgrade_required", message)
 
 
-async def agents_executors_channel_socket(call: Call, channel: Channel) -> None:
-    await call.runtime.executors.serve_executor(call.query["ticket"], channel)
+async def agents_executors_channel_socket(call: Call, channel: BinarySocket) -> None:
+    await call.runtime.executors.serve(call.query["ticket"], channel, channel.origin)
 
 
 def executor_spec(call: Call, request: Json) -> EnvironmentSpec:

@@ -12,7 +12,8 @@ class Forwarder(Loopback):
     def __init__(self, port):
         super().__init__(_Handler)
         self.url = self.origin
-        self.target = ("127.0.0.1", port)
+        self.port = port
+        self.socket_port = None  # if set, where WebSockets go instead
         self.sockets = []
 
     def __exit__(self, *_):
@@ -26,7 +27,9 @@ class Forwarder(Loopback):
 
 class _Handler(BaseRequestHandler):
     def handle(self):
-        with socket.create_connection(self.server.target) as upstream:
+        is_upgrade = self.request.recv(3, socket.MSG_PEEK | socket.MSG_WAITALL) == b"GET"
+        port = (is_upgrade and self.server.socket_port) or self.server.port
+        with socket.create_connection(("127.0.0.1", port)) as upstream:
             self.server.sockets.append(self.request)
             back = threading.Thread(target=_copy, args=(upstream, self.request), daemon=True)
             back.start()

@@ -1,19 +1,18 @@
 """Tells each session when its executor connects or leaves, and gives up on one that stays away."""
 
 from collections.abc import Callable
-from contextlib import suppress
 from functools import partial
 
 from agent_sandbox.runtime.domain.config import Config
 from agent_sandbox.runtime.domain.errors import NotFound, TurnFailed
-from agent_sandbox.runtime.domain.records import Session
 from agent_sandbox.runtime.engine.pool import Pool
 from agent_sandbox.runtime.engine.transaction import SessionStore, SessionTransaction
-from agent_sandbox.runtime.executors.registry import Executors
+from agent_sandbox.runtime.executors.executors import Executors
+from agent_sandbox.runtime.executors.records import Executor
 from agent_sandbox.runtime.store.store import Transaction
 from agent_sandbox.runtime.store.tables import SESSIONS
 from agent_sandbox.runtime.store.workers import Workers
-from agent_sandbox.runtime.workspaces.environments import Environments
+from agent_sandbox.runtime.workspaces.records import Environment
 
 
 class Connections:
@@ -30,53 +29,47 @@ class Connections:
         self._sessions = sessions
         self._pool = pool
         self._executors = executors
-        self._changes = Workers(self._record)  # by environment
-        self._absences = Workers(self._give_up)  # by session
-        executors.observe(self._changes.wake)
+        self._absences = Workers(self._give_up)  # by environment
+        executors.registry.observers.append(self._record)
+        executors.watch(self._time_absence)
 
-    async def recover(self, environments: Environments) -> None:
-        """No connection outlasts the server."""
-
-        def read(tx: Transaction) -> list[Session | None]:
-            return [_session_in(id, tx) for id in environments.with_executors(tx)]
-
-        for session in await self._sessions.store.read(read):
-            if session and session.state.connection == "connected":
-                await self._sessions.change(session.id, SessionTransaction.disconnect)
+    async def recover(self) -> None:
+        await self._executors.recover()
 
     def start(self) -> None:
-        self._changes.start()
+        self._executors.start()
         self._absences.start()
 
     async def close(self) -> None:
-        await self._changes.close()
+        await self._executors.close()
         await self._absences.close()
 
-    async def _record(self, environment_id: str) -> None:
-        session = await self._sessions.store.read(partial(_session_in, environment_id))
-        if session is None:  # it registered just as its session was deleted
-            self._executors.forget(environment_id)
+    def _record(self, tx: Transaction, executor: Executor) -> None:
+        if (found := SESSIONS.find(tx, environment_id=executor.id)) is None:
+            raise NotFound.resource(Environment.NOUN)
+        session = self._sessions.open(tx, found.id)
+        if session.record.deleted:
             return
-        with suppress(NotFound):
-            if self._executors.connected(environment_id):
-                self._absences.unschedule(session.id)
-                await self._sessions.change(session.id, self._connect)
-            else:
-                await self._sessions.change(session.id, SessionTransaction.disconnect)
-                self._absences.wake_after(self._patience, session.id)
-
-    def _connect(self, session: SessionTransaction) -> None:
-        session.connect()
-        if not session.record.deleted:
+        if session.record.executor != executor.fingerprint:
+            session.update(executor=executor.fingerprint)
+        if executor.socket:
+            session.connect()
             self._warm(session)
+        else:
+            session.disconnect()
 
-    async def _give_up(self, session_id: str) -> None:
+    def _time_absence(self, environment_id: str, in_reach: bool) -> None:
+        if in_reach:
+            self._absences.unschedule(environment_id)
+        else:
+            self._absences.wake_after(self._patience, environment_id)
+
+    async def _give_up(self, environment_id: str) -> None:
         """Codex would go on without the executor, and end the turn as completed."""
-        if cli := self._pool.get(session_id):
+        find = partial(SESSIONS.find, environment_id=environment_id)
+        if (session := await self._sessions.store.read(find)) and (
+            cli := self._pool.get(session.id)
+        ):
             limit = f"{self._patience:g} s (ABX_AGENTS_EXECUTOR_TIMEOUT)"
             message = f"The executor disconnected, and did not come back within {limit}."
             cli.fail(TurnFailed("sandbox_error", message))
-
-
-def _session_in(environment_id: str, tx: Transaction) -> Session | None:
-    return SESSIONS.find(tx, environment_id=environment_id, deleted=False)

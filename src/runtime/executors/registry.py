@@ -1,131 +1,114 @@
-"""Introduces each executor to its session's CLI.
+"""Introduces each executor to its session's CLI, and records where its socket is.
 
-Registrations are kept in memory: an executor whose ticket is refused registers again by itself.
+Tickets are derived from the secret key, so any server can check one and none is stored.
 """
 
 import hmac
-import secrets
-from collections import deque
 from collections.abc import Callable
-from dataclasses import dataclass, field
-from functools import partial
 
 import msgspec
-from msgspec import Struct
+from msgspec.structs import replace
 
 from agent_sandbox.runtime.domain.errors import Invalid
-from agent_sandbox.runtime.domain.ids import new_id
-from agent_sandbox.runtime.executors.relay import Channel, Relay
+from agent_sandbox.runtime.domain.ids import is_id, new_id
+from agent_sandbox.runtime.executors.records import EXECUTORS, Executor, PublicKey, Socket
+from agent_sandbox.runtime.secrets.sealing import Sealer
+from agent_sandbox.runtime.store.store import Store, Transaction
 
-SECURITY_PROFILE = "noise_hybrid_ik_v1"
 _REPLACED_REMEMBERED = 8
 
 
-class PublicKey(Struct, frozen=True):
-    """Only the two peers use a key. The registry passes it on."""
+class Registry:
+    def __init__(self, store: Store, sealer: Sealer, on_change: Callable[[str], None]) -> None:
+        """`on_change` is given the environment's id after each commit."""
+        self.observers: list[Callable[[Transaction, Executor], None]] = []
+        self._store = store
+        self._sealer = sealer
+        self._on_change = on_change
 
-    suite: str
-    x25519_public_key: str
-    mlkem768_public_key: str
+    async def find(self, environment_id: str) -> Executor | None:
+        return await self._store.read(lambda tx: EXECUTORS.find(tx, id=environment_id))
 
-
-@dataclass(frozen=True, slots=True, kw_only=True)
-class Registration:
-    owner: str
-    environment_id: str
-    key: PublicKey
-    id: str = field(default_factory=partial(new_id, "executor_"))
-    # Codex sends no header with an upgrade, so the channel's URL holds this in place of a token.
-    ticket: str = field(default_factory=partial(secrets.token_urlsafe, 32), repr=False)
-
-    def authorization(self, cli_key: PublicKey) -> str:
-        """What the CLI shows the executor, to prove that this server sent it."""
-        return hmac.digest(self.ticket.encode(), msgspec.json.encode(cli_key), "sha256").hex()
-
-    def answer(self, url: str) -> dict[str, object]:
-        """What either peer is told. `url` is that peer's channel."""
-        return {
-            "environment_id": self.environment_id,
-            "executor_registration_id": self.id,
-            "security_profile": SECURITY_PROFILE,
-            "url": url,
-        }
-
-
-@dataclass(slots=True)
-class _Entry:
-    registration: Registration
-    relay: Relay
-    replaced: deque[PublicKey] = field(default_factory=partial(deque, maxlen=_REPLACED_REMEMBERED))
-
-
-class Executors:
-    def __init__(self) -> None:
-        self._entries: dict[str, _Entry] = {}  # by environment
-        self._by_ticket: dict[str, Registration] = {}
-        self._observers: list[Callable[[str], None]] = []
-
-    def observe(self, observer: Callable[[str], None]) -> None:
-        """It is given the id of each environment whose executor connects or leaves."""
-        self._observers.append(observer)
-
-    def register(self, owner: str, environment_id: str, key: PublicKey) -> Registration:
+    async def register(self, owner: str, environment_id: str, key: PublicKey) -> Executor:
         """The latest executor wins, since the one before it may be dead with its socket open."""
-        registration = Registration(owner=owner, environment_id=environment_id, key=key)
-        if (entry := self._entries.get(environment_id)) is None:
-            relay = Relay(partial(self._announce, environment_id))
-            self._entries[environment_id] = _Entry(registration, relay)
-        elif key in entry.replaced:  # else two would take the place from each other for good
-            message = "A later executor has taken this one's place. An environment has only one."
-            raise Invalid("agents.executor_replaced", message, "executor_public_key")
-        else:
-            if key != entry.registration.key:
-                entry.replaced.append(entry.registration.key)
-            self._dismiss(entry)
-            entry.registration = registration
-        self._by_ticket[registration.ticket] = registration
-        return registration
+        executor = Executor(
+            id=environment_id,
+            owner=owner,
+            registration_id=new_id("executor_"),
+            key=key,
+            fingerprint=self._derive("key", key),
+        )
 
-    def forget(self, environment_id: str) -> None:
-        """The environment is gone. Its executor finds that out, and exits."""
-        if entry := self._entries.pop(environment_id, None):
-            self._dismiss(entry)
+        def register(tx: Transaction) -> Executor:
+            former = _take(tx, environment_id) or executor
+            replaced = former.replaced
+            if executor.fingerprint in replaced:  # else two would replace each other for good
+                message = (
+                    "A later executor has taken this one's place. An environment has only one."
+                )
+                raise Invalid("agents.executor_replaced", message, "executor_public_key")
+            if former.key != key:
+                replaced = (*replaced, former.fingerprint)[-_REPLACED_REMEMBERED:]
+            return self._put(tx, replace(executor, replaced=replaced))
 
-    def holder(self, ticket: str) -> Registration | None:
-        return self._by_ticket.get(ticket)
+        return await self._store.run(register)
 
-    def connected(self, environment_id: str) -> Registration | None:
-        """The environment's executor, if its channel is open."""
-        entry = self._entries.get(environment_id)
-        return entry.registration if entry and entry.relay.connected else None
+    def connect(self, tx: Transaction, executor: Executor, socket: Socket) -> bool:
+        """False if it has been replaced. A new socket takes the place of an old one."""
+        current = _take(tx, executor.id)
+        if current is None or current.registration_id != executor.registration_id:
+            return False
+        self._put(tx, replace(current, socket=socket))
+        return True
 
-    def key_of(self, environment_id: str) -> PublicKey | None:
-        """It stays the same for as long as one executor process does."""
-        entry = self._entries.get(environment_id)
-        return entry.registration.key if entry else None
+    async def disconnect(self, environment_id: str, socket: Socket) -> None:
+        def disconnect(tx: Transaction) -> None:
+            if (current := _take(tx, environment_id)) and current.socket == socket:
+                self._put(tx, replace(current, socket=None))
 
-    def vouches_for(
+        await self._store.run(disconnect)
+
+    def ticket(self, executor: Executor) -> str:
+        """Codex sends no header with an upgrade, so a channel's URL holds this as its token."""
+        return f"{executor.id}.{self._derive('executor', executor.registration_id)}"
+
+    def peer_ticket(self, socket: Socket) -> str:
+        """With this another server opens the CLI's end of the socket. No caller is ever told it."""
+        return self._derive("server", socket.id)
+
+    async def bearer_of(self, ticket: str) -> Executor | None:
+        id = ticket.partition(".")[0]
+        executor = await self.find(id) if is_id(id, Executor.PREFIX) else None
+        return executor if executor and _equal(self.ticket(executor), ticket) else None
+
+    def authorization(self, executor: Executor, cli_key: PublicKey) -> str:
+        """What the CLI shows the executor, to prove that this service sent it."""
+        return self._derive("cli", executor.registration_id, cli_key)
+
+    async def vouches_for(
         self, environment_id: str, registration_id: str, cli_key: PublicKey, authorization: str
     ) -> bool:
         """Whether the CLI that greets this executor is the session's own."""
-        entry = self._entries.get(environment_id)
-        if entry is None or entry.registration.id != registration_id:
+        executor = await self.find(environment_id)
+        if executor is None or executor.registration_id != registration_id:
             return False
-        expected = entry.registration.authorization(cli_key)
-        return hmac.compare_digest(expected.encode(), authorization.encode())
+        return _equal(self.authorization(executor, cli_key), authorization)
 
-    async def serve_executor(self, ticket: str, channel: Channel) -> None:
-        if registration := self.holder(ticket):
-            await self._entries[registration.environment_id].relay.serve("executor", channel)
+    def _put(self, tx: Transaction, executor: Executor) -> Executor:
+        for observer in self.observers:  # first, since a session's row is taken before any other
+            observer(tx, executor)
+        tx.after_commit(lambda: self._on_change(executor.id))
+        return EXECUTORS.put(tx, executor)
 
-    async def serve_cli(self, environment_id: str, channel: Channel) -> None:
-        if entry := self._entries.get(environment_id):
-            await entry.relay.serve("cli", channel)
+    def _derive(self, *parts: object) -> str:
+        # A request's body is fingerprinted too, and none is MessagePack.
+        return self._sealer.fingerprint(msgspec.msgpack.encode(["executors", *parts]))
 
-    def _dismiss(self, entry: _Entry) -> None:
-        del self._by_ticket[entry.registration.ticket]
-        entry.relay.drop("executor")
 
-    def _announce(self, environment_id: str) -> None:
-        for observer in self._observers:
-            observer(environment_id)
+def _take(tx: Transaction, environment_id: str) -> Executor | None:
+    tx.lock(f"executor of {environment_id}")
+    return EXECUTORS.find(tx, id=environment_id)
+
+
+def _equal(expected: str, given: str) -> bool:
+    return hmac.compare_digest(expected.encode(), given.encode())

@@ -1,10 +1,11 @@
 """Copies frames between an executor and its session's CLI, which encrypt them end to end."""
 
 import asyncio
-from collections.abc import AsyncIterator, Callable
-from typing import Literal, Protocol
+from collections.abc import AsyncIterator
+from contextlib import suppress
+from typing import Protocol
 
-Side = Literal["executor", "cli"]
+from aiohttp import ClientWebSocketResponse, WSMsgType, web
 
 
 class Channel(Protocol):
@@ -16,45 +17,60 @@ class Channel(Protocol):
         """Waits while the peer is behind, and drops the frame if the peer has left."""
 
 
+class AiohttpChannel:
+    def __init__(self, socket: web.WebSocketResponse | ClientWebSocketResponse) -> None:
+        self._socket = socket
+
+    async def __aiter__(self) -> AsyncIterator[bytes]:
+        async for message in self._socket:
+            if message.type is WSMsgType.BINARY:
+                yield message.data
+
+    async def send(self, frame: bytes) -> None:
+        with suppress(ConnectionError):
+            await self._socket.send_bytes(frame)
+
+
 class Relay:
-    """Each side has one channel at most. A new one ends the one before it."""
+    """Lasts as long as one socket toward an executor. A new CLI ends the one before it."""
 
-    def __init__(self, on_change: Callable[[], None]) -> None:
-        """`on_change` is called when an executor connects or leaves."""
-        self._on_change = on_change
-        self._channels: dict[Side, Channel] = {}
-        self._copying: dict[Side, asyncio.Task[None]] = {}
+    def __init__(self, executor: Channel) -> None:
+        self._executor = executor
+        self._cli: Channel | None = None
+        self._from_cli: asyncio.Task[None] | None = None
+        self._from_executor = asyncio.create_task(self._copy_from_executor())
 
-    @property
-    def connected(self) -> bool:
-        return "executor" in self._channels
+    def close(self) -> None:
+        self._from_executor.cancel()
 
-    async def serve(self, side: Side, channel: Channel) -> None:
-        """Returns when the peer has left, or when the caller is to close the channel."""
-        if side == "cli" and not self.connected:
-            return
-        self.drop(side)
-        self._channels[side] = channel
-        copying = self._copying[side] = asyncio.create_task(self._copy(side, channel))
-        if side == "executor":
-            self._on_change()
+    async def closed(self) -> None:
+        await _first_to_end(self._from_executor)
+
+    async def serve_cli(self, cli: Channel) -> None:
+        """Returns when either side has left. By the close, Codex learns to connect again."""
+        if self._from_cli:
+            self._from_cli.cancel()
+        self._cli = cli
+        copying = self._from_cli = asyncio.create_task(self._copy_from_cli(cli))
         try:
-            await asyncio.wait([copying])
+            await _first_to_end(copying, self._from_executor)
         finally:
-            if self._copying.get(side) is copying:
-                self.drop(side)
-        if not copying.cancelled():
-            copying.result()
+            copying.cancel()
+            if self._cli is cli:
+                self._cli = None
 
-    def drop(self, side: Side) -> None:
-        if self._channels.pop(side, None) is None:
-            return
-        self._copying.pop(side).cancel()
-        if side == "executor":
-            self.drop("cli")  # which is how Codex learns that it must connect again
-            self._on_change()
+    async def _copy_from_executor(self) -> None:
+        async for frame in self._executor:
+            if self._cli:
+                await self._cli.send(frame)
 
-    async def _copy(self, side: Side, source: Channel) -> None:
-        async for frame in source:
-            if target := self._channels.get("cli" if side == "executor" else "executor"):
-                await target.send(frame)
+    async def _copy_from_cli(self, cli: Channel) -> None:
+        async for frame in cli:
+            await self._executor.send(frame)
+
+
+async def _first_to_end(*tasks: asyncio.Task[None]) -> None:
+    ended, _ = await asyncio.wait(tasks, return_when=asyncio.FIRST_COMPLETED)
+    for task in ended:
+        if not task.cancelled():
+            task.result()

@@ -1,12 +1,11 @@
 """The CLI's way to its session's executor: an introduction, and then a channel."""
 
-from collections.abc import AsyncIterator
-from contextlib import suppress
-
 import msgspec
-from aiohttp import WSMsgType, web
+from aiohttp import web
 
-from agent_sandbox.runtime.executors.registry import Executors, PublicKey
+from agent_sandbox.runtime.executors.executors import Executors
+from agent_sandbox.runtime.executors.records import PublicKey
+from agent_sandbox.runtime.executors.relay import AiohttpChannel
 from agent_sandbox.runtime.gateway import failures
 from agent_sandbox.runtime.gateway.grants import Grant
 
@@ -24,13 +23,13 @@ async def introduce(
         key = msgspec.json.decode(await request.read(), type=_Introduction).harness_public_key
     except msgspec.DecodeError:
         return failures.refusal(400, "invalid_request", "Send the CLI's harness_public_key.")
-    if (executor := executors.connected(environment_id)) is None:
+    if (executor := await executors.connected(environment_id)) is None:
         # Codex asks again after exactly this status and code.
         return failures.refusal(409, "environment_offline", "No executor is connected.")
     url = f"ws{grant.origin.removeprefix('http')}{CHANNEL_PATH}?token={grant.token}"
     answer = executor.answer(url) | {
         "executor_public_key": executor.key,
-        "harness_key_authorization": executor.authorization(key),
+        "harness_key_authorization": executors.registry.authorization(executor, key),
     }
     return web.Response(body=msgspec.json.encode(answer), content_type="application/json")
 
@@ -41,22 +40,8 @@ async def relay(
     socket = web.WebSocketResponse(compress=False)
     await socket.prepare(request)
     try:
-        await executors.serve_cli(environment_id, _Channel(socket))
+        await executors.serve_cli(environment_id, AiohttpChannel(socket))
     finally:
         if request.transport:
             request.transport.abort()  # a closing handshake would wait for a frozen CLI
     return socket
-
-
-class _Channel:
-    def __init__(self, socket: web.WebSocketResponse) -> None:
-        self._socket = socket
-
-    async def __aiter__(self) -> AsyncIterator[bytes]:
-        async for message in self._socket:
-            if message.type is WSMsgType.BINARY:
-                yield message.data
-
-    async def send(self, frame: bytes) -> None:
-        with suppress(ConnectionError):
-            await self._socket.send_bytes(frame)
