@@ -105,6 +105,6 @@ def _wire(upload: Upload) -> Json:
         "purpose": upload.purpose,
         "status": "processed",
     }
-    if upload.expires:
+    if upload.expires_at is not None:
         body["expires_at"] = seconds(upload.expires_at)
     return marked(body, "local_state", "local_blob")

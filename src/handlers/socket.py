@@ -6,6 +6,7 @@ from typing import Any, Protocol
 
 from agent_sandbox.handlers.call import Call, Json
 from agent_sandbox.runtime.domain.errors import Refusal
+from agent_sandbox.runtime.executors.relay import Channel
 
 
 class Socket(Protocol):
@@ -29,9 +30,13 @@ class Socket(Protocol):
         """Holds a place among the caller's concurrent POSTs to this path, or raises `Refusal`."""
 
 
+class BinarySocket(Channel, Protocol):
+    origin: str  # this server's own address and port, as the connection reached them
+
+
 SocketHandler = Callable[[Call, Any], Coroutine[None, None, None]]
 """Serves an upgrade of the operation `<id>`, under the name `<id>_socket`.
 
 It is given a `Socket`, and is cancelled when the client leaves or the server stops. Where the
-operation's frames are binary it is given a `Channel`, whose frames then end.
+operation's frames are binary it is given a `BinarySocket`, whose frames then end.
 """

@@ -18,7 +18,7 @@ from agent_sandbox.runtime.engine.cli import CliFactory
 from agent_sandbox.runtime.engine.homes import Homes
 from agent_sandbox.runtime.engine.secrets import Secrets
 from agent_sandbox.runtime.engine.stdio_servers import StdioServers
-from agent_sandbox.runtime.executors.registry import Executors
+from agent_sandbox.runtime.executors.executors import Executors
 from agent_sandbox.runtime.gateway.gateway import Gateway
 from agent_sandbox.runtime.gateway.models import Models
 from agent_sandbox.runtime.isolation.choice import choose_launcher
@@ -150,7 +150,7 @@ async def construct(config: Config) -> AsyncIterator[Assembly]:
         proxy = await stack.enter_async_context(Proxy(config, mirrors, state.cache))
         launcher = await choose_launcher(mirrors.hidden_in(config), state)
         catalog = Catalog(config, state, launcher)
-        gateway = await stack.enter_async_context(Gateway(config))
+        gateway = await stack.enter_async_context(Gateway(config, Executors(config, store, sealer)))
         outbound = await stack.enter_async_context(Outbound(config.environ))
 
         vaults = Vaults(config, store, sealer, outbound)

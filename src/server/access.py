@@ -10,7 +10,6 @@ from contextlib import contextmanager
 from urllib.parse import urlsplit
 
 from agent_sandbox.handlers.call import Json
-from agent_sandbox.runtime.executors.registry import Registration
 from agent_sandbox.server.document import group_of
 from agent_sandbox.server.errors import HttpError
 from agent_sandbox.server.policy import LOCAL_OWNER, Identity, Rule, digest
@@ -88,11 +87,11 @@ class Gate:
         message = f"Send a valid token in {ways}`X-Access-Token`."
         raise HttpError(401, "unauthorized", message, headers={"www-authenticate": "Bearer"})
 
-    def identify_executor(self, registration: Registration | None) -> Identity:
+    def identify_executor(self, owner: str | None) -> Identity:
         """Its scopes were checked when it registered. After a 401, Codex registers again."""
-        if registration is None:
+        if owner is None:
             raise HttpError(401, "unauthorized", "The ticket is not known. Register again.")
-        return Identity(registration.owner, ("*",))
+        return Identity(owner, ("*",))
 
     def obstacle(self, identity: Identity) -> HttpError | None:
         """What keeps this caller out, however seldom they call."""

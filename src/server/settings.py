@@ -145,16 +145,21 @@ def _runtime_config(given: dict[str, str]) -> Config:
                 "ABX_AGENTS_MAX_PROCESSES. Lower the one, or raise or unset the other."
             )
         config = msgspec.structs.replace(config, max_processes=config.max_turns)
-    try:
-        url = urlsplit(config.model_url)
-        valid = url.scheme in ("http", "https") and url.hostname and url.port != 0
-    except ValueError:
-        valid = False
-    if not valid:
+    if not _is_http_url(config.model_url):
         raise ConfigError("OPENAI_BASE_URL must be an http or https URL, such as https://host/v1.")
+    if config.peer_url and not _is_http_url(config.peer_url):
+        raise ConfigError("ABX_AGENTS_PEER_URL must look like http://10.0.0.5:8000.")
     if config.database_url:
         check_database_url(config.database_url, "ABX_AGENTS_DATABASE_URL")
     return config
+
+
+def _is_http_url(text: str) -> bool:
+    try:
+        url = urlsplit(text)
+        return bool(url.scheme in ("http", "https") and url.hostname and url.port != 0)
+    except ValueError:
+        return False
 
 
 def _features(text: str) -> frozenset[Feature]:

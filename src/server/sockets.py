@@ -7,6 +7,7 @@ from contextlib import ExitStack, contextmanager, suppress
 from functools import partial
 
 import msgspec
+from yarl import URL
 
 from agent_sandbox.handlers.call import Call, Json
 from agent_sandbox.handlers.socket import SocketHandler
@@ -43,6 +44,8 @@ class BinaryConnection:
 
     def __init__(self, exchange: Exchange) -> None:
         self._exchange = exchange
+        host, port = exchange.scope["server"]
+        self.origin = str(URL.build(scheme="http", host=host, port=port))
 
     async def serve(self, call: Call, handler: SocketHandler) -> None:
         await self._exchange.receive()

@@ -62,7 +62,7 @@ class Traffic:
         try:
             if not self.settings.policy.identities:
                 refuse_web_pages(exchange.headers)
-            exchange.identity = self._identify(exchange, gate)
+            exchange.identity = await self._identify(exchange, gate)
             await answer(exchange)
         except ClientDisconnect:
             pass
@@ -72,11 +72,11 @@ class Traffic:
         finally:
             self._record(exchange, gate, time.perf_counter() - exchange.started)
 
-    def _identify(self, exchange: Exchange, gate: Gate) -> Identity:
+    async def _identify(self, exchange: Exchange, gate: Gate) -> Identity:
         if not (gate.takes_ticket and exchange.is_upgrade):
             return gate.identify(exchange.headers)
         ticket = dict(parse_qsl(exchange.scope["query_string"].decode("latin-1"))).get("ticket", "")
-        return gate.identify_executor(self.runtime.executors.holder(ticket))
+        return gate.identify_executor(await self.runtime.executors.bearer_of(ticket))
 
     def _record(self, exchange: Exchange, gate: Gate, seconds: float) -> None:
         status = exchange.status or _CLIENT_LEFT

@@ -45,6 +45,7 @@ class Config(Struct, frozen=True, kw_only=True):
     workspace: Path
     responses_workspace: Path | None = None
     database_url: str | None = None
+    peer_url: str | None = None
     secret_key: str | None = None
     features: frozenset[Feature] = frozenset()
     default: str | None = None  # or from the file that ABX_AGENTS_CONFIG names

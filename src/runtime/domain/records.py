@@ -109,6 +109,7 @@ class Session(Record, frozen=True, kw_only=True):
     credentials: dict[str, str] = {}  # the credential that each MCP tool uses, by label
     state: SessionState
     tool_choice: ToolChoice | None = None  # unlike the agent, it can change within a turn
+    executor: str | None = None  # names the process of its latest executor
     thread_id: str | None = None
     # The history that it began with. Each new thread is told it, until one is sure to keep it.
     untold: tuple[Message | FunctionCall | FunctionResult, ...] = ()

@@ -69,7 +69,6 @@ class Cli:
         self.approvals = Approvals(session, factory.gateway, lambda: self.turn)
         self._factory = factory
         self._builtin = BuiltinTools(factory.tool_providers, session, factory.store, self._in_turn)
-        self._executor = factory.gateway.executors.key_of(session.environment_id)
         self._vault_ids = session.vault_ids  # those in which its network looks for secrets
         self._directories = HeldDirectories()
         self._has_network = self._opened = False
@@ -92,7 +91,7 @@ class Cli:
         return (
             not (self.stopping or self._directories.replaced)
             and session.agent == self.session.agent
-            and self._executor == self._factory.gateway.executors.key_of(session.environment_id)
+            and session.executor == self.session.executor
         )
 
     async def _has_old_credentials(self, session: Session) -> bool:

@@ -96,7 +96,7 @@ class Engine:
 
     async def recover(self) -> None:
         """End the turns of servers that are gone, and take up the work that is left."""
-        await self._connections.recover(self._factory.environments)
+        await self._connections.recover()
         await self._leases.recover()
         self._scheduler.look()
         for session in await self._store.read(lambda tx: SESSIONS.all(tx, deleted=True)):
@@ -342,4 +342,5 @@ class Engine:
                         self._factory.environments.releasing(environment) as release,
                     ):
                         await self._sessions.change(session_id, remove)
-                    self._factory.gateway.executors.forget(environment.id)
+                    if environment.executor:
+                        self._factory.gateway.executors.announce(environment.id)

@@ -5,15 +5,15 @@ history.
 """
 
 import asyncio
-import fcntl
 import logging
 import os
 import shutil
 import tarfile
-from collections.abc import AsyncIterator, Callable, Iterator, Sequence
-from contextlib import ExitStack, asynccontextmanager, contextmanager, suppress
+from collections.abc import AsyncIterator, Callable, Iterable, Iterator, Sequence
+from contextlib import asynccontextmanager, contextmanager, suppress
 from pathlib import Path
 
+from agent_sandbox.runtime.disk.caching import revalidate
 from agent_sandbox.runtime.disk.removal import remove, remove_or_warn
 from agent_sandbox.runtime.disk.threads import run_to_end
 from agent_sandbox.runtime.domain.records import Session
@@ -28,12 +28,13 @@ class Homes:
     def __init__(self, root: Path) -> None:
         self._root = root
         for draft in list(root.glob(f"*{_DRAFT}")):  # left by a crash
-            draft.unlink()
+            draft.unlink(missing_ok=True)
 
     @asynccontextmanager
     async def occupied(self, session: Session, history: Sequence[str]) -> AsyncIterator[Path]:
         """`history` names the directories in a home that a thread is resumed from."""
         home = self._root / session.id
+        revalidate(self._root)  # another machine may have packed or unpacked it
         if _archive(home).exists():
             await run_to_end(lambda: _unpack(home))
         home.mkdir(mode=0o700, exist_ok=True)
@@ -62,66 +63,56 @@ async def annex_of(home: Path) -> AsyncIterator[Path]:
         await run_to_end(lambda: remove_or_warn(annex))
 
 
-def copy_homes(root: Path, target: Path, copy_tree: Callable[[Path, Path], None]) -> None:
-    """Copy each home in one whole form, while a server in another process packs and unpacks them.
-
-    The server is held up only for a look at `root`, never for a copy.
-    """
-    with _forms_locked(root):
-        names = {path.name.partition(".")[0] for path in root.iterdir()}
+def copy_homes(
+    session_ids: Iterable[str], root: Path, target: Path, copy_tree: Callable[[Path, Path], None]
+) -> None:
+    """Copy each home in one whole form, while servers pack and unpack them. None is held up."""
     target.mkdir()
-    for name in filter(None, names):
-        while not _copy_home(root / name, target / name, copy_tree):
-            remove(target / name)
+    for id in session_ids:
+        while not _copy_home(root / id, target / id, copy_tree):
+            remove(target / id)
+            remove(_archive(target / id))
 
 
 def _copy_home(home: Path, target: Path, copy_tree: Callable[[Path, Path], None]) -> bool:
-    """False if the home was packed meanwhile, so that the copy may lack any part of it."""
-    with ExitStack() as stack:
+    """False if the home changed its form meanwhile, so that the copy may lack any part of it."""
+    revalidate(home.parent)
+    # In this order: a directory is whole if no archive is found after it.
+    with _held(home) as directory, _held(_archive(home)) as archive:
+        source, held = (home, directory) if archive is None else (_archive(home), archive)
+        if held is None:  # it has none yet, or no more, or it has just been unpacked
+            return not (home.exists() or _archive(home).exists())
         try:
-            with _forms_locked(home.parent):
-                packed = _archive(home).exists()
-                held = stack.enter_context(_opened(_archive(home) if packed else home))
-        except FileNotFoundError:
-            return True  # its session was deleted
-        if packed:
-            with open(held, "rb", closefd=False) as source, _archive(target).open("wb") as copy:
-                shutil.copyfileobj(source, copy)
-            return True
-        try:
-            copy_tree(home, target)
+            if archive is None:
+                copy_tree(home, target)
+            else:
+                shutil.copyfile(source, _archive(target))
         except OSError:
-            if _is_still(home, held):
+            if _is_still(home, source, held):
                 raise
             return False
-        return _is_still(home, held)
+        return _is_still(home, source, held)
 
 
-def _is_still(home: Path, held: int) -> bool:
-    """Unpacking makes a new directory, which cannot get the inode of one that is held open."""
-    with _forms_locked(home.parent), suppress(FileNotFoundError):
-        return not _archive(home).exists() and os.path.samestat(home.stat(), os.fstat(held))
+def _is_still(home: Path, form: Path, held: int) -> bool:
+    """Each change of form makes a new file, which cannot get the inode of one that is held open."""
+    revalidate(home.parent)
+    with suppress(OSError):
+        is_packed = _archive(home).exists()
+        return is_packed == (form != home) and os.path.samestat(form.stat(), os.fstat(held))
     return False
 
 
 @contextmanager
-def _forms_locked(root: Path) -> Iterator[None]:
-    """No home changes its form meanwhile. Without this, a look could miss both forms of one."""
-    with _opened(root) as directory:
-        fcntl.flock(directory, fcntl.LOCK_EX)
-        try:
-            yield
-        finally:
-            fcntl.flock(directory, fcntl.LOCK_UN)  # a child in mid-spawn shares the descriptor
-
-
-@contextmanager
-def _opened(path: Path) -> Iterator[int]:
-    descriptor = os.open(path, os.O_RDONLY)
+def _held(path: Path) -> Iterator[int | None]:
+    descriptor = None
+    with suppress(FileNotFoundError):
+        descriptor = os.open(path, os.O_RDONLY)
     try:
         yield descriptor
     finally:
-        os.close(descriptor)
+        if descriptor is not None:
+            os.close(descriptor)
 
 
 def _archive(home: Path) -> Path:
@@ -140,8 +131,7 @@ def _draft(home: Path) -> Path:
 def _pack(home: Path, history: Sequence[str]) -> None:
     try:
         _write_archive(_draft(home), home, history)
-        with _forms_locked(home.parent):
-            _draft(home).rename(_archive(home))
+        _draft(home).rename(_archive(home))
     except (OSError, RecursionError) as error:
         _draft(home).unlink(missing_ok=True)
         log.warning("%s stays unpacked: %s", home, error)
@@ -170,5 +160,4 @@ def _unpack(home: Path) -> None:
     remove(home)
     home.mkdir(mode=0o700)
     shutil.unpack_archive(_archive(home), home, "gztar")
-    with _forms_locked(home.parent):
-        _archive(home).unlink()
+    _archive(home).unlink()

@@ -49,7 +49,7 @@ class Scheduler:
         self._fairness = Fairness()
         self._has_queue = True  # the store may hold a turn that this server could begin
         self._dispatcher: Workers[None] = Workers(self._dispatch)
-        environments.on_set_up(self._announce_queue)
+        environments.on_set_up(self.look)
         self._cluster.listen("queue", lambda _: self.look())
         self._cluster.listen("due", self._offer_if_held)
         self._cluster.listen("wanted", self._hand_over_if_full)

@@ -13,7 +13,7 @@ from agent_sandbox.runtime.domain.budgets import Payer
 from agent_sandbox.runtime.domain.config import MIB, Config
 from agent_sandbox.runtime.domain.content import FunctionResult
 from agent_sandbox.runtime.domain.errors import TurnFailed
-from agent_sandbox.runtime.executors.registry import Executors
+from agent_sandbox.runtime.executors.executors import Executors
 from agent_sandbox.runtime.gateway import (
     approvals,
     executors,
@@ -39,8 +39,8 @@ log = logging.getLogger(__name__)
 
 
 class Gateway:
-    def __init__(self, config: Config) -> None:
-        self.executors = Executors()
+    def __init__(self, config: Config, executors: Executors) -> None:
+        self.executors = executors
         self._outbound = Outbound(config.environ)
         self.models = _models(config, self._outbound)
         self.meter = Meter(self.models)

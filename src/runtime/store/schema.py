@@ -81,10 +81,10 @@ _records(
     "uploads",
     _typed("size_bytes", BigInteger),
     _text("purpose"),
-    _typed("expires", Boolean),
+    Column("expires_at", Double),
     Index("uploads_by_owner", "owner", "id", "size_bytes"),
     Index("uploads_by_purpose", "owner", "purpose", "id"),
-    Index("uploads_by_expiry", "expires", "id"),
+    Index("uploads_by_expiry", "expires_at"),
 )
 _records("skills", Index("skills_by_owner", "owner", "id"))
 _records(
@@ -117,6 +117,15 @@ _records(
     Index("environments_by_kind", "owner", "listed", "kind", "id"),
     Index("environments_by_status", "status", "id"),
     Index("environments_by_lease", "lease"),
+)
+Table(
+    "executors",
+    metadata,
+    _within("id", "environments", key=True),
+    _text("owner"),
+    _typed("body", LargeBinary),
+    Column("holder", BigInteger),
+    Index("executors_by_holder", "holder"),
 )
 
 sessions = _records(

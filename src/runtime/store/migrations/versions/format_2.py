@@ -30,6 +30,7 @@ def upgrade() -> None:
     _add_upload_purposes()
     _add_expiry_checks()
     _move_environment_keys()
+    _add_executors()
     _add_memory()
     _add_skills()
     _add_automations()
@@ -180,11 +181,22 @@ def _add_conversations() -> None:
 
 def _add_upload_purposes() -> None:
     purpose = sa.Column("purpose", sa.Text, nullable=False, server_default="user_data")
-    expires = sa.Column("expires", sa.Boolean, nullable=False, server_default=sa.text("0"))
     op.add_column("uploads", purpose)
-    op.add_column("uploads", expires)
+    op.add_column("uploads", sa.Column("expires_at", sa.Double))
     op.create_index("uploads_by_purpose", "uploads", ["owner", "purpose", "id"])
-    op.create_index("uploads_by_expiry", "uploads", ["expires", "id"])
+    op.create_index("uploads_by_expiry", "uploads", ["expires_at"])
+
+
+def _add_executors() -> None:
+    environment = sa.ForeignKey("environments.id", ondelete="CASCADE")
+    op.create_table(
+        "executors",
+        sa.Column("id", sa.Text, environment, primary_key=True),
+        sa.Column("owner", sa.Text, nullable=False),
+        sa.Column("body", sa.LargeBinary, nullable=False),
+        sa.Column("holder", sa.BigInteger),
+    )
+    op.create_index("executors_by_holder", "executors", ["holder"])
 
 
 def _add_skills() -> None:
