@@ -3,13 +3,12 @@
 import ipaddress
 import logging
 import math
-import time
-from collections import Counter, defaultdict, deque
-from collections.abc import Iterator, Mapping
-from contextlib import contextmanager
+from collections.abc import Mapping
+from contextlib import AbstractContextManager, ExitStack, nullcontext
 from urllib.parse import urlsplit
 
 from agent_sandbox.handlers.call import Json
+from agent_sandbox.runtime.store.admissions import Admissions
 from agent_sandbox.server.document import group_of
 from agent_sandbox.server.errors import HttpError
 from agent_sandbox.server.policy import LOCAL_OWNER, Identity, Rule, digest
@@ -18,7 +17,6 @@ from agent_sandbox.server.settings import Settings
 audit_log = logging.getLogger("agent_sandbox.audit")
 
 NOBODY = Identity("-", ())
-_MINUTE = 60
 # A proxy that rewrites `Host` makes every caller look local.
 _PROXY_HEADERS = {"forwarded", "x-forwarded-for", "x-forwarded-host", "x-real-ip"}
 
@@ -67,8 +65,6 @@ class Gate:
             scopes=(scope,) if scope else (), max_request_bytes=settings.http.max_request_bytes
         )
         self.rule = self._policy.rule(self.endpoint, self._group, default)
-        self._recent: defaultdict[str, deque[float]] = defaultdict(deque)
-        self._running: Counter[str] = Counter()
 
     def identify(self, headers: Mapping[str, str]) -> Identity:
         """Tokens are looked up by digest, so the time taken says nothing about a token."""
@@ -111,36 +107,26 @@ class Gate:
                 return HttpError(403, "missing_scope", f"This token lacks the scope `{scope}`.")
         return None
 
-    def admit(self, identity: Identity) -> None:
+    async def admit(self, identity: Identity, admissions: Admissions) -> None:
         if obstacle := self.obstacle(identity):
             raise obstacle
-        self._count(identity)
+        limit = self.rule.rate_per_minute
+        if limit and (wait := await admissions.count(f"{self.endpoint} {identity.id}", limit)):
+            message = f"The limit for `{self.endpoint}` is {limit} requests a minute."
+            headers = {"retry-after": str(math.ceil(wait))}
+            raise HttpError(429, "rate_limited", message, headers=headers)
 
-    @contextmanager
-    def slot(self, identity: Identity) -> Iterator[None]:
-        limit = self.rule.max_concurrency
-        if limit is not None and self._running[identity.id] >= limit:
+    async def slot(
+        self, identity: Identity, admissions: Admissions
+    ) -> AbstractContextManager[object]:
+        """The place is taken already, so enter what this gives at once."""
+        if (limit := self.rule.max_concurrency) is None:
+            return nullcontext()
+        if (leave := await admissions.enter(f"{self.endpoint} {identity.id}", limit)) is None:
             message = f"The limit for `{self.endpoint}` is {limit} requests at once."
             raise HttpError(429, "concurrency_limited", message)
-        self._running[identity.id] += 1
-        try:
-            yield
-        finally:
-            self._running[identity.id] -= 1
-
-    def _count(self, identity: Identity) -> None:
-        """Count one request against the rate, over a sliding minute."""
-        limit = self.rule.rate_per_minute
-        if limit is None:
-            return
-        now, recent = time.monotonic(), self._recent[identity.id]
-        while recent and recent[0] <= now - _MINUTE:
-            recent.popleft()
-        if len(recent) >= limit:
-            wait = str(math.ceil(recent[0] + _MINUTE - now))
-            message = f"The limit for `{self.endpoint}` is {limit} requests a minute."
-            raise HttpError(429, "rate_limited", message, headers={"retry-after": wait})
-        recent.append(now)
+        (stack := ExitStack()).callback(leave)
+        return stack
 
     def audit(self, identity: Identity, status: int, code: str | None) -> None:
         denied = code in _DENIALS

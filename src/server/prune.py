@@ -12,13 +12,14 @@ from agent_sandbox.runtime.store.database import database_of
 
 
 async def prune(config: Config, age: timedelta) -> str:
-    """Deletes as the server does, and runs no turn. The server must be stopped."""
+    """Deletes as a server does, and runs no turn. On SQLite the server must be stopped."""
     state = StateDirectory(config.state_dir)
     state.require()
-    with state.claimed("Stop it first, or let it prune by itself with ABX_AGENTS_RETENTION."):
-        pass
+    if config.database_url is None:
+        with state.claimed("Stop it first, or let it prune by itself with ABX_AGENTS_RETENTION."):
+            pass
     async with construct(config) as assembly:
-        await assembly.settle()
+        await assembly.engine.recover()  # a session that a dead server holds could not be deleted
         assembly.engine.start()
         assembly.engine.wind_down()
         return f"Deleted {described(await assembly.retention.prune(age))}."

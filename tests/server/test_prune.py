@@ -37,7 +37,7 @@ def files_of_sessions(server):
     return [path.name for part in parts for path in server.state_dir.glob(part)]
 
 
-def test_prune_deletes_what_is_old_whole_and_nothing_else(serve, model):
+def test_prune_deletes_what_is_old_whole_and_nothing_else(serve, model, database):
     server = serve(**EVERYTHING)
     responses = server.client.responses
     old, used_again = Session(server), Session(server)
@@ -49,7 +49,8 @@ def test_prune_deletes_what_is_old_whole_and_nothing_else(serve, model):
     assert server.run("prune", "--older-than", "1h", "--dry-run").stdout == (
         "Would delete 0 sessions and 0 responses.\n"
     )
-    assert "ABX_AGENTS_RETENTION" in server.run("prune", "--older-than", "1s").stderr
+    if database == "sqlite":
+        assert "ABX_AGENTS_RETENTION" in server.run("prune", "--older-than", "1s").stderr
 
     used_again.ask("Hello.")
     responses.create(model="codex", input="Another branch.", previous_response_id=root.id)

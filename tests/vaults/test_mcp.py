@@ -172,6 +172,7 @@ def test_a_token_refused_in_mid_session_fails_that_call(desk, model):
     assert "401" in str(item.error)
 
 
+@pytest.mark.sqlite_only
 def test_a_restart_loses_vaults_in_memory_and_fails_the_turns_that_need_them(serve, desk_on, model):
     server = serve(**EVERYTHING | {"ABX_AGENTS_FEATURES": "-durable_vaults"})
     desk = desk_on(server)

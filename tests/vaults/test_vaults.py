@@ -183,6 +183,7 @@ def test_each_owner_has_a_limit_and_vaults_of_their_own(serve, mcp):
     assert one.vaults.create().id != vault.id
 
 
+@pytest.mark.sqlite_only
 def test_markers_say_how_a_credential_is_kept(serve):
     def marked(server):
         vaults = server.client.beta.agents.vaults

@@ -90,7 +90,7 @@ class _Connection:
         while events:
             event, _ = events[0]
             try:
-                with self._socket.slot(), self._socket.call_for(self._call, event) as call:
+                with await self._socket.slot(), self._socket.call_for(self._call, event) as call:
                     await self._respond(lane, call)
             except Refusal as refusal:
                 await self._socket.refuse(refusal, event)

@@ -27,13 +27,13 @@ from agent_sandbox.runtime.automations.targets import Targets
 from agent_sandbox.runtime.domain.errors import NotFound, Refusal
 from agent_sandbox.runtime.domain.paging import Page, Window
 from agent_sandbox.runtime.engine import Engine
-from agent_sandbox.runtime.store.due import next_due
+from agent_sandbox.runtime.store.due import exclusively, next_due, seconds_until
 from agent_sandbox.runtime.store.store import StorageError, Store, Transaction
 from agent_sandbox.runtime.store.workers import Workers
 from agent_sandbox.runtime.workspaces.records import EnvironmentSpec
 
-LONGEST_SLEEP_SECONDS = 30
-"""A timer knows nothing of a clock that is set, a machine that sleeps, or another server."""
+_TOPIC = "automations"
+_OTHERS_TURN_SECONDS = 1  # how long to leave what is due to the server that is invoking it
 
 _INTERNAL = Cause("internal_error", "The server failed. Its log has the cause.")
 
@@ -95,14 +95,19 @@ class Invocations:
         self._engine = engine
         self._targets = targets
         self._worker: Workers[None] = Workers(self._invoke_due)
+        store.cluster.listen(_TOPIC, lambda _: self._worker.wake(None))
 
     def start(self) -> None:
-        self.wake()
+        self._worker.wake(None)
         self._worker.start()
 
     def wake(self) -> None:
-        """Call it when an automation may have become the next that is due."""
+        """Call it when an automation may have become the next that is due.
+
+        Every server keeps the time, so the automation outlasts this one.
+        """
         self._worker.wake(None)
+        self._store.cluster.signal(_TOPIC)
 
     async def close(self) -> None:
         await self._worker.close()
@@ -127,16 +132,21 @@ class Invocations:
     async def _invoke_due(self, _: None) -> None:
         def find(tx: Transaction) -> _Attempt | float:
             """What is due, or else how long until something is."""
-            # A stop would cut a new environment's setup short. The next start makes the run up.
-            if self._engine.is_stopping or (due := next_due(tx)) is None:
-                return LONGEST_SLEEP_SECONDS
-            if (wait := due.at - time.time()) > 0:
-                return min(wait, LONGEST_SLEEP_SECONDS)
+            # A stop would cut a new environment's setup short, so the run is left to another
+            # server, or to the next start.
+            due = None if self._engine.is_stopping else next_due(tx, Automation)
+            if (wait := seconds_until(due)) or due is None:
+                return wait
             return _Attempt.read(tx, due.owner, due.id, scheduled=True)
 
         while isinstance(found := await self._store.read(find), _Attempt):
-            with suppress(_Overtaken):
-                await self._invoke(found)
+            # Two that prepared one environment at once could fail each other.
+            async with exclusively(self._store, _TOPIC) as is_ours:
+                if not is_ours:
+                    found = _OTHERS_TURN_SECONDS
+                    break
+                with suppress(_Overtaken):
+                    await self._invoke(found)
             await asyncio.sleep(0)  # SQLite never yields, and many may be due at once
         self._worker.wake_after(found, None)
 

@@ -12,7 +12,7 @@ from agent_sandbox.runtime.domain.budgets import CENT, Spend
 from agent_sandbox.runtime.domain.config import Config
 from agent_sandbox.runtime.domain.content import Usage
 from agent_sandbox.runtime.domain.errors import Invalid, NotFound, TurnFailed
-from agent_sandbox.runtime.domain.events import ThresholdCrossed
+from agent_sandbox.runtime.domain.events import Event, ThresholdCrossed, TurnChanged
 from agent_sandbox.runtime.engine import Engine, SessionTransaction
 from agent_sandbox.runtime.gateway.metering import Meter
 from agent_sandbox.runtime.gateway.prices import Price
@@ -22,6 +22,7 @@ from agent_sandbox.runtime.store.workers import Workers
 
 THRESHOLDS = (50, 75, 90, 100)  # per cent
 
+_TOPIC = "budget"
 _TYPICAL_INPUT_TOKENS = 100_000  # of one call; a much longer one may have a higher price
 
 
@@ -37,6 +38,18 @@ class Spending:
         self._unstored: Counter[str] = Counter()  # what the store refused, by session
         self._retries = Workers(self._store_again)
         meter.accounts = self
+        if store.cluster.is_shared:
+            store.cluster.listen(_TOPIC, meter.begin)
+            engine.observe(self._observe)
+
+    async def recover(self) -> None:
+        """Meter each session of this server's that has a budget, and forget those of others."""
+
+        def budgeted(tx: Transaction) -> set[str]:
+            return {each.id for each in SESSIONS.all(tx, holder=tx.epoch) if each.state.spend}
+
+        if self._store.cluster.is_shared:
+            await self._meter.revise(self._store.read(budgeted))
 
     def start(self) -> None:
         self._retries.start()
@@ -62,6 +75,7 @@ class Spending:
         state = session.record.state
         if state.spend is None:
             session.tx.after_commit(partial(self._meter.begin, session.id))
+            session.tx.after_commit(partial(self._store.cluster.signal, _TOPIC, session.id))
         cost = state.spend.cost if state.spend else _cost_so_far(state.usage or Usage(), price)
         _put(session, Spend(limit, cost))
 
@@ -84,6 +98,11 @@ class Spending:
         except StorageError:
             self._unstored[session_id] += cost
             self._retries.wake(session_id)
+
+    def _observe(self, session: SessionTransaction, event: Event) -> None:
+        """A turn can begin before the signal of its budget has come."""
+        if isinstance(event, TurnChanged) and session.record.state.spend:
+            self._meter.begin(session.id)
 
     async def _store_again(self, session_id: str) -> None:
         cost = self._unstored[session_id]

@@ -5,7 +5,7 @@ of the agent's makes.
 """
 
 import asyncio
-from collections.abc import AsyncIterator
+from collections.abc import AsyncIterator, Awaitable
 from contextlib import asynccontextmanager
 from typing import Any, Protocol
 
@@ -65,15 +65,22 @@ class Meter:
     def __init__(self, models: Models) -> None:
         self._models = models
         self._prices = Prices()
-        self._begun_late: set[str] = set()
+        self._begun_late: dict[str, object] = {}  # each with a token that is new at every `begin`
         self._reserved: dict[str, dict[asyncio.Future[None], int]] = {}  # by session, then call
 
     def begin(self, session_id: str) -> None:
         """For a session that gets its first budget when its CLI may be running already."""
-        self._begun_late.add(session_id)
+        self._begun_late[session_id] = object()
 
     def forget(self, session_id: str) -> None:
-        self._begun_late.discard(session_id)
+        self._begun_late.pop(session_id, None)
+
+    async def revise(self, session_ids: Awaitable[set[str]]) -> None:
+        """Keep `begin` for these sessions alone, and for those that get it in the meantime."""
+        before = dict(self._begun_late)
+        kept = dict.fromkeys(await session_ids, object())
+        since = {id: new for id, new in self._begun_late.items() if new is not before.get(id)}
+        self._begun_late = kept | since
 
     async def price(self, model: str | None, own: str | None = None) -> Price:
         """Of a call for `model` by a CLI on the route `own`. Raises `TurnFailed`."""

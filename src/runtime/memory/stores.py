@@ -98,7 +98,12 @@ class Stores(Generic[S]):
 
     async def _remove(self, id: str) -> None:
         """In small steps: on SQLite, one transaction would hold up the server for seconds."""
-        while await self._store.run(lambda tx: self._shed(tx, id)):
+
+        def shed(tx: Transaction) -> bool:
+            tx.lock(id)  # another server may be at it too
+            return self._shed(tx, id)
+
+        while await self._store.run(shed):
             await asyncio.sleep(0)
         if record := await self._store.read(lambda tx: self._table.find(tx, id=id)):
             await self._store.run(lambda tx: self._table.delete(tx, record))

@@ -18,10 +18,18 @@ from agent_sandbox.runtime.domain.events import (
 )
 from agent_sandbox.runtime.domain.outcomes import Evaluation, EvaluationError
 from agent_sandbox.runtime.domain.records import RequiredCall, Turn
-from agent_sandbox.runtime.engine import Engine, Resolve, SessionSpec, SessionTransaction
+from agent_sandbox.runtime.engine import (
+    INTERRUPTED,
+    Engine,
+    Resolve,
+    SessionSpec,
+    SessionTransaction,
+)
 from agent_sandbox.runtime.outcomes.briefing import INSTRUCTIONS, grading_prompt
 from agent_sandbox.runtime.outcomes.evaluations import GradedSession
 from agent_sandbox.runtime.outcomes.tools import Workspace, judgement_in, tools_for
+from agent_sandbox.runtime.store import leases
+from agent_sandbox.runtime.store.due import graded_sessions
 from agent_sandbox.runtime.store.store import Store, Transaction
 from agent_sandbox.runtime.store.tables import ITEMS, TURNS
 from agent_sandbox.runtime.store.workers import Workers
@@ -55,19 +63,10 @@ class Graders:
         engine.observe(self._observe)
 
     async def recover(self) -> None:
-        """A grader changes nothing, so one that the last stop cut off can simply begin again."""
-
-        def reset(session_id: str, tx: Transaction) -> None:
-            graded = self._open(tx, session_id)
-            if evaluation := graded.pending:
-                graded.dismiss_grader(evaluation)
-
-        for session in await self._store.read(
-            partial(self._engine.with_status, status="in_progress")
-        ):
-            if session.state.outcome and session.state.outcome.evaluation_id:
-                await self._store.run(partial(reset, session.id))
-                self._workers.wake(session.id)
+        """Any server may take an evaluation's next step, since each is checked under its row."""
+        for session_id in await self._store.read(graded_sessions):
+            self._workers.wake(session_id)
+            self._heartbeats.wake_after(HEARTBEAT_SECONDS, session_id)
 
     def start(self) -> None:
         self._workers.start()
@@ -125,7 +124,10 @@ class Graders:
             redactor, limit = graded.session.redactor(), self._config.max_file_bytes
             return _Questions(grader.id, calls, Workspace(environment, redactor, limit))
         if grader.head is None:
-            _conclude(graded, evaluation, grader)
+            [turn] = TURNS.all(tx, session_id=grader.id, subagent_id=None)
+            if turn.failure == INTERRUPTED:  # a grader changes nothing, so it can begin again
+                return graded.dismiss_grader(evaluation)
+            _conclude(graded, evaluation, turn)
         return None
 
     def _begin(self, evaluation: Evaluation, provide: Provide, tx: Transaction) -> None:
@@ -162,15 +164,20 @@ class Graders:
     def _answer(self, grader_id: str, results: Sequence[Resolve], tx: Transaction) -> None:
         with suppress(NotFound):
             grader = self._engine.open(tx, grader_id)
-            if grader.head and not grader.record.deleted:
-                self._engine.submit(grader, results)
+            required = {each.call.call_id for each in grader.record.state.required_calls}
+            owed = [each for each in results if each.result.call_id in required]
+            if owed and not grader.record.deleted:  # else another server was quicker
+                self._engine.submit(grader, owed)
 
     async def _beat(self, session_id: str) -> None:
         def beat(tx: Transaction) -> bool:
-            found = self._pending(tx, session_id)
-            if found and found[1].status == "in_progress":
+            found, lease = self._pending(tx, session_id), f"heartbeats of {session_id}"
+            if found is None or not leases.take(tx, lease):
+                leases.release(tx, lease)
+                return False
+            if found[1].status == "in_progress":
                 found[0].session.append(EvaluationChanged(found[1], heartbeat=True))
-            return found is not None
+            return True
 
         if await self._store.run(beat):
             self._heartbeats.wake_after(HEARTBEAT_SECONDS, session_id)
@@ -186,10 +193,9 @@ class Graders:
         return GradedSession(self._engine, self._engine.open(tx, session_id))
 
 
-def _conclude(graded: GradedSession, evaluation: Evaluation, grader: SessionTransaction) -> None:
+def _conclude(graded: GradedSession, evaluation: Evaluation, turn: Turn) -> None:
     """Only a verdict from a turn that completed counts. Of several, the last does."""
-    [turn] = TURNS.all(grader.tx, session_id=grader.id, subagent_id=None)
-    contents = (item.content for item in ITEMS.all(grader.tx, turn_id=turn.id))
+    contents = (item.content for item in ITEMS.all(graded.session.tx, turn_id=turn.id))
     judgements = [j for c in contents if isinstance(c, FunctionCall) and (j := judgement_in(c))]
     if turn.failure:
         graded.fail(evaluation, EvaluationError(turn.failure.code, turn.failure.message))

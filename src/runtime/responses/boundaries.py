@@ -5,7 +5,6 @@ import time
 from collections.abc import Callable
 from contextlib import suppress
 from functools import partial
-from typing import NamedTuple
 from weakref import WeakValueDictionary
 
 from msgspec.structs import astuple, replace
@@ -13,21 +12,19 @@ from msgspec.structs import astuple, replace
 from agent_sandbox.runtime.domain.content import Message, Usage
 from agent_sandbox.runtime.domain.errors import NotFound
 from agent_sandbox.runtime.domain.events import Event, ItemAdded, SessionChanged, TurnChanged
-from agent_sandbox.runtime.domain.records import Input, Turn
+from agent_sandbox.runtime.domain.records import Turn
 from agent_sandbox.runtime.engine import Engine, SessionTransaction
-from agent_sandbox.runtime.responses.records import RESPONSES, InputItem, Response
+from agent_sandbox.runtime.responses.records import RESPONSES, Response, other_living
+from agent_sandbox.runtime.store.due import unpaused_sessions
 from agent_sandbox.runtime.store.store import Store, Transaction
 from agent_sandbox.runtime.store.workers import Workers
 
 GATHER_SECONDS = 0.02
 """A CLI makes parallel calls one by one. A call that is later still goes in the next response."""
 
+_TOPIC = "ended"
+
 Observer = Callable[[SessionTransaction, Response], None]
-
-
-class _Offer(NamedTuple):
-    steer_id: str
-    inputs: tuple[InputItem, ...]
 
 
 class Boundaries:
@@ -39,20 +36,23 @@ class Boundaries:
         self._engine = engine
         self._on_end = on_end
         self._endings: WeakValueDictionary[str, asyncio.Event] = WeakValueDictionary()
-        self._offers: dict[str, dict[str, _Offer]] = {}  # by session, and then by input
         engine.observe(self._observe)
+        store.cluster.listen(_TOPIC, self._wake)
+
+    async def recover(self) -> None:
+        for session_id in await self._store.read(unpaused_sessions):
+            self.pauses.wake_after(GATHER_SECONDS, session_id)
+        for id in list(self._endings):  # its signal may have been lost
+            self._wake(id)
 
     async def ended(self, response: Response) -> Response:
         while not response.ending:
             ending = self._endings.setdefault(response.id, asyncio.Event())  # before the read
-            response = await self._store.read(partial(RESPONSES.current, response=response))
+            read = partial(self._store.read, partial(RESPONSES.current, response=response))
+            response = await self._store.patiently(read)
             if not response.ending:
                 await ending.wait()
         return response
-
-    def expect(self, steer: Input, steer_id: str, inputs: tuple[InputItem, ...]) -> None:
-        """If the CLI takes this steering, a successor with these inputs begins there."""
-        self._offers.setdefault(steer.session_id, {})[steer.id] = _Offer(steer_id, inputs)
 
     async def _pause(self, session_id: str) -> None:
         """End the session's response with the calls that its turn is waiting for."""
@@ -82,46 +82,62 @@ class Boundaries:
 
     def _end_with(self, session: SessionTransaction, turn: Turn) -> None:
         # Whoever offered steering that was not taken still has it, and decides what becomes of it.
-        self._offers.pop(session.id, None)
         session.drop_inputs(None)
         if response := RESPONSES.unfinished(session.tx, session.id):
+            if turn.failure and _is_unattended(session.tx, response):
+                response = replace(response, abandoned=True)  # it went down with its client
             self._end(session, turn, replace(response, ending=turn.status, failure=turn.failure))
 
     def _begin_successor(self, session: SessionTransaction) -> None:
-        offers = self._offers.get(session.id, {})
-        taken = next((id for id in offers if id not in session.steers), None)
-        if taken is None or (turn := session.head) is None:
+        turn = session.head
+        if turn is None or turn.status == "queued" or session.record.purpose != "responses":
+            return
+        if (response := RESPONSES.unfinished(session.tx, session.id)) is None:
+            return
+        offers = dict(response.offers)
+        if (taken := next((id for id in offers if id not in session.steers), None)) is None:
             return
         offer = offers.pop(taken)
-        if response := RESPONSES.unfinished(session.tx, session.id):
-            successor = replace(
-                response,
-                id=RESPONSES.next_id(session, response.chain_id),
-                created_at=time.time(),
-                inputs=offer.inputs,
-                previous_id=response.id,
-                parent_id=response.id,
-                last_entry_id=None,
-                steering="joined",
-                steer_id=offer.steer_id,
-                after=session.last_event,
-                usage_before=turn.usage,
-            )
-            RESPONSES.put(session.tx, successor)
-            self._end(session, turn, replace(response, ending="steered", successor_id=successor.id))
+        successor = replace(
+            response,
+            id=RESPONSES.next_id(session, response.chain_id),
+            created_at=time.time(),
+            inputs=offer.inputs,
+            previous_id=response.id,
+            parent_id=response.id,
+            last_entry_id=None,
+            steering="joined",
+            steer_id=offer.steer_id,
+            after=session.last_event,
+            usage_before=turn.usage,
+            offers=offers,
+        )
+        RESPONSES.put(session.tx, successor)
+        self._end(session, turn, replace(response, ending="steered", successor_id=successor.id))
 
     def _end(self, session: SessionTransaction, turn: Turn, response: Response) -> None:
         usage = _since(response.usage_before, turn.usage)
         ended = replace(response, until=session.last_event, ended_at=time.time(), usage=usage)
         ended = replace(ended, history_cut=session.agenda.turns.get(turn.id, turn).history_cut)
+        ended = replace(ended, offers={})
         session.tx.after_commit(partial(self._announce, RESPONSES.put(session.tx, ended)))
         for observer in self.observers:
             observer(session, ended)
 
     def _announce(self, response: Response) -> None:
-        if ending := self._endings.pop(response.id, None):
-            ending.set()
+        self._wake(response.id)
+        self._store.cluster.signal(_TOPIC, response.id)
         self._on_end(response.session_id)
+
+    def _wake(self, response_id: str) -> None:
+        if ending := self._endings.pop(response_id, None):
+            ending.set()
+
+
+def _is_unattended(tx: Transaction, response: Response) -> bool:
+    if response.settings.background or tx.epoch in response.attendants:
+        return False
+    return not other_living(tx, response.attendants)
 
 
 def _since(before: Usage | None, now: Usage | None) -> Usage | None:

@@ -33,7 +33,13 @@ from agent_sandbox.runtime.responses.approvals import Approvals
 from agent_sandbox.runtime.responses.context import Contexts
 from agent_sandbox.runtime.responses.conversations import CONVERSATION, CONVERSATIONS
 from agent_sandbox.runtime.responses.purges import Purges
-from agent_sandbox.runtime.responses.records import RESPONSES, InputItem, Request, Response
+from agent_sandbox.runtime.responses.records import (
+    RESPONSES,
+    InputItem,
+    InTheWay,
+    Request,
+    Response,
+)
 from agent_sandbox.runtime.secrets.redaction import Redactor
 from agent_sandbox.runtime.secrets.sealing import Sealer
 from agent_sandbox.runtime.store.store import Transaction
@@ -96,6 +102,7 @@ class Continuation:
         if session is None:
             message = "No CLI holds this conversation now. Continue it once, and then compact it."
             raise Invalid("agents.nothing_to_compact", message, PREVIOUS)
+        self._hold(request, session)
         response = self._submit(request, session, [Compact()])
         return RESPONSES.put(tx, replace(response, compaction=True))
 
@@ -114,11 +121,11 @@ class Continuation:
             message = "Only the latest response of a conversation can be continued."
             if not self._may_branch:
                 message += " To branch from another, add `history` to ABX_AGENTS_FEATURES."
-            raise Invalid("agents.previous_response_not_latest", message, PREVIOUS)
+            raise InTheWay(latest, "agents.previous_response_not_latest", message, PREVIOUS)
         running = RESPONSES.unfinished(tx, previous.session_id)
-        if running and (running.id == previous.id or running.compaction):
+        if running and (running.id == previous.id or running.compaction or running.abandoned):
             message = "That response, or its compaction, is still running. Wait, or cancel it."
-            raise Invalid("agents.previous_response_in_progress", message, PREVIOUS)
+            raise InTheWay(running, "agents.previous_response_in_progress", message, PREVIOUS)
         return previous
 
     def _start_in_conversation(
@@ -199,6 +206,7 @@ class Continuation:
         ):
             self._end_wait(tx, paused)
             return None
+        self._hold(request, session)
         commands = [Resolve(paused.turn_id, result, "input") for result in results]
         before = paused.usage_before
         response = replace(
@@ -224,6 +232,7 @@ class Continuation:
         session, agent = self._session_at(tx, request, previous), request.settings.agent
         if session is None:
             return None
+        self._hold(request, session)
         if not session.record.agent.equals(agent, self._unseal):
             self._engine.reconfigure(session, agent)
         prompt = replace(history.prompt_of(added, inputs), approvals=approvals)
@@ -250,7 +259,7 @@ class Continuation:
             environment = self._environments.default(tx, request.owner, responses=True, user=user)
         session = self._engine.create(tx, spec, environment)
         if not request.settings.stored:
-            self._purges.owe(session)
+            self._purges.owe_from_start(session)
         prompt = replace(history.prompt_of(earlier, inputs), approvals=approvals)
         response = self._submit(request, session, [prompt])
         return RESPONSES.put(tx, replace(response, rebuilt=bool(prompt.history)))
@@ -275,6 +284,7 @@ class Continuation:
             steering=request.steering,
             turn_id=self._engine.submit(session, commands)[0].turn_id or "",
             after=after,
+            attendants=() if request.settings.background else (session.tx.epoch,),
         )
 
     def _session_at(
@@ -294,6 +304,10 @@ class Continuation:
             and not (stored and self._purges.is_owed(tx, session.id))
         )
         return session if usable else None
+
+    def _hold(self, request: Request, session: SessionTransaction) -> None:
+        if not request.settings.stored:
+            self._purges.announce_hold(session)
 
     def _end_wait(self, tx: Transaction, paused: Response) -> None:
         """The results go to another CLI, so this one would wait for ever."""

@@ -10,7 +10,7 @@ from typing import Any, ClassVar
 import msgspec
 from msgspec.structs import replace
 
-from agent_sandbox.runtime.domain.errors import Invalid, NotFound
+from agent_sandbox.runtime.domain.errors import NotFound
 from agent_sandbox.runtime.domain.ids import number_in, numbered_id
 from agent_sandbox.runtime.domain.paging import Page, Window, bad_cursor
 from agent_sandbox.runtime.domain.record import Record, Sealed
@@ -18,7 +18,13 @@ from agent_sandbox.runtime.engine import Engine, SessionTransaction, as_written
 from agent_sandbox.runtime.responses.disconnects import Disconnects
 from agent_sandbox.runtime.responses.output import Outputs
 from agent_sandbox.runtime.responses.purges import Purges
-from agent_sandbox.runtime.responses.records import RESPONSES, EndUser, InputItem, Response
+from agent_sandbox.runtime.responses.records import (
+    RESPONSES,
+    EndUser,
+    InputItem,
+    InTheWay,
+    Response,
+)
 from agent_sandbox.runtime.secrets.sealing import Sealer
 from agent_sandbox.runtime.store.store import Store, Transaction
 from agent_sandbox.runtime.store.table import Table
@@ -75,7 +81,7 @@ class _Conversations(Table[Conversation]):
         started = RESPONSES.find(tx, id=started_id) if started_id else None
         if started and (not started.ending or started.successor_id):
             message = "A response is running in this conversation. Wait for it, or cancel it."
-            raise Invalid("agents.conversation_locked", message, param)
+            raise InTheWay(started, "agents.conversation_locked", message, param)
         return self.get(tx, owner, id, param)  # that response may have ended since the first read
 
     def change(self, tx: Transaction, owner: str, id: str, **fields: Any) -> Conversation:
@@ -189,7 +195,7 @@ class Conversations:
             CONVERSATIONS.put(tx, CONVERSATIONS.extended(tx, conversation, items))
 
         await self._disconnects.settled(owner)
-        await self._store.run(add)
+        await self._disconnects.run(add)
 
     async def item(self, owner: str, id: str, item_id: str) -> InputItem:
         def read(tx: Transaction) -> InputItem:
@@ -222,7 +228,7 @@ class Conversations:
             return conversation, purged
 
         await self._disconnects.settled(owner)
-        conversation, purged = await self._store.run(delete)
+        conversation, purged = await self._disconnects.run(delete)
         await self._purges.attempts.finished(purged)
         return conversation
 

@@ -1,21 +1,36 @@
-"""Cancels a foreground response that no client is waiting for."""
+"""Cancels a foreground response that no client is waiting for, on any server.
 
-from collections.abc import Callable
+A response names the servers that have a client of it. Each takes itself off when its last client
+leaves, and one that dies is taken off by the rest.
+"""
+
+import asyncio
+from collections.abc import Callable, Iterable
 from contextlib import suppress
+from functools import partial
 from typing import Self
+from weakref import WeakValueDictionary
 
 from msgspec.structs import replace
 
-from agent_sandbox.runtime.domain.errors import NotFound
-from agent_sandbox.runtime.engine import Cancel, Engine
+from agent_sandbox.runtime.domain.config import Config
+from agent_sandbox.runtime.domain.errors import NotFound, Refusal
+from agent_sandbox.runtime.engine import Cancel, Engine, SessionTransaction
 from agent_sandbox.runtime.responses.boundaries import Boundaries
 from agent_sandbox.runtime.responses.purges import Purges
-from agent_sandbox.runtime.responses.records import RESPONSES, Response
-from agent_sandbox.runtime.store.store import Store, Transaction
+from agent_sandbox.runtime.responses.records import RESPONSES, InTheWay, Response, other_living
+from agent_sandbox.runtime.store import leases
+from agent_sandbox.runtime.store.due import unattended_responses
+from agent_sandbox.runtime.store.idempotency import has_key
+from agent_sandbox.runtime.store.store import StorageError, Store, T, Transaction
 from agent_sandbox.runtime.store.workers import Workers
 
 RETRY_SECONDS = 10
 """How long a request with an `Idempotency-Key` runs with no client. SDKs retry within eight."""
+
+_QUESTION, _ANSWER = "attended?", "attended"
+_NOTICE_SECONDS = 3  # from the end of a server's lease until its responses have stopped
+_LOOK_SECONDS = 0.1
 
 Key = tuple[str, str]
 """A response's owner and id."""
@@ -23,14 +38,34 @@ Key = tuple[str, str]
 
 class Disconnects:
     def __init__(
-        self, store: Store, engine: Engine, boundaries: Boundaries, purges: Purges
+        self, config: Config, store: Store, engine: Engine, boundaries: Boundaries, purges: Purges
     ) -> None:
         self.abandonments = Workers(self._abandon)
         self.purges = purges
+        self._longest_silence = config.lease_timeout + _NOTICE_SECONDS
         self._store = store
         self._engine = engine
         self._boundaries = boundaries
-        self._clients: dict[Key, set[Client]] = {}
+        self._clients: dict[Key, set[Client]] = {}  # empty while a retry is awaited
+        self._answers: WeakValueDictionary[str, asyncio.Event] = WeakValueDictionary()
+        store.cluster.listen(_QUESTION, self._answer)
+        store.cluster.listen(_ANSWER, self._hear)
+
+    async def recover(self) -> None:
+        for owner, id, session_id in await self._store.read(unattended_responses):
+            key = owner, id
+            may_retry = partial(has_key, session_id=session_id, result_id=id)
+            if key not in self._clients and await self._store.read(may_retry):
+                self.abandonments.wake_after(RETRY_SECONDS, key)
+            else:
+                with suppress(NotFound):
+                    await self._store.run(partial(self.review, key))
+
+    async def drain(self) -> None:
+        """Wait for the responses that other servers are making for this one's clients."""
+        with suppress(StorageError):
+            while any(self._clients.values()) and len(await self._store.read(leases.living)) > 1:
+                await asyncio.sleep(_LOOK_SECONDS)
 
     def add(self, key: Key, client: "Client") -> None:
         self._clients.setdefault(key, set()).add(client)
@@ -38,37 +73,101 @@ class Disconnects:
 
     def remove(self, key: Key, client: "Client", patience: float) -> None:
         self._clients[key].remove(client)
-        if not self._clients[key]:
+        if self._clients[key]:
+            return
+        if patience:
+            self.abandonments.wake_after(patience, key)
+        else:
             del self._clients[key]
-            if patience:
-                self.abandonments.wake_after(patience, key)
-            else:
-                self.abandonments.wake(key)
+            self.abandonments.wake(key)
 
     async def settled(self, owner: str) -> None:
         """Wait until the owner's abandoned turns have stopped, so that no retry runs beside one."""
-        # A retry can be here before the handler of its first try has heard of the disconnect.
-        for client in [c for key, each in self._clients.items() if key[0] == owner for c in each]:
-            if client.has_left():
-                client.leave()
+        self._notice_leavers(key for key in self._clients if key[0] == owner)
         await self.abandonments.finished(key for key in self.abandonments.busy if key[0] == owner)
 
-    async def _abandon(self, key: Key) -> None:
-        def cancel(tx: Transaction) -> Response | None:
-            response = RESPONSES.get(tx, *key)
-            if response.ending and not response.successor_id:
-                return None
-            session = self._engine.open(tx, response.session_id)
-            running = RESPONSES.unfinished(tx, session.id)
-            if key in self._clients or running is None or not _leads_to(tx, response, running):
-                return None
-            RESPONSES.put(tx, replace(running, abandoned=True))
-            self._engine.submit(session, [Cancel()])
-            return running
+    async def run(self, fn: Callable[[Transaction], T]) -> T:
+        """`Store.run`, for a request that may be the retry of one that went to another server."""
+        try:
+            return await self._store.run(fn)
+        except InTheWay as refusal:
+            if not await self._outlast(refusal.response):
+                raise
+        return await self._store.run(fn)
 
+    def review(self, key: Key, tx: Transaction) -> Response | None:
+        """Store whether a client waits here. Gives the response if that has abandoned it."""
+        response = RESPONSES.get(tx, *key)
+        if response.ending and not response.successor_id:
+            return None
+        session = self._engine.open(tx, response.session_id)
+        running = RESPONSES.unfinished(tx, session.id)
+        if running is None or not _leads_to(tx, response, running):
+            return None
+        attendants = other_living(tx, running.attendants)
+        if key in self._clients:
+            attendants += (tx.epoch,)
+        if attendants:
+            RESPONSES.put(tx, replace(running, attendants=attendants))
+            return None
+        RESPONSES.put(tx, replace(running, attendants=(), abandoned=True))
+        if not _is_cut_off(session):
+            self._engine.submit(session, [Cancel()])
+        return running
+
+    async def _abandon(self, key: Key) -> None:
+        if not self._clients.get(key):
+            self._clients.pop(key, None)
         with suppress(NotFound):
-            if running := await self._store.run(cancel):
+            if running := await self._store.run(partial(self.review, key)):
                 await self._boundaries.ended(running)
+
+    async def _outlast(self, response: Response) -> bool:
+        """Wait for the response's end, unless it has a client. Says whether it has ended.
+
+        A server that has one says so. One that is silent is cancelling it, or is dead.
+        """
+        has_client = (response.owner, response.id) in self._clients
+        if response.ending or (not response.abandoned and (has_client or not response.attendants)):
+            return False
+        answer = self._answers.setdefault(response.id, asyncio.Event())
+        if not response.abandoned:
+            self._store.cluster.signal(_QUESTION, f"{response.id} {response.owner}")
+        async with asyncio.TaskGroup() as tasks:
+            waits = tasks.create_task(self._ended(response)), tasks.create_task(answer.wait())
+            done, _ = await asyncio.wait(
+                waits, timeout=self._longest_silence, return_when=asyncio.FIRST_COMPLETED
+            )
+            for wait in waits:
+                wait.cancel()
+        return waits[0] in done
+
+    async def _ended(self, response: Response) -> None:
+        with suppress(Refusal):  # the request meets it again
+            await self._boundaries.ended(response)
+
+    def _answer(self, question: str) -> None:
+        id, _, owner = question.partition(" ")
+        self._notice_leavers([(owner, id)])
+        if (owner, id) in self._clients:
+            self._store.cluster.signal(_ANSWER, id)
+
+    def _hear(self, response_id: str) -> None:
+        if answer := self._answers.pop(response_id, None):
+            answer.set()
+
+    def _notice_leavers(self, keys: Iterable[Key]) -> None:
+        """A retry can be here before the handler of its first try has heard of the disconnect."""
+        for client in [client for key in keys for client in self._clients.get(key, ())]:
+            if client.has_left():
+                client.leave()
+
+
+def _is_cut_off(session: SessionTransaction) -> bool:
+    """Whether its turn ran on a server that is gone, and so is about to fail."""
+    if (turn := session.head) is None or turn.status != "in_progress":
+        return False
+    return session.holder not in leases.living(session.tx)
 
 
 def _leads_to(tx: Transaction, response: Response, running: Response) -> bool:
@@ -96,13 +195,17 @@ class Client:
     def __exit__(self, *_: object) -> None:
         self.leave()
 
-    def attend(self, response: Response) -> None:
-        key = response.owner, response.id
-        if key not in self._attended:
+    def hold(self, response: Response) -> None:
+        """The part of `attend` that is safe before the response is committed."""
+        if (key := (response.owner, response.id)) not in self._attended:
             self._attended[key] = self._disconnects.purges.hold(response)
-            if not response.settings.background:
-                self._foreground.add(key)
-                self._disconnects.add(key, self)
+
+    def attend(self, response: Response) -> None:
+        self.hold(response)
+        key = response.owner, response.id
+        if not (response.settings.background or key in self._foreground):
+            self._foreground.add(key)
+            self._disconnects.add(key, self)
 
     def leave(self) -> None:
         while self._foreground:

@@ -16,11 +16,15 @@ from agent_sandbox.runtime.domain.content import (
     NativeCall,
     Usage,
 )
-from agent_sandbox.runtime.domain.errors import Failure
+from agent_sandbox.runtime.domain.errors import Failure, Invalid
 from agent_sandbox.runtime.domain.records import Ending, Item, SessionRecord
 from agent_sandbox.runtime.engine import SessionTransaction
+from agent_sandbox.runtime.store import leases
 from agent_sandbox.runtime.store.store import Transaction
 from agent_sandbox.runtime.store.table import Table
+
+NO_SERVER = 0
+"""The epoch of no server."""
 
 
 class ShellHalf(Struct, frozen=True):
@@ -60,6 +64,13 @@ class EndUser(Struct, frozen=True):
     def names(self) -> frozenset[str]:
         """One field replaces the other in the API, so a name means the same in either."""
         return frozenset(filter(None, (self.user, self.safety_identifier)))
+
+
+class Offer(Struct, frozen=True):
+    """Steering that the CLI has not taken yet. If it does, a successor begins with these inputs."""
+
+    steer_id: str
+    inputs: tuple[InputItem, ...]
 
 
 class Settings(Struct, frozen=True, kw_only=True):
@@ -128,6 +139,8 @@ class Response(SessionRecord, frozen=True, kw_only=True):
     after: int
     usage_before: Usage | None = None  # what the turn had used by then
     abandoned: bool = False  # its client left, and may never have learnt its id
+    attendants: tuple[int, ...] = ()  # the epochs of the servers on which a client waits for it
+    offers: dict[str, Offer] = {}  # by the id of each one's input to the session
 
     until: int | None = None
     ending: Ending | Literal["steered"] | None = None
@@ -137,6 +150,18 @@ class Response(SessionRecord, frozen=True, kw_only=True):
     calls: tuple[FunctionCall, ...] = ()  # what the next response must answer
     history_cut: bool = False  # as its turn's
     successor_id: str | None = None  # the response that steering began
+
+    @property
+    def running(self) -> Literal[True] | None:
+        """Never false, so that an index can leave out all that have ended."""
+        return None if self.ending else True
+
+    @property
+    def attendant(self) -> int | None:
+        """The server whose end may leave it with no client. None if it needs none."""
+        if self.settings.background or self.abandoned:
+            return None
+        return next(iter(self.attendants), NO_SERVER)
 
     @property
     def leads(self) -> bool:
@@ -149,6 +174,14 @@ class Response(SessionRecord, frozen=True, kw_only=True):
         return self.calls[0].call_id if self.calls else None
 
 
+class InTheWay(Invalid):
+    """A refusal that would not be, if another response's client turns out to have left."""
+
+    def __init__(self, response: Response, code: str, message: str, param: str | None) -> None:
+        super().__init__(code, message, param)
+        self.response = response
+
+
 class Request(Struct, frozen=True, kw_only=True):
     owner: str
     settings: Settings
@@ -156,6 +189,12 @@ class Request(Struct, frozen=True, kw_only=True):
     previous: Response | None = None
     previous_id: str | None = None  # as the caller wrote it, so it may name a compaction
     steering: Literal["queued"] | None = None
+
+
+def other_living(tx: Transaction, epochs: Iterable[int]) -> tuple[int, ...]:
+    """Those of the servers that are still at work, but for this one."""
+    others = [epoch for epoch in epochs if epoch != tx.epoch]
+    return tuple(filter(leases.living(tx).__contains__, others)) if others else ()
 
 
 class _Responses(Table[Response]):

@@ -2,6 +2,7 @@
 
 import asyncio
 from collections.abc import AsyncGenerator, Callable
+from contextlib import ExitStack
 from functools import partial
 from typing import NamedTuple
 
@@ -20,7 +21,7 @@ from agent_sandbox.runtime.responses.conversations import Conversations
 from agent_sandbox.runtime.responses.disconnects import Client, Disconnects
 from agent_sandbox.runtime.responses.output import Change, Outputs
 from agent_sandbox.runtime.responses.purges import Purges
-from agent_sandbox.runtime.responses.records import RESPONSES, InputItem, Request, Response
+from agent_sandbox.runtime.responses.records import RESPONSES, InputItem, Offer, Request, Response
 from agent_sandbox.runtime.secrets.sealing import Sealer
 from agent_sandbox.runtime.store.idempotency import keep
 from agent_sandbox.runtime.store.journal import Journal
@@ -52,7 +53,7 @@ class Responses:
         self._contexts = Contexts(self._outputs, sealer)
         self._purges = purges = Purges(config, store, engine)
         self._boundaries = Boundaries(store, engine, purges.attempts.wake)
-        self._disconnects = Disconnects(store, engine, self._boundaries, purges)
+        self._disconnects = Disconnects(config, store, engine, self._boundaries, purges)
         self._continuation = Continuation(
             config, engine, environments, sealer, self._contexts, purges
         )
@@ -76,22 +77,12 @@ class Responses:
         self._boundaries.observers.append(observe)
 
     async def recover(self) -> None:
-        """Comes before the engine's, which ends the turns that were cut off."""
+        """Comes before the engine's, so that no turn begins for a client that is gone."""
+        for part in (self._disconnects, self._boundaries, self._purges):
+            await part.recover()
 
-        def recover(tx: Transaction) -> None:
-            for record in self._engine.with_status(tx, "in_progress"):
-                response = RESPONSES.unfinished(tx, record.id)
-                if response and not response.settings.background:  # its client is gone
-                    session = self._engine.open(tx, record.id)
-                    RESPONSES.put(tx, replace(response, abandoned=True))
-                    if (turn := session.head) and turn.status != "in_progress":
-                        self._engine.submit(session, [Cancel()])
-            for record in self._engine.with_status(tx, "requires_action"):
-                if record.purpose == "responses":
-                    tx.after_commit(partial(self._boundaries.pauses.wake, record.id))
-
-        await self._store.run(recover)
-        await self._purges.recover()
+    async def drain(self) -> None:
+        await self._disconnects.drain()
 
     def start(self) -> None:
         for workers in self._workers:
@@ -174,15 +165,44 @@ class Responses:
             running = RESPONSES.unfinished(tx, session.id)
             if running and running.turn_id == response.turn_id:
                 [steer] = self._engine.submit(session, [Steer(Prompt((message,)))])
-                self._boundaries.expect(steer, steer_id, kept(session, inputs))
+                offers = running.offers | {steer.id: Offer(steer_id, kept(session, inputs))}
+                RESPONSES.put(tx, replace(running, offers=offers))
 
         messages = (item.content for item in inputs if isinstance(item.content, Message))
         message = Message(tuple(part for each in messages for part in each.parts))
         await self._store.run(offer)
 
-    def hold(self, response: Response) -> Callable[[], None]:
+    async def hold(self, response: Response) -> Callable[[], None]:
         """Keep an unstored response readable until what this returns is called."""
+        with ExitStack() as stack:
+            stack.callback(self._purges.hold(response))
+            if not response.settings.stored:
+                await self._store.run(partial(self._announce_hold, response))
+            return stack.pop_all().close
+
+    def hold_on(self, response: Response) -> Callable[[], None]:
+        """`hold`, for a response that a client of this server is attending."""
         return self._purges.hold(response)
+
+    async def rejoin(self, client: Client, owner: str, id: str) -> Response | None:
+        """Have a retry wait for the response of its first try. None if that is gone."""
+        try:
+            client.attend(response := await self.made(owner, id))
+        except NotFound:
+            return None
+
+        def announce(tx: Transaction) -> None:
+            if not response.settings.stored:
+                self._announce_hold(response, tx)
+            if not response.settings.background:
+                self._disconnects.review((owner, id), tx)
+
+        try:
+            await self._store.run(announce)
+        except NotFound:
+            await self._engine.removed(response.session_id)
+            return None
+        return response
 
     async def output(self, response: Response) -> Output:
         def read(tx: Transaction) -> Output:
@@ -216,7 +236,7 @@ class Responses:
             deletion.delete, engine=self._engine, purges=self._purges, response=response
         )
         while isinstance(outcome := await self._store.run(delete), Response):
-            release = self.hold(outcome)
+            release = await self.hold(outcome)
             try:
                 await self.cancel(outcome)
             finally:
@@ -229,7 +249,14 @@ class Responses:
         def begin(tx: Transaction) -> Response:
             response = start(tx)
             keep(tx, receipt, response.id, session_id=response.session_id)
+            client.hold(response)
             tx.after_commit(partial(client.attend, response))  # even if its request is cancelled
             return response
 
-        return await self._store.run(begin)
+        return await self._disconnects.run(begin)
+
+    def _announce_hold(self, response: Response, tx: Transaction) -> None:
+        session = self._engine.open(tx, response.session_id)
+        if session.record.deleted:
+            raise NotFound.resource(Response.NOUN)
+        self._purges.announce_hold(session)

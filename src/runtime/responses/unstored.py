@@ -36,7 +36,7 @@ class Unstored:
             return
         releases = self._chains.pop(lane).releases if lane in self._chains else {}
         if response.session_id not in releases:
-            releases[response.session_id] = self._responses.hold(response)
+            releases[response.session_id] = self._responses.hold_on(response)
         self._chains[lane] = _Chain(response, releases)
         if len(self._chains) > MOST_LANES:
             self.drop(next(iter(self._chains)))

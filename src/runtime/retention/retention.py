@@ -14,6 +14,7 @@ from agent_sandbox.runtime.domain.paging import Window
 from agent_sandbox.runtime.domain.records import Session
 from agent_sandbox.runtime.engine import Engine
 from agent_sandbox.runtime.responses.records import RESPONSES
+from agent_sandbox.runtime.store.due import exclusively
 from agent_sandbox.runtime.store.session_row import last_activity
 from agent_sandbox.runtime.store.store import Store, Transaction
 from agent_sandbox.runtime.store.table import R, Table
@@ -70,8 +71,11 @@ class Retention:
         return ids, tally
 
     async def _sweep(self, age: timedelta) -> None:
-        if tally := await self.prune(age):
-            log.info("Deleted %s, past ABX_AGENTS_RETENTION.", described(tally))
+        if self._engine.is_stopping:
+            return
+        async with exclusively(self._store, "retention") as is_ours:
+            if is_ours and (tally := await self.prune(age)):
+                log.info("Deleted %s, past ABX_AGENTS_RETENTION.", described(tally))
         self._sweeps.wake_after(min(_SWEEP_SECONDS, age.total_seconds()), age)
 
 

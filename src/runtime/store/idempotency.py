@@ -68,6 +68,11 @@ def keep(tx: Transaction, receipt: Receipt | None, result_id: str, **holder: str
         _RECEIPTS.put(tx, replace(receipt, result_id=result_id, **holder))
 
 
+def has_key(tx: Transaction, session_id: str, result_id: str) -> bool:
+    """Whether a retry could find this result of a session's."""
+    return any(each.result_id == result_id for each in _RECEIPTS.all(tx, session_id=session_id))
+
+
 def _used() -> Conflict:
     message = "This Idempotency-Key was already used with a different body."
     return Conflict("idempotency.mismatch", message)

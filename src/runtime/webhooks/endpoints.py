@@ -1,5 +1,7 @@
 """Where an owner wants to be told, and of what."""
 
+import asyncio
+import math
 import secrets
 import time
 from base64 import b64encode
@@ -19,6 +21,10 @@ from agent_sandbox.runtime.store.table import Table
 
 OVERLAP_SECONDS = 24 * 3600
 MOST_OLD_SECRETS = 8  # each adds a signature to a header
+
+_TRUSTED_SECONDS = 0.25
+"""How long a server that shares the store goes on believing that an owner has no endpoint, so that
+busy owners' turns need not ask. Making one takes as long, so no server can then miss it."""
 
 
 class OldSecret(Struct, frozen=True):
@@ -64,13 +70,14 @@ class Endpoints:
     def __init__(self, config: Config, store: Store) -> None:
         self._config = config
         self._store = store
-        self._owners: set[str] = set()  # who may have any, so that others' turns need not ask
-
-    async def recover(self) -> None:
-        self._owners.update(each.owner for each in await self._store.read(ENDPOINTS.all))
+        self._none_until: dict[str, float] = {}  # by owner
 
     def subscribed(self, tx: Transaction, owner: str, event_type: str) -> list[Endpoint]:
-        endpoints = ENDPOINTS.pin_all(tx, owner=owner) if owner in self._owners else []
+        if (now := time.monotonic()) < self._none_until.get(owner, 0):
+            return []
+        if not (endpoints := ENDPOINTS.pin_all(tx, owner=owner)):
+            is_shared = self._store.cluster.is_shared
+            self._none_until[owner] = now + _TRUSTED_SECONDS if is_shared else math.inf
         return [endpoint for endpoint in endpoints if event_type in endpoint.event_types]
 
     async def get(self, owner: str, id: str) -> Endpoint:
@@ -85,11 +92,14 @@ class Endpoints:
             most = self._config.max_webhook_endpoints
             if ENDPOINTS.count(tx, owner=endpoint.owner) >= most:
                 raise Invalid.limit("webhook endpoints", most, "ABX_AGENTS_MAX_WEBHOOK_ENDPOINTS")
+            self._none_until.pop(endpoint.owner, None)
             return ENDPOINTS.put(tx, endpoint)
 
         check_url(self._config, endpoint.url, "url")
-        self._owners.add(endpoint.owner)
-        return await self._store.run(add)
+        await self._store.run(add)
+        if self._store.cluster.is_shared:
+            await asyncio.sleep(_TRUSTED_SECONDS)
+        return endpoint
 
     async def update(self, owner: str, id: str, change: Callable[[Endpoint], Endpoint]) -> Endpoint:
         def update(tx: Transaction) -> Endpoint:

@@ -3,10 +3,9 @@
 import asyncio
 import logging
 import time
-from collections import deque
 from contextlib import suppress
 from functools import partial
-from typing import ClassVar
+from typing import ClassVar, Literal, NamedTuple
 
 from msgspec.structs import replace
 
@@ -17,10 +16,12 @@ from agent_sandbox.runtime.domain.record import Record
 from agent_sandbox.runtime.engine import Engine, SessionTransaction
 from agent_sandbox.runtime.net.outbound import Outbound
 from agent_sandbox.runtime.secrets.sealing import Sealer
+from agent_sandbox.runtime.store import leases
+from agent_sandbox.runtime.store.due import lanes_due, next_due
 from agent_sandbox.runtime.store.store import Store, Transaction
 from agent_sandbox.runtime.store.table import Table
 from agent_sandbox.runtime.store.workers import Workers
-from agent_sandbox.runtime.webhooks.endpoints import Endpoint, Endpoints
+from agent_sandbox.runtime.webhooks.endpoints import ENDPOINTS, Endpoint, Endpoints
 from agent_sandbox.runtime.webhooks.notices import Notice, event_type_of
 from agent_sandbox.runtime.webhooks.sender import Sender, Unreachable
 from agent_sandbox.runtime.workspaces.environments import Environments
@@ -28,11 +29,14 @@ from agent_sandbox.runtime.workspaces.environments import Environments
 ATTEMPTS = 17  # nearly four days by default, which outlasts a long weekend
 LANES_PER_ENDPOINT = 4
 
+_AHEAD_SECONDS = 60  # how far one look for deliveries reaches
+_TOPIC = "webhooks"
+
 log = logging.getLogger(__name__)
 
 Lane = tuple[str, int]
-"""Sends one delivery at a time to one endpoint. A session keeps to one lane, so that its events
-go out in order, and a receiver that hangs blocks no lanes but its own."""
+"""Sends one delivery at a time to one endpoint, from the server that has its lease. A session keeps
+to one lane, so that its events go out in order, and a receiver that hangs blocks only its own."""
 
 
 class Delivery(Record, frozen=True, kw_only=True):
@@ -43,11 +47,19 @@ class Delivery(Record, frozen=True, kw_only=True):
     endpoint_id: str
     notice: Notice
     attempts: int = 0
-    due_at: float = 0
+    due_at: float = 0  # so first attempts go by their ids, whatever any clock says
 
     @property
-    def lane(self) -> Lane:
-        return self.endpoint_id, hash(self.notice.session_id) % LANES_PER_ENDPOINT
+    def lane(self) -> int:
+        return int(self.notice.session_id[-1], 16) % LANES_PER_ENDPOINT
+
+
+_Outcome = Literal["delivered", "retried", "abandoned"]
+
+
+class _Attempt(NamedTuple):
+    delivery: Delivery
+    endpoint: Endpoint
 
 
 _DELIVERIES = Table(Delivery)
@@ -67,23 +79,26 @@ class Webhooks:
         self.outcomes = {"delivered": 0, "retried": 0, "abandoned": 0}  # attempts since the start
         self._config = config
         self._store = store
+        self._engine = engine
         self._environments = environments
         self._sender = Sender(config, sealer, outbound)
-        self._lanes: dict[Lane, deque[Delivery]] = {}
-        self._workers = Workers(self._drain)
+        self._lanes = Workers(self._drain)
+        self._search: Workers[None] = Workers(self._find_lanes)
         engine.observe(self._observe)
+        store.cluster.listen(_TOPIC, self._take_over)
+        store.cluster.on_loss(self._stop_sending)
 
     async def recover(self) -> None:
-        await self.endpoints.recover()
-        for delivery in await self._store.read(_DELIVERIES.all):
-            self._schedule(delivery)
+        self._search.wake(None)
 
     def start(self) -> None:
-        self._workers.start()
+        self._search.start()
+        self._lanes.start()
 
     async def close(self) -> None:
-        """What is still unsent goes out after the next start."""
-        await self._workers.close()
+        """What is still unsent goes out from another server, or after the next start."""
+        await self._search.close()
+        await self._lanes.close()
 
     async def pending(self) -> int:
         return await self._store.read(_DELIVERIES.count)
@@ -114,55 +129,81 @@ class Webhooks:
         for endpoint in subscribers:
             id, tx = session.new_id(Delivery), session.tx
             delivery = Delivery(id=id, owner=endpoint.owner, endpoint_id=endpoint.id, notice=notice)
-            tx.after_commit(partial(self._schedule, _DELIVERIES.put(tx, delivery)))
+            _DELIVERIES.put(tx, delivery)
+            tx.after_commit(partial(self._lanes.wake, (endpoint.id, delivery.lane)))
 
-    def _schedule(self, delivery: Delivery) -> None:
-        if (wait := delivery.due_at - time.time()) > 0:
-            asyncio.get_running_loop().call_later(wait, self._enqueue, delivery)
-        else:
-            self._enqueue(delivery)
+    def _take_over(self, _: str) -> None:
+        if not self._engine.is_stopping:
+            self._search.wake(None)
 
-    def _enqueue(self, delivery: Delivery) -> None:
-        self._lanes.setdefault(delivery.lane, deque()).append(delivery)
-        self._workers.wake(delivery.lane)
+    async def _stop_sending(self) -> None:
+        await asyncio.gather(*map(self._lanes.stop, self._lanes.busy))
+
+    async def _find_lanes(self, _: None) -> None:
+        until = time.time() + _AHEAD_SECONDS
+        lanes, later = await self._store.read(
+            lambda tx: (lanes_due(tx, until), next_due(tx, Delivery, after=until))
+        )
+        for lane in lanes:
+            self._lanes.wake(lane)
+        if later:
+            self._search.wake_after(later.at - time.time(), None)
 
     async def _drain(self, lane: Lane) -> None:
         """A delivery leaves its lane only once its outcome is stored."""
-        while deliveries := self._lanes.get(lane):
-            with suppress(NotFound):  # its endpoint was deleted, and the delivery with it
-                await self._attempt(deliveries[0])
-            deliveries.popleft()
-        self._lanes.pop(lane, None)
+        attempt = await self._store.run(partial(self._next, lane))
+        while attempt:
+            fault = await self._post(attempt)
+            attempt = await self._store.run(partial(self._settle, lane, attempt.delivery, fault))
 
-    async def _attempt(self, delivery: Delivery) -> None:
-        endpoint = await self.endpoints.get(delivery.owner, delivery.endpoint_id)
+    def _next(self, lane: Lane, tx: Transaction) -> _Attempt | None:
+        """The lane's lease is held from its first attempt until this gives none."""
+        endpoint_id, number = lane
+        name = f"webhooks {endpoint_id} {number}"
+        if not leases.take(tx, name):
+            return None  # its holder looks again before it lets go
+        if due := next_due(tx, Delivery, endpoint_id=endpoint_id, lane=number):
+            if (wait := due.at - time.time()) > 0:
+                tx.after_commit(partial(self._lanes.wake_after, wait, lane))
+            elif self._engine.is_stopping and len(leases.living(tx)) > 1:
+                tx.after_commit(partial(self._store.cluster.signal, _TOPIC))
+            else:
+                with suppress(NotFound):  # its endpoint was deleted, and the delivery with it
+                    delivery = _DELIVERIES.get(tx, due.owner, due.id)
+                    return _Attempt(delivery, ENDPOINTS.get(tx, due.owner, endpoint_id))
+        leases.release(tx, name)
+        return None
+
+    async def _post(self, attempt: _Attempt) -> str | None:
+        """What went wrong, if anything did."""
         try:
-            status = await self._sender.post(endpoint, delivery.notice)
+            status = await self._sender.post(attempt.endpoint, attempt.delivery.notice)
         except Unreachable as error:
-            await self._back_off(delivery, error.message)
-            return
-        if 200 <= status < 300:
-            await self._store.run(lambda tx: _DELIVERIES.clear(tx, id=delivery.id))
-            self.outcomes["delivered"] += 1
-        else:
-            await self._back_off(delivery, f"The endpoint answered {status}.")
+            return error.message
+        return None if 200 <= status < 300 else f"The endpoint answered {status}."
 
-    async def _back_off(self, delivery: Delivery, reason: str) -> None:
-        attempts = delivery.attempts + 1
-
-        def put_off(tx: Transaction) -> Delivery:
-            due_at = time.time() + self._config.webhook_retry_delay * 2**delivery.attempts
+    def _settle(
+        self, lane: Lane, delivery: Delivery, fault: str | None, tx: Transaction
+    ) -> _Attempt | None:
+        """Store an attempt's outcome, and go on to the next."""
+        outcome: _Outcome = "delivered"
+        if fault:
+            outcome = "retried" if delivery.attempts + 1 < ATTEMPTS else "abandoned"
+        with suppress(NotFound):
             stored = _DELIVERIES.take(tx, delivery.owner, delivery.id)
-            return _DELIVERIES.put(tx, replace(stored, attempts=attempts, due_at=due_at))
+            if outcome == "retried":
+                due_at = time.time() + self._config.webhook_retry_delay * 2**stored.attempts
+                _DELIVERIES.put(tx, replace(stored, attempts=stored.attempts + 1, due_at=due_at))
+            else:
+                _DELIVERIES.clear(tx, id=stored.id)
+            tx.after_commit(partial(self._report, delivery, outcome, fault))
+        return self._next(lane, tx)
 
-        if attempts < ATTEMPTS:
-            outcome = "retried"
-            self._schedule(await self._store.run(put_off))
-        else:
-            outcome = "abandoned"
-            await self._store.run(lambda tx: _DELIVERIES.clear(tx, id=delivery.id))
+    def _report(self, delivery: Delivery, outcome: _Outcome, fault: str | None) -> None:
         self.outcomes[outcome] += 1
-        log.warning(
-            "Webhook %s to %s is %s after attempt %d of %d. %s",
-            *(delivery.notice.id, delivery.endpoint_id, outcome, attempts, ATTEMPTS, reason),
-        )
+        if fault:
+            log.warning(
+                "Webhook %s to %s is %s after attempt %d of %d. %s",
+                *(delivery.notice.id, delivery.endpoint_id, outcome),
+                *(delivery.attempts + 1, ATTEMPTS, fault),
+            )
