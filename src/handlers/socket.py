@@ -26,7 +26,7 @@ class Socket(Protocol):
     def keeps(self, size: int) -> None:
         """Say how many bytes of earlier events the handler holds now, for the server's budget."""
 
-    def slot(self) -> AbstractContextManager[None]:
+    async def slot(self) -> AbstractContextManager[object]:
         """Holds a place among the caller's concurrent POSTs to this path, or raises `Refusal`."""
 
 

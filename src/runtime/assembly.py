@@ -38,6 +38,7 @@ from agent_sandbox.runtime.secrets.vaults import Vaults
 from agent_sandbox.runtime.sessions.definitions import Definitions
 from agent_sandbox.runtime.sessions.sessions import Sessions
 from agent_sandbox.runtime.store import leases
+from agent_sandbox.runtime.store.admissions import Admissions
 from agent_sandbox.runtime.store.database import database_of
 from agent_sandbox.runtime.store.idempotency import Idempotency
 from agent_sandbox.runtime.store.journal import Journal
@@ -93,6 +94,7 @@ class Assembly:
     spending: Spending
     expiry: Expiry
     retention: Retention
+    admissions: Admissions
     recoveries: Workers[Callable[[], Awaitable[None]]]
 
     async def recover(self) -> None:
@@ -108,7 +110,8 @@ class Assembly:
         await runtime.webhooks.recover()
         await runtime.responses.recover()
         await self.graders.recover()
-        await self.expiry.recover()
+        await self.spending.recover()
+        await self.admissions.recover()
         await self.engine.recover()
 
     async def settle(self) -> None:
@@ -127,6 +130,7 @@ class Assembly:
         self.spending.start()
         self.expiry.start()
         self.retention.start()
+        self.admissions.start()
         self.runtime.automations.start()
         self.runtime.uploads.expiries.start()
 
@@ -187,6 +191,8 @@ async def construct(config: Config) -> AsyncIterator[Assembly]:
         closing(expiry.close)
         retention = Retention(config.retention, store, engine)
         closing(retention.close)
+        admissions = Admissions(store)
+        closing(admissions.close)
         memory, history = MemoryStores(config, store), HistoryStores(config, store)
         serve_tools(engine, memory, history)
         closing(memory.close)
@@ -235,5 +241,6 @@ async def construct(config: Config) -> AsyncIterator[Assembly]:
             spending=spending,
             expiry=expiry,
             retention=retention,
+            admissions=admissions,
             recoveries=recoveries,
         )

@@ -21,7 +21,7 @@ _COMMANDS = {
     "check-config": "try the server's start with these settings, without serving",
     "doctor": "check all that a turn needs, and say how to mend what is wrong",
     "backup": "copy the state directory, also while a server uses it",
-    "prune": "delete sessions and responses that have long been unused; stop the server first",
+    "prune": "delete sessions and responses that have long been unused",
     "vacuum": "rewrite the database, so that nothing deleted is left in it; stop the server first",
     "migrate-to": "move the records from SQLite to PostgreSQL; stop the server first",
 }

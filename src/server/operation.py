@@ -48,8 +48,9 @@ class Operation:
         self._can_succeed = min(declared["responses"]) < "400"
 
     async def answer(self, exchange: Exchange) -> None:
-        self.gate.admit(exchange.identity)
-        with self.gate.slot(exchange.identity), Claim(exchange.budget) as claim:
+        identity, admissions = exchange.identity, self._traffic.admissions
+        await self.gate.admit(identity, admissions)
+        with await self.gate.slot(identity, admissions), Claim(exchange.budget) as claim:
             call = await self._call(exchange, claim)
             if not exchange.only_reads:
                 self._traffic.check_can_run(self.gate.endpoint, call.body)

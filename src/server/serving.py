@@ -121,6 +121,7 @@ class _Server(uvicorn.Server):
                 async with asyncio.timeout(seconds):
                     await self._engine.drain()
                     await self._traffic.runtime.environments.drain()
+                    await self._traffic.runtime.responses.drain()
                     await self._traffic.finish()
         finally:
             self.should_exit = True

@@ -151,6 +151,11 @@ def _runtime_config(given: dict[str, str]) -> Config:
         raise ConfigError("ABX_AGENTS_PEER_URL must look like http://10.0.0.5:8000.")
     if config.database_url:
         check_database_url(config.database_url, "ABX_AGENTS_DATABASE_URL")
+        if Feature.DURABLE_VAULTS not in config.features:
+            raise ConfigError(
+                "With -durable_vaults in ABX_AGENTS_FEATURES a vault is in one server's memory, "
+                "where the others on ABX_AGENTS_DATABASE_URL could not use it. Remove one of them."
+            )
     return config
 
 

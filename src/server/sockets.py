@@ -125,14 +125,14 @@ class Connection:
         addressed = {"stream_id": lane} if isinstance(lane, str) else {}
         await self.send({"type": "error", "status": error.status, **error.body, **addressed})
 
-    @contextmanager
-    def slot(self) -> Iterator[None]:
+    async def slot(self) -> ExitStack:
+        gate, identity = self._gates[-1], self._exchange.identity
         with ExitStack() as stack:
-            with self._audited(self._gates[-1]):
-                stack.enter_context(self._gates[-1].slot(self._exchange.identity))
+            with self._audited(gate):
+                stack.enter_context(await gate.slot(identity, self._traffic.admissions))
             stack.enter_context(self._traffic.responding())
-            self._gates[-1].audit(self._exchange.identity, 200, None)
-            yield
+            gate.audit(identity, 200, None)
+            return stack.pop_all()
 
     @contextmanager
     def _audited(self, gate: Gate) -> Iterator[None]:
@@ -153,7 +153,7 @@ class Connection:
         try:
             for gate in self._gates:
                 with self._audited(gate):
-                    gate.admit(self._exchange.identity)
+                    await gate.admit(self._exchange.identity, self._traffic.admissions)
                     check_size(len(data), gate.rule.max_request_bytes)
             claim.request(len(data))
             with self._audited(self._gates[-1]):

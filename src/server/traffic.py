@@ -38,6 +38,7 @@ class Traffic:
         self.assembly = assembly
         self.runtime = assembly.runtime
         self.cluster = assembly.store.cluster
+        self.admissions = assembly.admissions
         self.synced = assembly.store.synced
         self.budget = Budget(settings.http.max_bytes_in_flight)
         self.metrics = Metrics(

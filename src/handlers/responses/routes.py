@@ -14,6 +14,7 @@ from agent_sandbox.handlers.responses.requests import read_request
 from agent_sandbox.handlers.unimplemented import require
 from agent_sandbox.handlers.wire import deleted, listing, marked
 from agent_sandbox.runtime.domain.config import Feature
+from agent_sandbox.runtime.domain.errors import NotFound
 from agent_sandbox.runtime.domain.paging import page_of
 from agent_sandbox.runtime.domain.records import Receipt
 from agent_sandbox.runtime.responses.disconnects import Client
@@ -63,7 +64,7 @@ async def agents_responses_get(call: Call) -> Reply:
     response = await _named(call)
     if call.query.get("stream"):
         frames = _frames(call, response, call.query.get("starting_after", -1))
-        return Stream(frames, on_close=call.runtime.responses.hold(response))
+        return Stream(frames, on_close=await call.runtime.responses.hold(response))
     return await _shown(call, response)
 
 
@@ -75,7 +76,7 @@ async def agents_responses_input_items(call: Call) -> Json:
 async def agents_responses_cancel(call: Call) -> Json:
     response = await _named(call)
     with ExitStack() as stack:
-        stack.callback(call.runtime.responses.hold(response))
+        stack.callback(await call.runtime.responses.hold(response))
         return await _shown(call, await call.runtime.responses.cancel(response))
 
 
@@ -106,10 +107,12 @@ async def start_once(
     responses, keyed = call.runtime.responses, "idempotency-key" in call.headers
     client = stack.enter_context(responses.client(call.has_left, retries=keyed))
     await responses.settled(call.owner, keyed)
-    if (id := await call.once(scope, action)) in made:
-        return made[id], True
-    client.attend(earlier := await responses.made(call.owner, id))
-    return earlier, False
+    for _ in range(2):  # a key is free again if its unstored response has just gone
+        if (id := await call.once(scope, action)) in made:
+            return made[id], True
+        if earlier := await responses.rejoin(client, call.owner, id):
+            return earlier, False
+    raise NotFound.resource(Response.NOUN)
 
 
 async def _shown(call: Call, response: Response) -> Json:

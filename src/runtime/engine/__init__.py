@@ -13,9 +13,10 @@ from agent_sandbox.runtime.engine.commands import (
 )
 from agent_sandbox.runtime.engine.engine import Engine, Load
 from agent_sandbox.runtime.engine.secrets import as_written, redacted
-from agent_sandbox.runtime.engine.transaction import SessionTransaction
+from agent_sandbox.runtime.engine.transaction import INTERRUPTED, SessionTransaction
 
 __all__ = [
+    "INTERRUPTED",
     "Action",
     "Arguments",
     "BuiltinTool",

@@ -180,7 +180,6 @@ class Sessions:
 
         await self._store.run(delete)
         self._spending.forget(id)
-        self._expiry.forget(id)
         await self._engine.removed(id)
 
     async def get(self, owner: str, id: str) -> SessionView:

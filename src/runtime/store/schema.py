@@ -72,6 +72,20 @@ servers = Table(  # those that share a PostgreSQL. On SQLite it stays empty.
     _typed("expires_at", Double),  # in seconds, by the database's clock
 )
 leases = Table("leases", metadata, _text("name", key=True), _typed("holder", BigInteger))
+recent_requests = Table(  # these two are for the policy's limits, and stay empty on SQLite too
+    "recent_requests",
+    metadata,
+    _text("key", key=True),
+    _typed("number", BigInteger, key=True),
+    _typed("at", Double),
+)
+running_requests = Table(
+    "running_requests",
+    metadata,
+    _text("key", key=True),
+    _typed("holder", BigInteger, key=True),
+    _typed("requests", Integer),
+)
 
 _records("definitions", Index("definitions_by_owner", "owner", "id"))
 _records("templates", Index("templates_by_owner", "owner", "id"))
@@ -105,7 +119,10 @@ _records(
 _records(
     "deliveries",
     _within("endpoint_id", "webhook_endpoints"),
-    Index("deliveries_by_endpoint", "endpoint_id", "id"),
+    _typed("lane", Integer),
+    _typed("due_at", Double),
+    Index("deliveries_by_lane", "endpoint_id", "lane", "due_at", "id"),
+    Index("deliveries_by_time", "due_at", "id"),
 )
 _records(
     "environments",
@@ -202,7 +219,9 @@ _session_records("outcomes", Index("outcomes_by_session", "session_id"))
 _session_records(
     "evaluations",
     _text("outcome_id"),
+    _text("status"),
     Index("evaluations_by_outcome", "session_id", "outcome_id", "id"),
+    Index("evaluations_by_status", "status"),
 )
 _session_records("artifacts", Index("artifacts_by_session", "session_id", "id"))
 _session_records(
@@ -212,6 +231,9 @@ _session_records(
     _typed("leads", Boolean),
     _text("call_id", nullable=True),
     _text("history_key", nullable=True),
+    Column("running", Boolean),  # null once it has ended
+    Column("attendant", BigInteger),
+    _sparse("responses_by_running", "attendant", only="running"),
     Index("responses_by_history", "history_key", "id"),
     Index("responses_by_session", "session_id", "id"),
     Index("responses_by_chain", "chain_id", "id"),
@@ -274,6 +296,8 @@ Table(
     _within("id", "sessions", key=True),
     _text("owner"),
     _typed("body", LargeBinary),
+    _typed("due_at", Double),
+    Index("expiry_checks_by_time", "due_at", "id"),
 )
 Table(
     "purges",
@@ -281,6 +305,7 @@ Table(
     _within("id", "sessions", key=True),
     _text("owner"),
     _typed("body", LargeBinary),
+    _typed("keeper", BigInteger),
 )
 automations = _records(
     "automations",

@@ -37,6 +37,8 @@ def upgrade() -> None:
     _add_leases()
     _add_turn_totals()
     _summarise_sessions()
+    _index_owed_work()
+    _add_request_counts()
     op.drop_index("turns_by_end")
     op.add_column("responses", sa.Column("history_key", sa.Text()))
     op.create_index("responses_by_history", "responses", ["history_key", "id"])
@@ -111,6 +113,42 @@ def _add_leases() -> None:
     op.execute("UPDATE sessions SET holder = 0 WHERE status = 'in_progress'")
 
 
+def _index_owed_work() -> None:
+    def add(table: str, name: str, kind: Any) -> None:
+        op.add_column(table, sa.Column(name, kind, nullable=False, server_default=sa.text("0")))
+
+    def field(path: str) -> str:
+        return f"json_extract(CAST(body AS TEXT), '$.{path}')"
+
+    add("deliveries", "lane", sa.Integer)
+    add("deliveries", "due_at", sa.Double)
+    digit = f"instr('123456789abcdef', substr({field('notice.session_id')}, -1))"
+    op.execute(f"UPDATE deliveries SET lane = {digit} % 4, due_at = COALESCE({field('due_at')}, 0)")
+    op.drop_index("deliveries_by_endpoint")
+    op.create_index("deliveries_by_lane", "deliveries", ["endpoint_id", "lane", "due_at", "id"])
+    op.create_index("deliveries_by_time", "deliveries", ["due_at", "id"])
+    add("purges", "keeper", sa.BigInteger)
+    op.add_column("responses", sa.Column("running", sa.Boolean))
+    op.add_column("responses", sa.Column("attendant", sa.BigInteger))
+    op.execute(
+        "UPDATE responses SET running = 1, "
+        f"attendant = CASE WHEN {field('settings.background')} THEN NULL ELSE 0 END "
+        "WHERE session_id IN (SELECT id FROM sessions WHERE status != 'idle') "
+        f"AND {field('ending')} IS NULL"
+    )
+    is_set = sa.text("running IS NOT NULL")
+    op.create_index("responses_by_running", "responses", ["attendant"], sqlite_where=is_set)
+
+
+def _add_request_counts() -> None:
+    for table, part, value in (
+        ("recent_requests", "number", sa.Column("at", sa.Double, nullable=False)),
+        ("running_requests", "holder", sa.Column("requests", sa.Integer, nullable=False)),
+    ):
+        key = sa.Column("key", sa.Text, primary_key=True)
+        op.create_table(table, key, sa.Column(part, sa.BigInteger, primary_key=True), value)
+
+
 def _add_expiry_checks() -> None:
     session = sa.ForeignKey("sessions.id", ondelete="CASCADE")
     op.create_table(
@@ -118,7 +156,9 @@ def _add_expiry_checks() -> None:
         sa.Column("id", sa.Text, session, primary_key=True),
         sa.Column("owner", sa.Text, nullable=False),
         sa.Column("body", sa.LargeBinary, nullable=False),
+        sa.Column("due_at", sa.Double, nullable=False),
     )
+    op.create_index("expiry_checks_by_time", "expiry_checks", ["due_at", "id"])
 
 
 def _add_outcomes() -> None:
@@ -135,7 +175,10 @@ def _add_outcomes() -> None:
 
     create("outcomes")
     op.create_index("outcomes_by_session", "outcomes", ["session_id"])
-    create("evaluations", sa.Column("outcome_id", sa.Text, nullable=False))
+    create(
+        "evaluations", *(sa.Column(n, sa.Text, nullable=False) for n in ("outcome_id", "status"))
+    )
+    op.create_index("evaluations_by_status", "evaluations", ["status"])
     op.create_index("evaluations_by_outcome", "evaluations", ["session_id", "outcome_id", "id"])
 
 
