@@ -5,10 +5,9 @@ from functools import cache
 from pathlib import Path
 from typing import Any
 
-import yaml
-
 from agent_sandbox.handlers.call import Json
 from agent_sandbox.runtime.domain.config import Feature
+from agent_sandbox.server import yaml_values
 
 _PACKAGE = Path(__file__).resolve().parents[1]
 _METHODS = ("get", "post", "put", "patch", "delete")
@@ -20,7 +19,7 @@ def source_document() -> Json:
     """A wheel holds the file; a checkout has it beside `src`."""
     packaged = _PACKAGE / "agents.yaml"
     file = packaged if packaged.exists() else _PACKAGE.parent / "openapi" / "agents.yaml"
-    document: Json = yaml.load(file.read_bytes(), yaml.CSafeLoader)
+    document: Json = yaml_values.load(file.read_bytes())
     return document
 
 
