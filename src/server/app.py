@@ -23,8 +23,8 @@ from agent_sandbox.server.operation import Operation
 from agent_sandbox.server.system import System
 from agent_sandbox.server.traffic import Traffic
 
-# connexion 3.4 would load three HTTP clients and Jinja, for 13 MB and a seventh of the start.
-with left_out("httpx", "jinja2", "requests", "starlette.testclient"):
+# connexion 3.4 would load three HTTP clients, Jinja and Werkzeug: 15 MB, and a fifth of the start.
+with left_out("httpx", "jinja2", "requests", "starlette.testclient", "werkzeug", "werkzeug.local"):
     from connexion.middleware.routing import RoutingAPI
     from connexion.operations import AbstractOperation
     from connexion.resolver import Resolver

@@ -10,12 +10,12 @@ class _Absent(ModuleType):
     def __getattr__(self, name: str) -> object:
         if name.startswith("__"):
             raise AttributeError(name)
-        return None
+        return lambda *_, **__: None
 
 
 @contextmanager
 def left_out(*names: str) -> Iterator[None]:
-    """Imports inside find only `None` in these modules. Later imports get the real ones."""
+    """Imports inside find only idle functions in these modules. Later ones get the real thing."""
     absent = {name: _Absent(name) for name in names if name not in sys.modules}
     sys.modules.update(absent)
     try:

@@ -21,20 +21,20 @@ class LogSync:
         sync(log.parent)
         self._thread = ThreadPoolExecutor(1, "sync")  # of its own, so no file work is ahead of it
         self._running: asyncio.Task[None] | None = None
-        self._commits = 1  # what the last server wrote may not be on the disk either
+        self.commits = 1  # what the last server wrote may not be on the disk either
         self._synced = 0
         self.failure: OSError | None = None
         """Linux reports a failed write once and never repeats it, so no later sync proves a thing.
         This stands until a checkpoint has emptied the log."""
 
     def note_commit(self) -> None:
-        self._commits += 1
+        self.commits += 1
 
     def note_emptied(self) -> None:
         self.failure = None
 
     async def wait(self) -> None:
-        wanted = self._commits
+        wanted = self.commits
         while self._synced < wanted:
             if self.failure:
                 raise StorageError(self.failure.strerror)
@@ -48,7 +48,7 @@ class LogSync:
         os.close(self._descriptor)
 
     async def _sync(self) -> None:
-        covered, loop = self._commits, asyncio.get_running_loop()
+        covered, loop = self.commits, asyncio.get_running_loop()
         try:
             await loop.run_in_executor(self._thread, _sync_data, self._descriptor)
             self._synced = covered
