@@ -12,7 +12,6 @@ from agent_sandbox.runtime.disk.state_directory import StateDirectory
 from agent_sandbox.runtime.domain.config import Config
 from agent_sandbox.runtime.domain.errors import ConfigError
 from agent_sandbox.runtime.gateway import failures
-from agent_sandbox.runtime.gateway.bridge.checks import check
 from agent_sandbox.runtime.gateway.models import bearer
 from agent_sandbox.runtime.net.outbound import PROXY_SCHEMES, Outbound
 from agent_sandbox.runtime.secrets.sealing import sealer_for
@@ -103,6 +102,8 @@ def _of_bridge(runtime: Runtime) -> list[Finding]:
     bridge = runtime.config.bridge
     if bridge is None:
         return []
+    from agent_sandbox.runtime.gateway.bridge.checks import check  # which loads Jinja
+
     try:
         warnings = check(bridge, runtime.config.environ)
     except ConfigError as error:

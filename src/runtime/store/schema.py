@@ -9,6 +9,7 @@ from sqlalchemy import (
     BigInteger,
     Boolean,
     Column,
+    Connection,
     Double,
     ForeignKey,
     Index,
@@ -17,6 +18,7 @@ from sqlalchemy import (
     MetaData,
     Table,
     Text,
+    event,
     text,
 )
 from sqlalchemy.schema import SchemaItem
@@ -47,8 +49,13 @@ def _within(name: str, parent: str, *, nullable: bool = False, key: bool = False
 
 def _sparse(name: str, *columns: str, only: str) -> Index:
     """An index of the few rows in which a column is set."""
-    is_set = text(f"{only} IS NOT NULL")
-    return Index(name, *columns, sqlite_where=is_set, postgresql_where=is_set)
+
+    def narrow(index: Index, connection: Connection, **_: object) -> None:
+        # Not before: to name PostgreSQL's option would load its dialect on SQLite too.
+        index.dialect_options[connection.dialect.name]["where"] = text(f"{only} IS NOT NULL")
+
+    event.listen(index := Index(name, *columns), "before_create", narrow)
+    return index
 
 
 def _records(name: str, *items: SchemaItem) -> Table:
