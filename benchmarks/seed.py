@@ -9,7 +9,7 @@ from typing import Any, NamedTuple
 
 import msgspec
 from msgspec.structs import replace
-from sqlalchemy import Boolean, Column, Integer, LargeBinary
+from sqlalchemy import Column, LargeBinary, Text
 
 from agent_sandbox.runtime.disk.state_directory import StateDirectory
 from agent_sandbox.runtime.domain.agents import Definition
@@ -27,6 +27,8 @@ from tests.support.server import Server
 
 _DAY = 24 * 3600
 _RECORDS = 256  # ids that a copy has to itself
+# The numbers that are made from a session's id, and by how much they differ from copy to copy.
+_STRIDES = {"sessions.last_record": _RECORDS, "search_terms.number": _RECORDS << 10}
 _decode = msgspec.json.Decoder(list[Event]).decode
 
 
@@ -71,15 +73,16 @@ def _multiply(database: Path, first: Seeded, copies: int) -> None:
     """One statement for each table, which gives each copy of a row its own ticket."""
 
     def copied(column: Column[Any]) -> str:
-        if column.name == "last_record":
-            return f"last_record + step * {_RECORDS}"
-        if isinstance(column.type, Integer | Boolean):
+        if stride := _STRIDES.get(str(column)):
+            return f"{column.name} + step * {stride}"
+        if not isinstance(column.type, Text | LargeBinary):
             return f'"{column.name}"'
         changed = f"replace(\"{column.name}\", '{first.ticket}', ticket)"
         return f"CAST({changed} AS BLOB)" if isinstance(column.type, LargeBinary) else changed
 
     with closing(sqlite3.connect(database, isolation_level=None)) as connection:
-        connection.executescript("PRAGMA journal_mode = OFF; PRAGMA cache_size = -200000; BEGIN")
+        connection.executescript("PRAGMA journal_mode = OFF; PRAGMA cache_size = -200000")
+        connection.execute("BEGIN")  # the next script commits
         connection.execute("CREATE TEMP TABLE copies (step INTEGER PRIMARY KEY, ticket)")
         tickets = ((step, Seeded(first.number + step).ticket) for step in range(1, copies + 1))
         connection.executemany("INSERT INTO copies VALUES (?, ?)", tickets)

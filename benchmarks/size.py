@@ -82,6 +82,8 @@ def _lists(sessions: list[Seeded]) -> dict[str, str]:
         "oldest sessions": f"{SESSIONS}?order=asc",
         "sessions after a cursor": f"{SESSIONS}?after={middle.id}",
         "sessions of an agent": f"{SESSIONS}?agent_id={middle.agent_id}",
+        "sessions by activity": f"{SESSIONS}?activity=idle",
+        "sessions by a common word": f"{SESSIONS}?query=all",
         "sessions by common metadata": f"{SESSIONS}?metadata[team]=all",
         "sessions by rare metadata": f"{SESSIONS}?{ticket}",
         "sessions by two keys": f"{SESSIONS}?metadata[team]=all&{ticket}",
