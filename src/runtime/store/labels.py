@@ -39,12 +39,14 @@ def sessions_having(
     """Walks the narrowest index, and checks the rest on each session. `where` names the owner."""
     if not metadata:
         return SESSIONS.page(tx, window, **where)
-    counts = {
-        key: _matches(tx, labels, {"owner": where["owner"], "key": key, "value": value}, MANY)
-        for key, value in metadata.items()
-    }
-    keys = sorted(metadata, key=counts.__getitem__)
-    by_label = counts[keys[0]] <= _matches(tx, sessions, where, counts[keys[0]])
+    keys, by_label = list(metadata), True
+    if len(keys) > 1 or where.keys() - {"owner", "purpose", "deleted"}:  # else none is narrower
+        counts = {
+            key: _matches(tx, labels, {"owner": where["owner"], "key": key, "value": value}, MANY)
+            for key, value in metadata.items()
+        }
+        keys.sort(key=counts.__getitem__)
+        by_label = counts[keys[0]] <= _matches(tx, sessions, where, counts[keys[0]])
     values = {**where, **_entries({key: metadata[key] for key in keys})}
     statement = _page(shape_of(where), len(keys), by_label, window.order, window.after is not None)
     return SESSIONS.read_page(tx, statement, window, values)
