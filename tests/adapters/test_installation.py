@@ -5,7 +5,7 @@ import pytest
 from agent_sandbox.runtime.adapters.priming import STARTS_BEFORE_PRIMING
 from tests.adapters.agents import start
 from tests.support import standin
-from tests.support.model import Say
+from tests.support.model import Run, Say
 from tests.support.server import PINNED_CLIS, SYSTEM_PATH, eventually
 from tests.support.sessions import Session, both_clis
 
@@ -73,7 +73,7 @@ def test_the_operators_own_login_can_stand_in_for_a_key(logging_in, model, cli):
     assert model.requests(prompt)[0].headers["authorization"] == "Bearer the-login"
 
 
-def test_codex_homes_start_from_databases_that_no_session_has_used(serve, model):
+def test_codex_starts_from_databases_that_no_session_has_used(serve, model):
     server, private = serve(), "a prompt that stays in its own home"
     for _ in range(STARTS_BEFORE_PRIMING):
         Session(server).ask(private)
@@ -84,10 +84,12 @@ def test_codex_homes_start_from_databases_that_no_session_has_used(serve, model)
     Session(server).ask(private)
     last = Session(server)
 
-    assert last.ask(model.script(Say("ok"))) == "ok"
+    assert last.ask("Hello.")
     [primed] = server.state_dir.glob("cache/codex-*")
-    copies = [
-        server.state_dir / "homes" / last.id / "codex" / f.name for f in primed.glob("*.sqlite")
-    ]
-    assert copies
-    assert not any(private.encode() in f.read_bytes() for f in [*primed.iterdir(), *copies])
+    assert list(primed.glob("*.sqlite"))
+    assert not any(private.encode() in file.read_bytes() for file in primed.iterdir())
+    search = model.script(Run("grep -rl 'stays in its ow[n]' $CODEX_SQLITE_HOME; ls $_"), Say("ok"))
+    last.ask(search)
+    listing = model.requests(search)[-1].result
+    assert all(file.name in listing for file in primed.glob("*.sqlite"))
+    assert "/agent/scratch/" not in listing

@@ -1,17 +1,21 @@
 """What the engine needs from a CLI."""
 
+import asyncio
 from abc import ABC, abstractmethod
 from collections.abc import Awaitable, Callable, Collection, Iterator, Mapping, Sequence
 from dataclasses import dataclass, field, replace
 from enum import StrEnum
+from functools import partial
 from pathlib import Path
 from typing import Any, ClassVar
 
 import msgspec
 
 from agent_sandbox.runtime.adapters.events import CliEvent
-from agent_sandbox.runtime.adapters.installation import Installation, Installations
+from agent_sandbox.runtime.adapters.installation import PROBE_SECONDS, Installation, Installations
 from agent_sandbox.runtime.adapters.login import endpoints
+from agent_sandbox.runtime.adapters.rpc import Json, Rpc
+from agent_sandbox.runtime.adapters.spares import Kind, Spare, Spares
 from agent_sandbox.runtime.disk.state_directory import StateDirectory
 from agent_sandbox.runtime.domain.agents import Agent, FunctionTool
 from agent_sandbox.runtime.domain.config import Config, Feature
@@ -19,9 +23,11 @@ from agent_sandbox.runtime.domain.content import FunctionResult, Message, Prompt
 from agent_sandbox.runtime.domain.errors import Failure, TurnFailed
 from agent_sandbox.runtime.domain.sizes import Size
 from agent_sandbox.runtime.gateway.grants import Grant, Needs
-from agent_sandbox.runtime.isolation.launcher import Launch, Launcher, PathMap
+from agent_sandbox.runtime.isolation.launcher import Launch, Launcher, Outline, PathMap, Program
 from agent_sandbox.runtime.net.proxy.proxy import Network
 from agent_sandbox.runtime.net.proxy.targets import Target
+
+ADOPTION_SECONDS = 5  # a spare that takes longer is taken for frozen
 
 
 class Ability(StrEnum):
@@ -124,16 +130,20 @@ class Conversation(ABC):
 
 class Adapter(ABC):
     id: ClassVar[str]
+    title: ClassVar[str]
     binary: ClassVar[str]
     tested_version: ClassVar[str]  # the one pinned in package.json, which the test suite runs
     has_sandbox: ClassVar[bool]  # whether the CLI can confine its commands by itself
     history: ClassVar[tuple[str, ...]]  # the directories in a home that a thread is resumed from
     capable_of: ClassVar[Mapping[Ability, Feature | None]]  # each with the feature that it needs
 
-    def __init__(self, config: Config, state: StateDirectory, launcher: Launcher) -> None:
+    def __init__(
+        self, config: Config, state: StateDirectory, launcher: Launcher, spares: Spares
+    ) -> None:
         self._config = config
         self._state = state
         self._launcher = launcher
+        self._spares = spares
         self._installations = Installations(config, state, launcher)
 
     @property
@@ -173,6 +183,57 @@ class Adapter(ABC):
 
     @abstractmethod
     async def _open(self, plan: Plan, program: Path) -> Conversation: ...
+
+    @abstractmethod
+    async def _spare(self, program: Path, outline: Outline) -> Program:
+        """How to start the CLI with nothing of any session's."""
+
+    @abstractmethod
+    async def _get_ready(self, rpc: Rpc) -> None:
+        """Take a spare as far as it can go with no session."""
+
+    async def _spawn(self, launch: Launch) -> Rpc:
+        await self._spares.make_room()
+        return Rpc(await self._launcher.spawn(launch), self.title, lambda method, params: None)
+
+    async def _from_spare(
+        self,
+        program: Path,
+        launch: Launch,
+        greeting: tuple[str, Json],
+        converse: Callable[[Rpc], Awaitable[Conversation]],
+    ) -> Conversation | None:
+        """`None` if the CLI must be started. A spare that is sound answers `greeting` at once."""
+
+        async def adopt(spare: Spare) -> Conversation:
+            await spare.standby.assign(launch)
+            async with asyncio.timeout(ADOPTION_SECONDS):
+                await spare.rpc.request(*greeting)
+            return await converse(spare.rpc)
+
+        # A CLI reads its login as it starts.
+        if self._config.cli_login or not self._spares.enabled:
+            return None
+        try:
+            outline, changed_at = self._launcher.outline(launch), program.stat().st_ctime_ns
+        except OSError:  # a start says what is missing
+            return None
+        if outline is None:
+            return None
+        kind = Kind(program, changed_at, outline)
+        return await self._spares.use(kind, partial(self._make_spare, kind), adopt)
+
+    async def _make_spare(self, kind: Kind) -> Spare:
+        program = await self._spare(kind.program, kind.outline)
+        standby = await self._launcher.stand_by(kind.outline, program)
+        spare = Spare(standby, Rpc(standby.process, self.title, lambda method, params: None))
+        try:
+            async with asyncio.timeout(PROBE_SECONDS):
+                await self._get_ready(spare.rpc)
+        except BaseException:
+            await spare.end()
+            raise
+        return spare
 
     def _placed(self, plan: Plan, launch: Launch) -> Plan:
         """The plan, with the paths at which this launch will see its directories."""

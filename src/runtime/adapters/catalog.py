@@ -6,6 +6,7 @@ from agent_sandbox.runtime.adapters.adapter import Adapter
 from agent_sandbox.runtime.adapters.codex.adapter import Codex
 from agent_sandbox.runtime.adapters.handshake import shake_hands
 from agent_sandbox.runtime.adapters.qwen.adapter import QwenCode
+from agent_sandbox.runtime.adapters.spares import Spares
 from agent_sandbox.runtime.disk.state_directory import StateDirectory
 from agent_sandbox.runtime.domain.adapter_names import adapter_named, names_an_adapter
 from agent_sandbox.runtime.domain.agents import Agent
@@ -20,7 +21,8 @@ class Catalog:
     def __init__(self, config: Config, state: StateDirectory, launcher: Launcher) -> None:
         self._model = config.model
         self._scratch = state.cache
-        self._adapters = {kind.id: kind(config, state, launcher) for kind in _KINDS}
+        self.spares = Spares(config)
+        self._adapters = {kind.id: kind(config, state, launcher, self.spares) for kind in _KINDS}
         default = self.named(config.default) if config.default else next(iter(self))
         if default is None:
             raise ConfigError(

@@ -39,13 +39,17 @@ def kept(directory: Path) -> Path:
     return directory
 
 
-def saved_thread(home: Path, directory: str, thread_id: str) -> Path | None:
-    """The file in which a CLI keeps a thread. `Path.glob` would search behind links."""
+def saved_threads(home: Path, directory: str) -> Iterator[Path]:
+    """The files in which a CLI keeps its threads. `Path.glob` would search behind links."""
     with suppress(OSError):
         for entry in walk(str(home), Path(directory).parts, depth=_THREAD_DEPTH):
-            if entry.parts[-1].endswith(f"{thread_id}.jsonl"):
-                return home.joinpath(*entry.parts)
-    return None
+            if entry.parts[-1].endswith(".jsonl"):
+                yield home.joinpath(*entry.parts)
+
+
+def saved_thread(home: Path, directory: str, thread_id: str) -> Path | None:
+    paths = saved_threads(home, directory)
+    return next((path for path in paths if path.name.endswith(f"{thread_id}.jsonl")), None)
 
 
 def end_torn_lines(home: Path, directory: str) -> None:
@@ -53,13 +57,11 @@ def end_torn_lines(home: Path, directory: str) -> None:
 
     Only for use while no CLI runs in the home.
     """
-    with suppress(OSError):
-        for entry in walk(str(home), Path(directory).parts, depth=_THREAD_DEPTH):
-            if entry.parts[-1].endswith(".jsonl"):
-                with suppress(OSError), open_file(home.joinpath(*entry.parts), "r+b") as file:
-                    file.seek(-1, os.SEEK_END)
-                    if file.read(1) != b"\n":
-                        file.write(b"\n")
+    for path in saved_threads(home, directory):
+        with suppress(OSError), open_file(path, "r+b") as file:
+            file.seek(-1, os.SEEK_END)
+            if file.read(1) != b"\n":
+                file.write(b"\n")
 
 
 def attach(home: Path, file: File) -> Path:

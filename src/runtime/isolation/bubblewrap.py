@@ -3,12 +3,15 @@
 import asyncio
 import os
 import re
-from collections.abc import Iterator
+from collections.abc import Callable, Iterable, Mapping, Sequence
+from functools import partial
 from pathlib import Path
 
+from agent_sandbox.runtime.disk.ownership import Account, account_for
 from agent_sandbox.runtime.disk.state_directory import StateDirectory
 from agent_sandbox.runtime.domain.config import Config
-from agent_sandbox.runtime.domain.sizes import SCALES
+from agent_sandbox.runtime.domain.errors import TurnFailed
+from agent_sandbox.runtime.domain.sizes import SCALES, Size
 from agent_sandbox.runtime.isolation import seccomp
 from agent_sandbox.runtime.isolation.descriptors import Descriptors
 from agent_sandbox.runtime.isolation.directories import (
@@ -16,19 +19,30 @@ from agent_sandbox.runtime.isolation.directories import (
     not_laid_out,
     prepare_directories,
 )
-from agent_sandbox.runtime.isolation.launcher import Isolation, Launch, Launcher, PathMap, Process
-from agent_sandbox.runtime.isolation.namespace import Namespace, NamespaceHelper, with_proxy
+from agent_sandbox.runtime.isolation.launcher import (
+    Isolation,
+    Launch,
+    Launcher,
+    Outline,
+    PathMap,
+    Process,
+    Program,
+    Standby,
+)
+from agent_sandbox.runtime.isolation.mounts import HOME, SCRATCH, Mounts, standby_options
+from agent_sandbox.runtime.isolation.namespace import (
+    NamespaceHelper,
+    Namespaces,
+    Startup,
+    with_proxy,
+)
 from agent_sandbox.runtime.isolation.orphans import Orphans
-from agent_sandbox.runtime.isolation.process import Spawner
+from agent_sandbox.runtime.isolation.process import Spawner, Supervised
 from agent_sandbox.runtime.isolation.syscalls import NUMBERS
 from agent_sandbox.runtime.isolation.user_namespaces import entering_as
 from agent_sandbox.runtime.isolation.variables import inherited_variables, variables_for
-from agent_sandbox.runtime.isolation.view import Access, Layout, View
-
-_TMP = Path("/tmp")
-_SHM = Path("/dev/shm")
-_WORKSPACE = Path("/workspace")
-_AGENT = Path("/agent")
+from agent_sandbox.runtime.isolation.view import Layout, View
+from agent_sandbox.runtime.net.proxy.proxy import Network
 
 _CONFINEMENT = (
     *("--unshare-pid", "--unshare-ipc", "--unshare-uts", "--unshare-cgroup-try"),
@@ -57,7 +71,7 @@ class BubblewrapLauncher(Launcher):
         self._state = state
         self._workspaces = state.workspaces.resolve()
         self.proxied = config.network == "proxy"
-        self._helper = NamespaceHelper() if self.proxied else None
+        self._helper = NamespaceHelper()
         self._filter = seccomp.compiled(seccomp.harmful_files())
         self._orphans = Orphans(state)
 
@@ -65,104 +79,109 @@ class BubblewrapLauncher(Launcher):
         await asyncio.to_thread(self._orphans.kill)
 
     def paths(self, launch: Launch) -> PathMap:
-        return self._paths(launch, self._view.layout(launch))
-
-    def _paths(self, launch: Launch, layout: Layout) -> PathMap:
-        """What lies in the state directory gets a fixed path, which holds when that is moved.
-
-        It stays at its host path as well, which an older conversation or script may name.
-        """
-        places = {}
-        if launch.workspace.is_relative_to(self._workspaces) and _is_vacant(_WORKSPACE, layout):
-            places[launch.workspace] = _WORKSPACE
-        if _is_vacant(_AGENT, layout):
-            places[launch.home] = _AGENT / "home"
-            if launch.shared_home:
-                places[launch.shared_home] = _AGENT / "user"
-            for skill in launch.skills:
-                # One in a plugin stays there, since it may refer to the plugin's other files.
-                if not any(map(skill.is_relative_to, (launch.workspace, *launch.readable))):
-                    places[skill] = _AGENT / "skills" / skill.name
-        return PathMap(places)
+        return self._mounts(launch).paths
 
     async def spawn(self, launch: Launch) -> Process:
+        launch, mounts, account = await self._prepare(launch)
+        home = mounts.paths.inside(launch.user_home)
+        process, _ = await self._start(
+            launch.argv,
+            variables_for(launch.env, self._inherited, home, mounts.temp),
+            mounts.options,
+            account,
+            launch.size,
+            launch.network,
+        )
+        await self._spawner.supervise(process, launch, mounts.in_memory)
+        return process
+
+    def outline(self, launch: Launch) -> Outline | None:
+        mounts, network = self._mounts(launch), launch.network if self.proxied else None
+        if not (NUMBERS and mounts.can_come_late):
+            return None
+        return Outline(
+            workspace=mounts.paths.inside(launch.workspace),
+            home=HOME,
+            user_home=mounts.paths.inside(launch.user_home),
+            temp=mounts.temp,
+            scratch=SCRATCH if mounts.scratch_in_memory else None,
+            account=account_for(launch.workspace),
+            size=launch.size,
+            variables=tuple(network.variables().items()) if network else (),
+            readable=tuple(network.files) if network else (),
+        )
+
+    async def stand_by(self, outline: Outline, program: Program) -> Standby:
+        layout = self._view.layout_with([*program.readable, *outline.readable])
+        own = {**dict(outline.variables), **program.env}
+        process, namespaces = await self._start(
+            program.argv,
+            variables_for(own, self._inherited, outline.user_home, outline.temp),
+            partial(standby_options, outline, program, layout),
+            outline.account,
+            outline.size,
+            network=None,
+        )
+        return Standby(process, partial(self._assign, process, namespaces, layout))
+
+    async def _assign(
+        self, process: Supervised, namespaces: Namespaces | None, present: Layout, launch: Launch
+    ) -> None:
+        launch, mounts, _ = await self._prepare(launch)
+        if namespaces is None or (binds := mounts.beyond(present)) is None:
+            raise TurnFailed("sandbox_error", "The sandbox does not fit the launch.")
+        try:
+            await self._helper.furnish(namespaces, launch.network if self.proxied else None, binds)
+        except OSError as error:
+            raise not_laid_out(error) from error
+        await self._spawner.supervise(process, launch, mounts.in_memory)
+
+    def _mounts(self, launch: Launch) -> Mounts:
+        return Mounts(launch, self._view.layout(launch), self._workspaces)
+
+    async def _prepare(self, launch: Launch) -> tuple[Launch, Mounts, Account | None]:
         launch = with_proxy(launch) if self.proxied else launch
-        prepare_directories(launch)
-        account = await account_of(launch, self._state)
-        layout = self._view.layout(launch)
-        paths = self._paths(launch, layout)
-        # Mount points must not be made in a directory that the agent controls, so /tmp is the
-        # launch's own directory only if nothing else lies beneath it.
-        temp = _TMP if _is_vacant(_TMP, layout) else paths.inside(launch.temp)
-        variables = variables_for(launch, self._inherited, paths.inside(launch.user_home), temp)
-        with Descriptors() as descriptors, Namespace(self._helper, launch.network) as namespace:
+        mounts = self._mounts(launch)
+        await prepare_directories(launch, scratch_in_memory=mounts.scratch_in_memory)
+        return launch, mounts, await account_of(launch, self._state)
+
+    async def _start(
+        self,
+        command: Sequence[str],
+        variables: Mapping[str, str],
+        mount_options: Callable[[Descriptors], Iterable[str]],
+        account: Account | None,
+        size: Size,
+        network: Network | None,
+    ) -> tuple[Supervised, Namespaces | None]:
+        with Descriptors() as descriptors, Startup(own_network=self.proxied) as startup:
             try:
                 entry = await entering_as(account, descriptors) if account else []
                 options = [*_CONFINEMENT, *(_OVER_ROOTS_FILES if account else ["--unshare-user"])]
-                options += _mounts(launch, layout, paths, descriptors)
+                options += mount_options(descriptors)
                 if NUMBERS:
                     options += ["--seccomp", descriptors.hold_bytes(self._filter)]
-                options += namespace.options
+                options += startup.options
                 # Not in bubblewrap's own environment, where LD_PRELOAD would act outside the
                 # sandbox, and not on its command line, which every user can read.
                 for name, value in variables.items():
                     options += ["--setenv", name, value]
-                init = f"{'' if account else self._ceiling(launch)}{_INIT} {self._orphans.mark}"
+                init = f"{'' if account else self._ceiling(size)}{_INIT} {self._orphans.mark}"
                 argv = [
                     *entry,
                     self._bwrap,
                     "--args",
                     descriptors.hold(options),
                     *("/bin/sh", "-c", init, "sh"),
-                    *launch.argv,
+                    *command,
                 ]
             except OSError as error:
                 raise not_laid_out(error) from error
-            in_memory = [_SHM] if temp == _TMP else [_SHM, _TMP]
-            inherited = [*descriptors.numbers, *namespace.descriptors]
-            process = await self._spawner.spawn(launch, argv, {}, Path("/"), inherited, in_memory)
-            return await namespace.connect(process)
+            inherited = [*descriptors.numbers, *startup.descriptors]
+            process = await self._spawner.start(argv, {}, Path("/"), inherited)
+            return process, await startup.connect(process, self._helper, network)
 
-    def _ceiling(self, launch: Launch) -> str:
+    def _ceiling(self, size: Size) -> str:
         """Holds a fork bomb until the watchdog looks. It needs a user namespace of its own."""
-        most = int(2 * self._max_pids * SCALES[launch.size])
+        most = int(2 * self._max_pids * SCALES[size])
         return _CEILING.format(most) if _COUNTS_PER_NAMESPACE else ""
-
-
-def _is_vacant(directory: Path, layout: Layout) -> bool:
-    return not any(path.parts[:2] == directory.parts for path in layout)
-
-
-def _mounts(
-    launch: Launch, layout: Layout, paths: PathMap, descriptors: Descriptors
-) -> Iterator[str]:
-    yield from ("--proc", "/proc", "--dev", "/dev", "--tmpfs", str(_SHM))
-    yield from ("--chdir", str(paths.inside(launch.cwd or launch.workspace)))
-    if _is_vacant(_TMP, layout):
-        yield from ("--bind-fd", descriptors.pin(launch.temp), str(_TMP))
-    else:
-        yield from ("--tmpfs", str(_TMP))
-    # A bound workspace is worked in at its host path, and /workspace is a second way to it.
-    alias = {launch.workspace: _WORKSPACE} if _is_vacant(_WORKSPACE, layout) else {}
-    for path, place in {**alias, **paths.places}.items():
-        option = "--bind-fd" if path in (launch.home, *launch.work_directories) else "--ro-bind-fd"
-        yield from (option, descriptors.pin(path), str(place))
-    # Root needs no capability to change the kernel's settings through /proc.
-    sealed = ["/", "/dev", "/proc"] if os.geteuid() == 0 else ["/", "/dev"]
-    for path, entry in layout.items():
-        match entry:
-            case Path():
-                yield from ("--symlink", str(entry), str(path))
-            case Access.SYSTEM:
-                yield from ("--ro-bind-try", str(path), str(path))
-            case Access.READ:
-                yield from ("--ro-bind-fd", descriptors.pin(path), str(path))
-            case Access.WRITE:
-                yield from ("--bind-fd", descriptors.pin(path), str(path))
-            case Access.HIDDEN if path.is_dir():
-                yield from ("--tmpfs", str(path))
-                sealed.append(str(path))
-            case Access.HIDDEN:
-                yield from ("--ro-bind", os.devnull, str(path))
-    for directory in sealed:
-        yield from ("--remount-ro", directory)

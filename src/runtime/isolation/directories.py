@@ -5,6 +5,7 @@ from contextlib import suppress
 from pathlib import Path
 
 from agent_sandbox.runtime.disk.ownership import Account, account_for, hand_over
+from agent_sandbox.runtime.disk.removal import remove
 from agent_sandbox.runtime.disk.state_directory import StateDirectory
 from agent_sandbox.runtime.disk.threads import run_to_end
 from agent_sandbox.runtime.domain.errors import TurnFailed
@@ -15,7 +16,7 @@ from agent_sandbox.runtime.isolation.launcher import Launch
 _GITCONFIG = "[user]\nname = Agent\nemail = agent@localhost\n[gc]\nworktreePruneExpire = never\n"
 
 
-def prepare_directories(launch: Launch) -> None:
+async def prepare_directories(launch: Launch, *, scratch_in_memory: bool = False) -> None:
     """Check the workspace, and make the private directories."""
     if not launch.workspace.is_dir() or launch.workspace.resolve() != launch.workspace:
         raise replaced(launch.workspace)
@@ -30,10 +31,19 @@ def prepare_directories(launch: Launch) -> None:
         gitconfig = launch.user_home / ".gitconfig"
         with suppress(FileExistsError, PermissionError), gitconfig.open("x") as file:
             file.write(_GITCONFIG)
+        if launch.scratch_files is not None and not scratch_in_memory:
+            await run_to_end(lambda: _renew_scratch(launch))
     except OSError as error:
         raise TurnFailed(
             "sandbox_error", f"The agent's private home could not be made: {error.strerror}."
         ) from error
+
+
+def _renew_scratch(launch: Launch) -> None:
+    remove(launch.scratch)
+    launch.scratch.mkdir(mode=0o700)
+    for name, content in (launch.scratch_files or {}).items():
+        (launch.scratch / name).write_bytes(content)
 
 
 async def account_of(launch: Launch, state: StateDirectory) -> Account | None:

@@ -70,10 +70,10 @@ class LandlockLauncher(Launcher):
 
     async def spawn(self, launch: Launch) -> Process:
         launch = with_proxy(launch, shared_port=True) if self.proxied else launch
-        prepare_directories(launch)
+        await prepare_directories(launch)
         account = await account_of(launch, self._state)
         layout = self._view.layout(launch)
-        variables = variables_for(launch, self._inherited, launch.user_home, launch.temp)
+        variables = variables_for(launch.env, self._inherited, launch.user_home, launch.temp)
         with Descriptors() as descriptors:
             try:
                 ruleset = descriptors.enter_context(_ruleset(layout, self._open_ports(launch)))

@@ -2,11 +2,12 @@
 
 import asyncio
 from abc import ABC, abstractmethod
-from collections.abc import Mapping, Sequence
+from collections.abc import Awaitable, Callable, Mapping, Sequence
 from dataclasses import dataclass, field
 from pathlib import Path
 from typing import Literal
 
+from agent_sandbox.runtime.disk.ownership import Account
 from agent_sandbox.runtime.domain.sizes import Size
 from agent_sandbox.runtime.net.proxy.proxy import Network
 
@@ -36,6 +37,7 @@ class Launch:
     is_cli: bool = False  # a limit then costs one of its commands; otherwise, the whole launch
     network: Network | None = None  # from `Proxy.network`; None is for what needs no network
     confines_itself: bool = False  # under `cli_sandbox`, it runs nothing outside its own sandbox
+    scratch_files: Mapping[str, bytes] | None = None  # by name; with these it gets `scratch`
 
     @property
     def user_home(self) -> Path:
@@ -50,6 +52,11 @@ class Launch:
     @property
     def temp(self) -> Path:
         return self.home / "tmp"
+
+    @property
+    def scratch(self) -> Path:
+        """New at each launch. Under bubblewrap it is in memory, and not here."""
+        return self.home / "scratch"
 
 
 @dataclass(frozen=True, slots=True)
@@ -89,6 +96,53 @@ class Process(ABC):
     async def stop(self) -> None:
         """Close stdin, then SIGTERM, then SIGKILL. No descendant is left. Safe to call twice."""
 
+    @abstractmethod
+    async def kill(self) -> None:
+        """`stop`, for a program that has nothing to save."""
+
+
+@dataclass(frozen=True, slots=True, kw_only=True)
+class Outline:
+    """What must be known of a launch before its program starts. Paths are as that sees them.
+
+    It holds nothing of a session's but the path of a workspace that a user bound.
+    """
+
+    workspace: Path
+    home: Path
+    user_home: Path
+    temp: Path
+    scratch: Path | None
+    account: Account | None
+    size: Size
+    variables: tuple[tuple[str, str], ...]  # those of the proxy
+    readable: tuple[Path, ...]  # the files that they name
+
+
+@dataclass(frozen=True, slots=True, kw_only=True)
+class Program:
+    """What to run ahead of a launch. The fields are as in `Launch`."""
+
+    argv: Sequence[str]
+    env: Mapping[str, str]
+    cwd: Path  # as it is seen inside
+    readable: Sequence[Path]
+    scratch_files: Mapping[str, bytes] = field(default_factory=dict)
+    # What stands in for the home until there is one. A path is a symbolic link's target.
+    home_files: Mapping[str, bytes | Path] = field(default_factory=dict)
+
+
+@dataclass(frozen=True, slots=True)
+class Standby:
+    """A running sandbox that has no session's files, and no listener in its network."""
+
+    process: Process
+    assign: Callable[[Launch], Awaitable[None]]
+    """Give it the directories, network and limits of a launch that has its outline, for good.
+
+    Raises `TurnFailed`, and the sandbox is then of no use.
+    """
+
 
 class Launcher(ABC):
     isolation: Isolation
@@ -124,3 +178,11 @@ class Launcher(ABC):
     @abstractmethod
     async def spawn(self, launch: Launch) -> Process:
         """Raises `TurnFailed`. A program that is not found exits with 127, as in a shell."""
+
+    def outline(self, launch: Launch) -> Outline | None:
+        """`None` if no `Standby` can become this launch."""
+        return None
+
+    async def stand_by(self, outline: Outline, program: Program) -> Standby:
+        """For a launcher that gives outlines. Raises `TurnFailed`."""
+        raise NotImplementedError

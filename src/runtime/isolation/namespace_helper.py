@@ -1,26 +1,40 @@
-"""Opens listeners inside sandboxes' network namespaces, and passes them to the server.
+"""Opens listeners and mounts directories inside sandboxes, and passes the listeners to the server.
 
-This runs as a script, with the standard library alone. A request on stdin is a process id, the
-inode of its namespace and pairs of address and port, with a socket for the answer. It ends
-when stdin does. Its argument, the server's process id, only labels it in a list of processes.
+This runs as a script, with the standard library alone. A request on stdin is the arguments of
+`_furnish`, with a socket for the answer. It ends when stdin does. Its argument, the server's
+process id, only labels it in a list of processes.
 """
 
 import ctypes
 import fcntl
+import marshal
 import os
 import socket
+import struct
 from contextlib import suppress
 
 NS_GET_USERNS = 0xB701
 IP_FREEBIND = 15
-_MESSAGE_BYTES = 65536
+CLONE_NEWNS = 0x20000
+OPEN_TREE, MOVE_MOUNT, MOUNT_SETATTR = 428, 429, 442  # the last is Linux 5.12's
+AT_FDCWD, AT_EMPTY_PATH, AT_RECURSIVE = -100, 0x1000, 0x8000
+OPEN_TREE_CLONE = 1
+MOVE_MOUNT_BY_DESCRIPTORS = 0x44
+READ_ONLY, NO_SETUID, NO_DEVICES = 1, 2, 4
+_DIRECTORY = os.O_PATH | os.O_DIRECTORY | os.O_NOFOLLOW
+_MESSAGE_BYTES = 262144
 
-_setns = ctypes.CDLL(None, use_errno=True).setns
+_libc = ctypes.CDLL(None, use_errno=True)
+_setns, _unshare, _syscall = _libc.setns, _libc.unshare, _libc.syscall
+
+Mount = tuple[str, tuple[int, int], str, bool]
+"""A host path, the inode and device that must be there, the path inside, and if it is writable."""
 
 
 def main() -> None:
     if os.fork():  # so that every child of the server is a sandbox
         return
+    os.umask(0o022)
     requests = socket.socket(fileno=0)
     # Joining cannot be undone, so each request takes a child. It is forked ahead of its request.
     while True:
@@ -35,12 +49,10 @@ def _answer(requests: socket.socket) -> bool:
     request, numbers, _, _ = socket.recv_fds(requests, _MESSAGE_BYTES, 1)
     if not request:
         return False
-    pid, inode, *words = request.decode().split()
     listeners, outcome = [], b"done"
     try:
-        _join(pid, int(inode))
-        listeners = _listen(list(zip(words[::2], map(int, words[1::2]), strict=True)))
-    except (FileNotFoundError, ProcessLookupError):
+        listeners = _furnish(*marshal.loads(request))
+    except ProcessLookupError:
         outcome = b"gone"
     except OSError as error:
         outcome = str(error.strerror).encode()
@@ -50,14 +62,74 @@ def _answer(requests: socket.socket) -> bool:
     return True
 
 
-def _join(pid: str, inode: int) -> None:
-    network = os.open(f"/proc/{pid}/ns/net", os.O_RDONLY)
-    if os.fstat(network).st_ino != inode:
-        raise ProcessLookupError
+def _furnish(
+    pid: int,
+    mounts_inode: int,
+    network_inode: int | None,
+    addresses: list[tuple[str, int]],
+    mounts: list[Mount],
+) -> list[socket.socket]:
+    files = _namespace(pid, "mnt", mounts_inode)
+    network = _namespace(pid, "net", network_inode) if network_inode else None
     # The user who made a user namespace has every capability in it, after joining.
-    for namespace in (fcntl.ioctl(network, NS_GET_USERNS), network):
-        if _setns(namespace, 0):
-            raise OSError(number := ctypes.get_errno(), os.strerror(number))
+    _checked(_setns(fcntl.ioctl(files, NS_GET_USERNS), 0))
+    if network is not None:
+        _checked(_setns(network, 0))
+    if mounts:
+        _mount(files, mounts)
+    return _listen(addresses)
+
+
+def _namespace(pid: int, kind: str, inode: int) -> int:
+    with suppress(FileNotFoundError):
+        namespace = os.open(f"/proc/{pid}/ns/{kind}", os.O_RDONLY)
+        if os.fstat(namespace).st_ino == inode:
+            return namespace
+    raise ProcessLookupError
+
+
+def _mount(namespace: int, mounts: list[Mount]) -> None:
+    """A mount can be copied only within a namespace of one's own, so first copy the host's."""
+    _checked(_unshare(CLONE_NEWNS))
+    os.open("/proc/self/ns/mnt", os.O_RDONLY)  # else leaving it would wait for its removal
+    trees = [(_copy(path, identity, writable), place) for path, identity, place, writable in mounts]
+    _checked(_setns(namespace, 0))
+    root = os.open("/", _DIRECTORY)
+    _change(root, 0, without=READ_ONLY)
+    for tree, place in trees:
+        _call(MOVE_MOUNT, tree, b"", _mount_point(root, place), b"", MOVE_MOUNT_BY_DESCRIPTORS)
+    _change(root, 0, having=READ_ONLY)
+
+
+def _copy(path: str, identity: tuple[int, int], writable: bool) -> int:
+    tree = _call(OPEN_TREE, AT_FDCWD, os.fsencode(path), OPEN_TREE_CLONE | AT_RECURSIVE)
+    if os.fstat(tree)[1:3] != identity:
+        raise OSError(0, f"{path} has been replaced")
+    _change(tree, AT_RECURSIVE, having=NO_SETUID | NO_DEVICES | (0 if writable else READ_ONLY))
+    return tree
+
+
+def _mount_point(directory: int, path: str) -> int:
+    for name in path.split("/")[1:]:
+        with suppress(FileExistsError):
+            os.mkdir(name, dir_fd=directory)
+        directory = os.open(name, _DIRECTORY, dir_fd=directory)
+    return directory
+
+
+def _change(mount: int, flags: int, having: int = 0, without: int = 0) -> None:
+    attributes = struct.pack("4Q", having, without, 0, 0)
+    _call(MOUNT_SETATTR, mount, b"", AT_EMPTY_PATH | flags, attributes, len(attributes))
+
+
+def _call(*arguments: int | bytes) -> int:
+    return _checked(_syscall(*(ctypes.c_long(a) if isinstance(a, int) else a for a in arguments)))
+
+
+def _checked(result: int) -> int:
+    if result < 0:
+        raise OSError(number := ctypes.get_errno(), os.strerror(number))
+    return result
 
 
 def _listen(addresses: list[tuple[str, int]]) -> list[socket.socket]:

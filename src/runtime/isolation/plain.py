@@ -33,11 +33,11 @@ class PlainLauncher(Launcher):
         self._spawner = spawner
 
     async def spawn(self, launch: Launch) -> Process:
-        prepare_directories(launch)
+        await prepare_directories(launch)
         return await self._spawner.spawn(
             launch,
             reaper_command(*launch.argv),
-            variables_for(launch, self._inherited, launch.user_home, launch.temp),
+            variables_for(launch.env, self._inherited, launch.user_home, launch.temp),
             launch.cwd or launch.workspace,
         )
 

@@ -56,12 +56,39 @@ class Spawner:
         env: Mapping[str, str],
         cwd: Path,
         fds: Sequence[int] = (),
-        memory_mounts: Sequence[Path] = (),
     ) -> Process:
-        """`memory_mounts` are the launch's own tmpfs mounts, as it sees them."""
+        process = await self.start(argv, env, cwd, fds)
+        await self.supervise(process, launch)
+        return process
+
+    async def supervise(
+        self, process: "Supervised", launch: Launch, memory_mounts: Sequence[Path] = ()
+    ) -> None:
+        """Hold a process to the launch's limits, and tell it of the proxy's refusals, or stop it.
+
+        `memory_mounts` are the launch's own tmpfs mounts, as it sees them.
+        """
+        try:
+            sandbox = self._watchdog.prepare(launch, memory_mounts)
+        except OSError as error:
+            await process.kill()
+            raise _not_started(error) from error
+        self._watchdog.watch(process.pid, sandbox)
+        reporters = launch.network.reporters if launch.network else {}
+        reporters[process.pid] = RefusalReporter(process.pid, launch.home, sandbox.account)
+
+        def forget(_: object) -> None:
+            self._watchdog.forget(process.pid)
+            del reporters[process.pid]
+
+        process.exit.add_done_callback(forget)
+
+    async def start(
+        self, argv: Sequence[str], env: Mapping[str, str], cwd: Path, fds: Sequence[int]
+    ) -> "Supervised":
+        """With no limits yet."""
         with ExitStack() as theirs, ExitStack() as ours:
             try:
-                sandbox = self._watchdog.prepare(launch, memory_mounts)
                 stdin, to_stdin = _pipe(theirs, ours)
                 from_stdout, stdout = _pipe(ours, theirs)
                 from_stderr, stderr = _pipe(ours, theirs)
@@ -79,20 +106,10 @@ class Spawner:
                     )
                 ).result()
             except OSError as error:
-                raise TurnFailed(
-                    "sandbox_error", f"A process could not be started: {error.strerror}."
-                ) from error
+                raise _not_started(error) from error
             ours.pop_all()
         demote(supervisor.pid, CLI_SCORE)
-        self._watchdog.watch(supervisor.pid, sandbox)
-        reporters = launch.network.reporters if launch.network else {}
-        reporters[supervisor.pid] = RefusalReporter(supervisor.pid, launch.home, sandbox.account)
-
-        def forget(pid: int) -> None:
-            self._watchdog.forget(pid)
-            del reporters[pid]
-
-        process = _Supervised(supervisor, self._watchdog, on_exit=forget)
+        process = Supervised(supervisor, self._watchdog)
         connecting = asyncio.ensure_future(
             process.connect(to_stdin, from_stdout, from_stderr, self._max_line_bytes)
         )
@@ -103,6 +120,10 @@ class Spawner:
             await process.stop()
             raise
         return process
+
+
+def _not_started(error: OSError) -> TurnFailed:
+    return TurnFailed("sandbox_error", f"A process could not be started: {error.strerror}.")
 
 
 def _pipe(reader: ExitStack, writer: ExitStack) -> tuple[int, int]:
@@ -118,19 +139,14 @@ def _for_uvloop(fd: int, mode: str) -> io.FileIO:
     return io.FileIO(fd, mode, closefd=False)
 
 
-class _Supervised(Process):
-    def __init__(
-        self,
-        supervisor: subprocess.Popen[bytes],
-        watchdog: Watchdog,
-        on_exit: Callable[[int], None],
-    ) -> None:
+class Supervised(Process):
+    def __init__(self, supervisor: subprocess.Popen[bytes], watchdog: Watchdog) -> None:
+        self.pid = supervisor.pid
         self._watchdog = watchdog
         self._supervisor = supervisor
         self._outputs: list[asyncio.ReadTransport] = []
         self._stopping: asyncio.Task[None] | None = None
-        status = Future[int]()
-        status.add_done_callback(lambda _: on_exit(supervisor.pid))
+        self.exit = status = Future[int]()  # whose callbacks run as soon as the id is free again
         threading.Thread(target=lambda: status.set_result(supervisor.wait()), daemon=True).start()
         self._status = asyncio.wrap_future(status)
 
@@ -161,6 +177,11 @@ class _Supervised(Process):
     async def stop(self) -> None:
         self._stopping = self._stopping or asyncio.create_task(self._escalate())
         await asyncio.shield(self._stopping)
+
+    async def kill(self) -> None:
+        if not self._status.done():
+            self._signal_descendants(signal.SIGKILL)
+        await self.stop()
 
     async def _escalate(self) -> None:
         self.stdin.close()

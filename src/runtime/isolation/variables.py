@@ -7,7 +7,6 @@ from pathlib import Path
 from agent_sandbox.runtime.disk.ownership import can_hand_over
 from agent_sandbox.runtime.domain.config import Config
 from agent_sandbox.runtime.domain.errors import ConfigError, TurnFailed
-from agent_sandbox.runtime.isolation.launcher import Launch
 from agent_sandbox.runtime.isolation.toolchains import is_present
 
 CERTIFICATES = (
@@ -63,9 +62,9 @@ def inherited_variables(config: Config) -> dict[str, str]:
 
 
 def variables_for(
-    launch: Launch, inherited: Mapping[str, str], home: Path, temp: Path
+    own: Mapping[str, str], inherited: Mapping[str, str], home: Path, temp: Path
 ) -> dict[str, str]:
-    variables = {**inherited, "HOME": str(home), "TMPDIR": str(temp), **launch.env}
+    variables = {**inherited, "HOME": str(home), "TMPDIR": str(temp), **own}
     variables["NO_PROXY"] = variables["no_proxy"] = _with_loopback(variables)
     if can_hand_over():  # git refuses a repository whose owner is not the user who runs it
         variables.setdefault("GIT_CONFIG_PARAMETERS", "'safe.directory=*'")

@@ -53,18 +53,20 @@ class View:
         }
 
     def layout(self, launch: Launch) -> Layout:
-        """Parents come first, and nothing that a parent already provides is repeated."""
         if held := self._holders.get(launch.workspace):
             raise TurnFailed(
                 "sandbox_error",
                 f"The workspace holds {held}, which agents are kept from. Use another directory.",
             )
+        writable = (*launch.writable, launch.home, *launch.work_directories)
+        return self.layout_with([*launch.readable, *launch.skills], writable)
+
+    def layout_with(self, readable: Iterable[Path], writable: Iterable[Path] = ()) -> Layout:
+        """Parents come first, and nothing that a parent already provides is repeated."""
         wanted = {
             **self._shared,
-            **dict.fromkeys((*launch.readable, *launch.skills), Access.READ),
-            **dict.fromkeys(
-                (*launch.writable, launch.home, *launch.work_directories), Access.WRITE
-            ),
+            **dict.fromkeys(readable, Access.READ),
+            **dict.fromkeys(writable, Access.WRITE),
         }
         layout: Layout = {}
         around: list[tuple[tuple[str, ...], Access | Path]] = [((), Access.HIDDEN)]

@@ -3,7 +3,6 @@
 import dataclasses
 import os
 import platform
-import shutil
 from collections.abc import Iterator
 from pathlib import Path
 
@@ -11,19 +10,20 @@ from msgspec.structs import replace
 
 from agent_sandbox.runtime.adapters.adapter import Ability, Adapter, Conversation, Plan
 from agent_sandbox.runtime.adapters.codex import executor, rollout, settings, tools
-from agent_sandbox.runtime.adapters.codex.conversation import INITIALIZE, CodexConversation
-from agent_sandbox.runtime.adapters.codex.databases import drop_stale_databases, note_started
+from agent_sandbox.runtime.adapters.codex.conversation import CodexConversation, initialize
 from agent_sandbox.runtime.adapters.codex.schemas import spelled_out
 from agent_sandbox.runtime.adapters.home import ATTACHMENTS, discard, emptied, kept
 from agent_sandbox.runtime.adapters.installation import Installation, Requirement, errand, files_of
 from agent_sandbox.runtime.adapters.login import login_files
 from agent_sandbox.runtime.adapters.priming import Primer, warm_up
+from agent_sandbox.runtime.adapters.rpc import Json, Rpc
+from agent_sandbox.runtime.adapters.spares import Spares
 from agent_sandbox.runtime.disk.state_directory import StateDirectory
 from agent_sandbox.runtime.disk.threads import run_to_end
 from agent_sandbox.runtime.domain.agents import Agent
 from agent_sandbox.runtime.domain.config import Config, Feature
 from agent_sandbox.runtime.gateway.grants import Needs
-from agent_sandbox.runtime.isolation.launcher import Launch, Launcher
+from agent_sandbox.runtime.isolation.launcher import Launch, Launcher, Outline, Program
 from agent_sandbox.runtime.isolation.outputs import SPARE_OUTPUT, reading_kill_note
 
 CODEX = Requirement(
@@ -32,10 +32,12 @@ CODEX = Requirement(
     oldest=(0, 177),
     remedy="Run `npm install -g @openai/codex@latest`.",
 )
+_GREETING: tuple[str, Json] = ("thread/loaded/list", {})
 
 
 class Codex(Adapter):
     id = "codex"
+    title = CODEX.title
     binary = CODEX.binary
     tested_version = "0.177.4"
     has_sandbox = True
@@ -51,8 +53,10 @@ class Codex(Adapter):
         Ability.EXECUTOR: Feature.EXECUTORS,
     }
 
-    def __init__(self, config: Config, state: StateDirectory, launcher: Launcher) -> None:
-        super().__init__(config, state, launcher)
+    def __init__(
+        self, config: Config, state: StateDirectory, launcher: Launcher, spares: Spares
+    ) -> None:
+        super().__init__(config, state, launcher, spares)
         self._primer = Primer(state.cache, self.id, self._make_databases)
 
     async def installation(self) -> Installation:
@@ -82,10 +86,13 @@ class Codex(Adapter):
     async def _open(self, plan: Plan, program: Path) -> Conversation:
         agent = replace(plan.agent, instructions=tools.instructions(plan.agent))
         plan = dataclasses.replace(plan, agent=agent)
-        is_new = not os.path.lexists(plan.home / "codex")
-        codex_home = await self._codex_home(plan, program)
+        codex_home = kept(plan.home / "codex")
         kept(plan.home / ATTACHMENTS)
-        for name in ("config.toml", "auth.json"):  # an earlier turn's agent may have written them
+        for name in (
+            "config.toml",
+            "auth.json",
+            "tmp",
+        ):  # an earlier turn's agent may have made them
             await discard(codex_home / name)
         logins = self._logins()
         for name, path in logins.items():
@@ -106,39 +113,66 @@ class Codex(Adapter):
             network=plan.network,
             writable=list(logins.values()),  # Codex renews its token in place
             confines_itself=True,
+            scratch_files={},
         )
         plan = self._placed(plan, launch)
         if "PATH" in plan.env:
             plan = await _with_apply_patch(plan, program)
         if self._launcher.isolation != "cli_sandbox" and not plan.remote:
             plan = await _with_spare_output(plan)
-        seen_at = plan.paths.inside(codex_home)
-        if not is_new:
-            await drop_stale_databases(codex_home, seen_at)
-        launch = dataclasses.replace(launch, env=_variables(seen_at) | executor.variables(plan))
         thread = settings.thread_settings(self._config, plan, self._launcher, launch)
-        process = await self._launcher.spawn(launch)
-        conversation = CodexConversation(self._config, plan, process, thread, instructed)
-        await conversation.connected()
-        note_started(codex_home, seen_at)
-        return conversation
+        seen_at, scratch = map(plan.paths.inside, (codex_home, launch.scratch))
 
-    async def _codex_home(self, plan: Plan, program: Path) -> Path:
-        """A new one gets copies of empty databases, which Codex takes long to make."""
-        path, draft = plan.home / "codex", plan.home / "codex-draft"
-        if not os.path.lexists(path) and (databases := await self._primer.files_for(program)):
-            await discard(draft)
-            shutil.copytree(databases, draft).rename(path)
-        return kept(path)
+        async def converse(rpc: Rpc, *, is_spare: bool = False) -> Conversation:
+            conversation = CodexConversation(self._config, plan, rpc, thread, instructed, is_spare)
+            return await conversation.connected()
+
+        async def take_over(rpc: Rpc) -> Conversation:
+            (codex_home / "tmp").symlink_to(scratch)
+            return await converse(rpc, is_spare=True)
+
+        # Only as it starts does Codex 0.177 index rollouts, or read an executor's address.
+        indexes = bool(plan.thread_id) and await run_to_end(
+            lambda: rollout.has_subagents(plan.home)
+        )
+        if not (indexes or plan.remote) and (
+            conversation := await self._from_spare(program, launch, _GREETING, take_over)
+        ):
+            return conversation
+        launch = dataclasses.replace(
+            launch,
+            env=_variables(seen_at, scratch) | executor.variables(plan),
+            scratch_files={} if indexes else await self._databases(program),
+        )
+        return await converse(await self._spawn(launch))
+
+    async def _spare(self, program: Path, outline: Outline) -> Program:
+        assert outline.scratch
+        return Program(
+            argv=_argv(program),
+            env=_variables(outline.home / "codex", outline.scratch),
+            cwd=outline.workspace,
+            readable=[files_of(program)],
+            scratch_files=await self._databases(program),
+            # There it makes the commands that it offers, such as `apply_patch`, and they must stay.
+            home_files={"codex/tmp": outline.scratch},
+        )
+
+    async def _get_ready(self, rpc: Rpc) -> None:
+        await initialize(rpc)
+
+    async def _databases(self, program: Path) -> dict[str, bytes]:
+        """Empty ones, which Codex takes long to make."""
+        primed = await self._primer.files_for(program)
+        return {file.name: file.read_bytes() for file in primed.iterdir()} if primed else {}
 
     async def _make_databases(self, program: Path, scratch: Path) -> Path:
         launch = errand(_argv(program), scratch, [files_of(program)])
         home, databases = kept(launch.home / "codex"), kept(scratch / "databases")
-        launch = dataclasses.replace(
-            launch, env=_variables(self._launcher.paths(launch).inside(home))
-        )
-        async with warm_up(self._launcher, launch, CODEX.title) as rpc:
-            await rpc.request("initialize", INITIALIZE)
+        seen_at = self._launcher.paths(launch).inside(home)
+        launch = dataclasses.replace(launch, env=_variables(seen_at, seen_at))
+        async with warm_up(self._launcher, launch, self.title) as rpc:
+            await initialize(rpc)
         for file in (*home.glob("*.sqlite"), *home.glob("*.sqlite-wal")):
             file.rename(databases / file.name)
         return databases
@@ -184,9 +218,14 @@ def _argv(program: Path) -> list[str]:
     return [str(_native(program)), "app-server", *settings.ARGUMENTS]
 
 
-def _variables(codex_home: Path) -> dict[str, str]:
-    """Codex runs git outside its sandbox, so its own HOME is not that of its commands."""
-    return {"CODEX_HOME": str(codex_home), "HOME": str(codex_home)}
+def _variables(codex_home: Path, databases: Path) -> dict[str, str]:
+    """Codex runs git outside its sandbox, so its own HOME is not that of its commands.
+
+    Its SQLite files only index the rollouts, by absolute path, and are in WAL mode, which machines
+    cannot share. So each process has new ones.
+    """
+    home = str(codex_home)
+    return {"CODEX_HOME": home, "HOME": home, "CODEX_SQLITE_HOME": str(databases)}
 
 
 def _native(program: Path) -> Path:

@@ -12,13 +12,12 @@ from agent_sandbox.runtime.adapters.codex.threads import Progress, Threads
 from agent_sandbox.runtime.adapters.connection import Connection
 from agent_sandbox.runtime.adapters.events import ItemFinished
 from agent_sandbox.runtime.adapters.functions import mcp_urls
-from agent_sandbox.runtime.adapters.rpc import Json, RpcError
+from agent_sandbox.runtime.adapters.rpc import Json, Rpc, RpcError
 from agent_sandbox.runtime.domain.config import Config
 from agent_sandbox.runtime.domain.content import Compaction, Message, Prompt, Text
 from agent_sandbox.runtime.domain.errors import Failure, TurnFailed
-from agent_sandbox.runtime.isolation.launcher import Process
 
-INITIALIZE = {
+_INITIALIZE = {
     "clientInfo": {"name": "agent_sandbox_server", "version": "1"},
     "capabilities": {
         "experimentalApi": True,
@@ -28,14 +27,26 @@ INITIALIZE = {
 _NO_HISTORY = ("no rollout found", "is empty", "thread not found")
 
 
+async def initialize(rpc: Rpc) -> None:
+    await rpc.request("initialize", _INITIALIZE)
+    rpc.notify("initialized", {})
+
+
 class CodexConversation(Connection):
     title = "Codex"
 
     def __init__(
-        self, config: Config, plan: Plan, process: Process, settings: Json, instructed: bool
+        self,
+        config: Config,
+        plan: Plan,
+        rpc: Rpc,
+        settings: Json,
+        instructed: bool,
+        initialized: bool,
     ) -> None:
         """`instructed` says that the thread holds the agent's instructions, or will by itself."""
-        super().__init__(config, plan, process)
+        super().__init__(config, plan, rpc)
+        self._initialized = initialized
         self._settings = settings
         self._instructed = instructed
         self._threads = Threads(plan.thread_id or "", plan.emit, self._functions)
@@ -58,8 +69,8 @@ class CodexConversation(Connection):
 
     async def _handshake(self) -> None:
         plan = self._plan
-        await self._rpc.request("initialize", INITIALIZE)
-        self._rpc.notify("initialized", {})
+        if not self._initialized:
+            await initialize(self._rpc)
         if plan.skill_directories:
             roots = [str(plan.paths.inside(directory)) for directory in plan.skill_directories]
             await self._rpc.request("skills/extraRoots/set", {"extraRoots": roots})

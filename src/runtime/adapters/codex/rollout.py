@@ -4,6 +4,7 @@ import os
 import re
 from collections.abc import Collection, Iterator
 from contextlib import suppress
+from itertools import islice
 from pathlib import Path
 from typing import BinaryIO
 
@@ -15,6 +16,7 @@ from agent_sandbox.runtime.adapters.home import (
     end_torn_lines,
     open_file,
     saved_thread,
+    saved_threads,
     whole_lines,
 )
 from agent_sandbox.runtime.adapters.rpc import Json, decode
@@ -38,6 +40,11 @@ _EXIT = re.compile(r"^Process exited with code (\d+)$.*?^Output:\n(.*)", re.DOTA
 
 def framed(instructions: str) -> str:
     return f"<{_TAG}>\n{instructions}\n</{_TAG}>"
+
+
+def has_subagents(home: Path) -> bool:
+    """Codex finds them only in its index, which it fills from the rollouts as it first makes it."""
+    return any(islice(saved_threads(home, DIRECTORY), 1, None))
 
 
 def prepare_resume(plan: Plan, max_line_bytes: int) -> bool:

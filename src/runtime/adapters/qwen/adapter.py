@@ -1,6 +1,7 @@
 """Qwen Code, run as `qwen --acp`."""
 
 from collections.abc import Iterator
+from contextlib import suppress
 from dataclasses import replace
 from pathlib import Path
 
@@ -11,12 +12,14 @@ from agent_sandbox.runtime.adapters.login import base_urls, endpoints, login_fil
 from agent_sandbox.runtime.adapters.priming import Primer, warm_up
 from agent_sandbox.runtime.adapters.qwen import settings
 from agent_sandbox.runtime.adapters.qwen.chats import CHATS, refile_chat
-from agent_sandbox.runtime.adapters.qwen.conversation import QwenConversation
+from agent_sandbox.runtime.adapters.qwen.conversation import QwenConversation, initialize
+from agent_sandbox.runtime.adapters.rpc import Rpc, RpcError
+from agent_sandbox.runtime.adapters.spares import Spares
 from agent_sandbox.runtime.disk.state_directory import StateDirectory
 from agent_sandbox.runtime.disk.threads import run_to_end
 from agent_sandbox.runtime.domain.agents import Agent, FunctionTool, McpTool
 from agent_sandbox.runtime.domain.config import Config, Feature
-from agent_sandbox.runtime.isolation.launcher import Launch, Launcher
+from agent_sandbox.runtime.isolation.launcher import Launch, Launcher, Outline, Program
 from agent_sandbox.runtime.isolation.plain import ONLY_CODEX
 from agent_sandbox.runtime.net.proxy.targets import Target
 
@@ -36,6 +39,7 @@ NODE = Requirement(
 
 class QwenCode(Adapter):
     id = "qwen-code"
+    title = QWEN_CODE.title
     binary = QWEN_CODE.binary
     tested_version = "0.24.4"
     has_sandbox = False
@@ -46,8 +50,10 @@ class QwenCode(Adapter):
         Ability.COMPACT: None,
     }
 
-    def __init__(self, config: Config, state: StateDirectory, launcher: Launcher) -> None:
-        super().__init__(config, state, launcher)
+    def __init__(
+        self, config: Config, state: StateDirectory, launcher: Launcher, spares: Spares
+    ) -> None:
+        super().__init__(config, state, launcher, spares)
         self._primer = Primer(state.cache, self.id, self._compile)
 
     async def installation(self) -> Installation:
@@ -73,8 +79,8 @@ class QwenCode(Adapter):
     async def _open(self, plan: Plan, program: Path) -> Conversation:
         kept(plan.home / "qwen")
         kept(plan.home / ATTACHMENTS)
-        directory = await emptied(plan.home / "qwen-start")
-        cache, logins = await self._primer.files_for(program), self._logins()
+        directory = await emptied(plan.home / settings.START)
+        logins = self._logins()
         for name, path in logins.items():
             (directory / name).symlink_to(path)
         launch = Launch(
@@ -84,27 +90,52 @@ class QwenCode(Adapter):
             shared_home=plan.shared_home,
             repository=plan.repository,
             cwd=directory,
-            # The cache is never writable: Node would run what a session put there.
-            readable=[
-                *self._files(program),
-                *logins.values(),
-                *([cache] if cache else []),
-                *plan.readable,
-            ],
+            readable=[*self._files(program), *logins.values(), *plan.readable],
             skills=plan.skill_directories,
             size=plan.size,
             is_cli=True,
             network=plan.network,
         )
         plan = self._placed(plan, launch)
-        variables = settings.configure(self._config, plan, directory)
-        if cache:
-            variables["NODE_COMPILE_CACHE"] = str(plan.paths.inside(cache))
+        options = settings.session_options(self._config, plan)
+        variables = settings.session_variables(self._config, plan)
+        settings.install(self._config, plan, options, directory)
         if plan.thread_id:
             await run_to_end(lambda: end_torn_lines(plan.home, CHATS))
             await run_to_end(lambda: refile_chat(plan, self._config.max_line_bytes))
-        process = await self._launcher.spawn(replace(launch, env=variables))
-        return await QwenConversation(self._config, plan, process).connected()
+
+        async def converse(rpc: Rpc, *, is_spare: bool = True) -> Conversation:
+            return await QwenConversation(self._config, plan, rpc, initialized=is_spare).connected()
+
+        # Another version might take a setting only as it starts, and ignore a spare's new one.
+        adoption = "spare/adopt", {"argv": settings.parsed(options), "env": variables}
+        if (await self.installation()).version == self.tested_version and (
+            conversation := await self._from_spare(program, launch, adoption, converse)
+        ):
+            return conversation
+        cache = await self._primer.files_for(program)
+        launch = replace(
+            launch,
+            env=settings.start_variables(plan.paths.inside(directory), cache) | variables,
+            # The cache is never writable: Node would run what a session put there.
+            readable=[*launch.readable, *filter(None, [cache])],
+        )
+        return await converse(await self._spawn(launch), is_spare=False)
+
+    async def _spare(self, program: Path, outline: Outline) -> Program:
+        directory, cache = outline.home / settings.START, await self._primer.files_for(program)
+        files = settings.start_files(directory, outline.workspace, settings.NO_SESSION, {})
+        return Program(
+            argv=self._argv(program),
+            env=settings.start_variables(directory, cache),
+            cwd=directory,
+            readable=[*self._files(program), *filter(None, [cache])],
+            home_files={f"{settings.START}/{name}": content for name, content in files.items()},
+        )
+
+    async def _get_ready(self, rpc: Rpc) -> None:
+        await initialize(rpc)
+        await rpc.request("spare/dry_run", {})
 
     def _argv(self, program: Path) -> list[str]:
         """npm's launcher would start a second Node, so it is only the fallback."""
@@ -130,16 +161,16 @@ class QwenCode(Adapter):
     async def _compile(self, program: Path, scratch: Path) -> Path:
         """Node writes its compile cache as it exits."""
         launch = errand(self._argv(program), scratch, self._files(program))
-        directory, cache = kept(launch.home / "start"), kept(launch.home / "cache")
-        arguments = ["--auth-type=openai", "--model=none", "--openai-api-key=none"]
-        paths = self._launcher.paths(launch)
-        variables = settings.install(directory, launch.workspace, paths, arguments, {})
-        variables["NODE_COMPILE_CACHE"] = str(paths.inside(cache))
-        launch = replace(launch, env=variables, cwd=directory)
-        async with warm_up(self._launcher, launch, QWEN_CODE.title) as rpc:
-            await rpc.request("initialize", {"protocolVersion": 1})
-            cwd = str(paths.inside(launch.workspace))
-            await rpc.request("session/new", {"cwd": cwd, "mcpServers": []})
+        directory, cache = kept(launch.home / settings.START), kept(launch.home / "cache")
+        seen_at, seen_cache, workspace = map(
+            self._launcher.paths(launch).inside, (directory, cache, launch.workspace)
+        )
+        settings.write(directory, settings.start_files(seen_at, workspace, settings.NO_SESSION, {}))
+        launch = replace(launch, env=settings.start_variables(seen_at, seen_cache), cwd=directory)
+        async with warm_up(self._launcher, launch, self.title) as rpc:
+            await initialize(rpc)
+            with suppress(RpcError):  # from another version, whose start is then all that is cached
+                await rpc.request("spare/dry_run", {})
         return cache
 
 

@@ -15,11 +15,10 @@ from agent_sandbox.runtime.adapters.qwen.background import BackgroundAgents
 from agent_sandbox.runtime.adapters.qwen.chats import CHATS
 from agent_sandbox.runtime.adapters.qwen.prompts import blocks
 from agent_sandbox.runtime.adapters.qwen.updates import Updates
-from agent_sandbox.runtime.adapters.rpc import Json, RpcError
+from agent_sandbox.runtime.adapters.rpc import Json, Rpc, RpcError
 from agent_sandbox.runtime.domain.config import Config
 from agent_sandbox.runtime.domain.content import Compaction, Message, Prompt
 from agent_sandbox.runtime.domain.errors import FailureCode, TurnFailed
-from agent_sandbox.runtime.isolation.launcher import Process
 
 NO_SUCH_SESSION = -32002
 STEERS_AT_ONCE = 10  # Qwen Code drops the rest
@@ -35,11 +34,16 @@ _STATUSES: dict[str, FailureCode] = {
 }
 
 
+async def initialize(rpc: Rpc) -> None:
+    await rpc.request("initialize", {"protocolVersion": 1})
+
+
 class QwenConversation(Connection):
     title = "Qwen Code"
 
-    def __init__(self, config: Config, plan: Plan, process: Process) -> None:
-        super().__init__(config, plan, process)
+    def __init__(self, config: Config, plan: Plan, rpc: Rpc, *, initialized: bool) -> None:
+        super().__init__(config, plan, rpc)
+        self._initialized = initialized
         self._updates = Updates(plan, self._functions)
         self._running = False
         self._prompting: asyncio.Task[Json] | None = None
@@ -90,7 +94,8 @@ class QwenConversation(Connection):
             self._steers.append((key, message))
 
     async def _handshake(self) -> None:
-        await self._rpc.request("initialize", {"protocolVersion": 1})
+        if not self._initialized:
+            await initialize(self._rpc)
         place = {"cwd": self._plan.cwd, "mcpServers": []}
         if self._plan.thread_id is None:
             self.thread_id = (await self._rpc.request("session/new", place))["sessionId"]

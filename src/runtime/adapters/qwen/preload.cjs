@@ -71,6 +71,7 @@ if (isMainThread) {
   followLauncher(start.arguments, process.env.NODE_OPTIONS);
   delete process.env.NODE_OPTIONS;
   require("./integers.cjs");
+  require("./internals.cjs");
 
   // On a real command line they would be cut at 128 KiB, and other users could read them.
   process.argv.push(...start.arguments);

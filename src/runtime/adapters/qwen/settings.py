@@ -5,8 +5,9 @@ which it does not. So the tools need no approval and QWEN.md loads, while nothin
 workspace's settings or `.env` takes effect.
 """
 
-import shutil
-from collections.abc import Sequence
+import os
+import re
+from collections.abc import Mapping, Sequence
 from pathlib import Path
 
 import msgspec
@@ -16,8 +17,12 @@ from agent_sandbox.runtime.adapters.functions import FOREVER_MS, function_server
 from agent_sandbox.runtime.adapters.rpc import Json
 from agent_sandbox.runtime.adapters.short_prompt import SHORT_PROMPT, multi_agent
 from agent_sandbox.runtime.domain.config import Config, Feature
-from agent_sandbox.runtime.isolation.launcher import PathMap
 from agent_sandbox.runtime.isolation.outputs import KILL_NOTE, REFUSAL_NOTE, reading_kill_note
+
+Options = Mapping[str, str | Sequence[str]]  # of its command line, by name
+
+START = "qwen-start"  # in the home
+_SCRIPTS = ("preload.cjs", "integers.cjs", "internals.cjs", "commands.bash")
 
 QUIET_VARIABLES = {
     "QWEN_CODE_DISABLE_PRECONNECT": "1",
@@ -54,6 +59,11 @@ UNATTENDED = (
     *("ask_user_question", "enter_plan_mode", "exit_plan_mode", "enter_worktree", "exit_worktree"),
     *("get_goal", "update_goal", "monitor", "record_artifact", "report_findings", "web_search"),
 )
+NO_SESSION: Options = {
+    "auth-type": "openai",
+    "exclude-tools": UNATTENDED,
+    "allowed-mcp-server-names": (),
+}
 _WORKSPACE_TOOLS = (
     *("run_shell_command", "read_file", "write_file", "edit", "notebook_edit", "glob"),
     *("grep_search", "list_directory", "zoom_image", "web_fetch", "skill"),
@@ -66,77 +76,89 @@ _SELDOM_NEEDED = (
 )
 
 
-def install(
+def start_files(
     directory: Path,
     workspace: Path,
-    paths: PathMap,
-    arguments: Sequence[str],
+    options: Options,
     model: Json,
     *,
     tool_search: bool = False,
     hidden_tools: Sequence[str] = (),
-) -> dict[str, str]:
-    """Fill the empty directory in which Qwen Code is to start, and return its variables."""
-    for script in ("preload.cjs", "integers.cjs", "commands.bash"):
-        shutil.copyfile(Path(__file__).with_name(script), directory / script)
-    seen, cwd = paths.inside(directory), paths.inside(workspace)
-    with (directory / "commands.bash").open("a") as commands:
-        commands.write(reading_kill_note(seen.parent))
+) -> dict[str, bytes]:
+    """By name, those of the directory in which Qwen Code is to start. Paths are as it sees them."""
+    files = {name: Path(__file__).with_name(name).read_bytes() for name in _SCRIPTS}
+    files["commands.bash"] += os.fsencode(reading_kill_note(directory.parent))
+    arguments = (
+        f"--{name}={value if isinstance(value, str) else ','.join(value)}"
+        for name, value in options.items()
+    )
     start = {
         "arguments": ["--acp", "--approval-mode=yolo", *arguments],
-        "workspaceSettings": str(cwd / ".qwen/settings.json"),
+        "workspaceSettings": str(workspace / ".qwen/settings.json"),
         "killNote": KILL_NOTE,
         "refusalNote": REFUSAL_NOTE,
     }
-    trust = {str(seen): "TRUST_FOLDER", str(cwd): "DO_NOT_TRUST"}
-    _write(directory / "start.json", start)
-    _write(directory / "trustedFolders.json", trust)
     # Past 100 calls, Qwen Code 0.24 would take any turn that has repeated one for a loop.
     model = {"generationConfig": model, "maxToolCallsPerTurn": 0}
     tools = QUIET_SETTINGS["tools"] | {
         "toolSearch": {"enabled": tool_search},
         "disabled": hidden_tools,
     }
-    _write(directory / "system.json", QUIET_SETTINGS | {"model": model, "tools": tools})
+    documents = {
+        "start.json": start,
+        "trustedFolders.json": {str(directory): "TRUST_FOLDER", str(workspace): "DO_NOT_TRUST"},
+        "system.json": QUIET_SETTINGS | {"model": model, "tools": tools},
+    }
+    return files | {name: msgspec.json.encode(value) for name, value in documents.items()}
+
+
+def start_variables(directory: Path, cache: Path | None) -> dict[str, str]:
+    """Those that are the same for every session."""
     return QUIET_VARIABLES | {
-        "QWEN_HOME": str(seen),
-        "QWEN_CODE_SYSTEM_SETTINGS_PATH": str(seen / "system.json"),
+        "QWEN_HOME": str(directory),
+        "QWEN_CODE_SYSTEM_SETTINGS_PATH": str(directory / "system.json"),
+        "QWEN_RUNTIME_DIR": str(directory.with_name("qwen")),
         "NODE_OPTIONS": "--require ./preload.cjs",
-        "BASH_ENV": str(seen / "commands.bash"),
+        "BASH_ENV": str(directory / "commands.bash"),
+        **({"NODE_COMPILE_CACHE": str(cache)} if cache else {}),
     }
 
 
-def configure(config: Config, plan: Plan, directory: Path) -> dict[str, str]:
-    """`install` for an agent."""
-    variables = install(
-        directory,
-        plan.workspace,
-        plan.paths,
-        _arguments(config, plan),
+def write(directory: Path, files: Mapping[str, bytes]) -> None:
+    for name, content in files.items():
+        (directory / name).write_bytes(content)
+
+
+def install(config: Config, plan: Plan, options: Options, directory: Path) -> None:
+    """Fill the empty directory in which Qwen Code is to start, for an agent."""
+    files = start_files(
+        plan.paths.inside(directory),
+        Path(plan.cwd),
+        options,
         _model(config, plan),
         tool_search=bool(plan.agent.deferred_tools),
         hidden_tools=_SELDOM_NEEDED if plan.grant.short_prompt else (),
     )
     if plan.grant.short_prompt:  # else Qwen Code 0.24 writes 250 tokens there, for its prompt
-        (directory / "output-language.md").write_text(
-            "<!-- qwen-code:llm-output-language: auto -->"
-        )
+        files["output-language.md"] = b"<!-- qwen-code:llm-output-language: auto -->"
+    write(directory, files)
     skills = directory / "skills"
     skills.mkdir()
     for number, skill in enumerate(plan.skill_directories):
         (skills / f"{number}-{skill.name}").symlink_to(plan.paths.inside(skill))
-    variables["QWEN_RUNTIME_DIR"] = str(plan.paths.inside(plan.home / "qwen"))
-    for number, (name, value) in enumerate(plan.env.items()):
-        variables[f"ABX_COMMAND_{number}"] = f"{name}={value}"
+
+
+def session_variables(config: Config, plan: Plan) -> dict[str, str]:
+    variables = {
+        f"ABX_COMMAND_{number}": f"{name}={value}"
+        for number, (name, value) in enumerate(plan.env.items())
+    }
     if not config.cli_login:
-        variables |= {
-            "OPENAI_API_KEY": plan.grant.token,
-            "OPENAI_BASE_URL": plan.grant.model_url,
-        }
+        variables |= {"OPENAI_API_KEY": plan.grant.token, "OPENAI_BASE_URL": plan.grant.model_url}
     return variables
 
 
-def _arguments(config: Config, plan: Plan) -> list[str]:
+def session_options(config: Config, plan: Plan) -> Options:
     servers, short = _mcp_servers(plan), plan.grant.short_prompt
     excluded = [
         *UNATTENDED,
@@ -144,16 +166,21 @@ def _arguments(config: Config, plan: Plan) -> list[str]:
         *(_SUBAGENT_TOOLS if multi_agent(plan) is False else ()),
         *(("skill",) if short and not plan.skill_directories else ()),
     ]
-    options = {
+    options: dict[str, str | Sequence[str] | None] = {
         "auth-type": None if config.cli_login else "openai",
         "model": plan.grant.model,
         "system-prompt": SHORT_PROMPT if short else None,
         "append-system-prompt": _instructions(plan) or None,
-        "exclude-tools": ",".join(excluded),
+        "exclude-tools": excluded,
         "mcp-config": _json({"mcpServers": servers}),
-        "allowed-mcp-server-names": ",".join(servers),  # keeps out the workspace's .mcp.json
+        "allowed-mcp-server-names": list(servers),  # keeps out the workspace's .mcp.json
     }
-    return [f"--{name}={value}" for name, value in options.items() if value is not None]
+    return {name: value for name, value in options.items() if value is not None}
+
+
+def parsed(options: Options) -> Json:
+    """As Qwen Code 0.24 holds them once it has read its command line."""
+    return {re.sub(r"-(.)", lambda m: m[1].upper(), name): value for name, value in options.items()}
 
 
 def _mcp_servers(plan: Plan) -> Json:
@@ -191,10 +218,6 @@ def _model(config: Config, plan: Plan) -> Json:
     if Feature.ATTACHMENTS in config.features:
         model["modalities"] = {"image": True}  # else a model that it does not know gets none
     return model
-
-
-def _write(path: Path, value: Json) -> None:
-    path.write_bytes(msgspec.json.encode(value))
 
 
 def _json(value: Json) -> str:

@@ -14,16 +14,15 @@ class MemoryFiles:
 
     def size(self, processes: Group) -> int:
         with self._opened(processes) as directories:
-            counts = map(os.fstatvfs, directories)
-            return sum((each.f_blocks - each.f_bfree) * each.f_frsize for each in counts)
+            return sum(map(_used, directories))
 
     def remove_largest(self, processes: Group, down_to: int) -> None:
-        """Killing the writer frees nothing, so its files must go."""
-        for smallest in (2**power for power in range(40, 0, -4)):
-            if self.size(processes) <= down_to:
-                return
-            with self._opened(processes) as directories:
-                for directory in directories:
+        """Killing the writer frees nothing, so its files must go. The fullest mount's go first."""
+        with self._opened(processes) as directories:
+            for directory in sorted(directories, key=_used, reverse=True):
+                for smallest in (2**power for power in range(40, 0, -4)):
+                    if sum(map(_used, directories)) <= down_to:
+                        return
                     with suppress(OSError, RecursionError):
                         _remove_files(directory, smallest)
 
@@ -42,6 +41,11 @@ class MemoryFiles:
                     if is_mount and not (mount.exists() and mount.stat().st_dev == device):
                         directories.append(directory)
             yield directories
+
+
+def _used(mount: int) -> int:
+    counts = os.fstatvfs(mount)
+    return (counts.f_blocks - counts.f_bfree) * counts.f_frsize
 
 
 def _remove_files(top: int, smallest: int) -> None:
