@@ -1,9 +1,13 @@
 """CLIs that are started ahead of need."""
 
 import base64
+import fcntl
 import json
 import re
+import shutil
 import signal
+import tempfile
+from functools import partial
 from pathlib import Path
 
 import psutil
@@ -11,7 +15,8 @@ import pytest
 
 from agent_sandbox.runtime.adapters.priming import STARTS_BEFORE_PRIMING
 from tests.adapters.agents import AGENTS, bound, function, start
-from tests.isolation.agents import TOKENS, TWO_OWNERS
+from tests.isolation.agents import TOKENS, TWO_OWNERS, Agent
+from tests.isolation.machines import give_to_user_of, server_of
 from tests.network.sites import OPEN, OPEN_RANGE, Site
 from tests.support import standin
 from tests.support.model import Function, Native, Run, Say, Spawn
@@ -153,23 +158,53 @@ def test_a_spare_serves_as_a_new_cli_does_and_brings_nothing_of_another_session(
     assert ("/apply_patch" in ran.result) == (cli == "codex")
 
 
-def test_codex_resumes_with_its_subagents_though_its_home_keeps_no_database(shared, model):
+def test_codex_resumes_whole_with_no_database_and_despite_a_lost_machines_lock(shared, model):
     client = shared.client_for(TOKENS["ann"], strict=False)
     for _ in range(STARTS_BEFORE_PRIMING):  # so that there are spares, and empty databases to copy
         session = Session(shared, client=client)
     prompt = model.script(Spawn(model.script(Say("The child's answer."))), Say("Done."))
     session.ask(prompt)
     child = json.loads(model.requests(prompt)[1].result)["task_name"]
+    locks = shared.state_dir.glob(f"homes/{session.id}/codex/thread-writer-locks/[0-9]*.lock")
+    held = [path.open("rb") for path in locks]
+    assert held
     session.send(CANCEL)
+    for lock in held:
+        fcntl.flock(lock, fcntl.LOCK_EX)
     ready_spare(shared)
 
     task = model.script(Say("Again."))
     follow_up = Native("followup_task", {"target": child, "message": task})
     session.ask(model.script(follow_up, Native("wait_agent", {"timeout_ms": 10_000}), Say("Done.")))
 
+    for lock in held:
+        lock.close()
     assert "The child's answer." in model.requests(task)[0].text
     files = [path for path in (shared.state_dir / "homes").rglob("*") if path.is_file()]
     assert not [path for path in files if path.read_bytes().startswith(b"SQLite format")]
+
+
+@pytest.mark.parametrize("network", ["proxy", "host"])
+def test_a_plain_users_spare_takes_a_bound_workspace_and_the_sessions_slash_tmp(
+    model, request, network
+):
+    root = Path(tempfile.mkdtemp(dir="/var/tmp")).resolve()  # under /tmp, it would take that up
+    request.addfinalizer(partial(shutil.rmtree, root))
+    (workspace := root / "workspace").mkdir()
+    places = {"ABX_AGENTS_STATE_DIR": root / "state", "ABX_AGENTS_WORKSPACE": workspace}
+    settings = {"ABX_AGENTS_MAX_SPARES": 1, "ABX_AGENTS_NETWORK": network}
+    with server_of("plain", model, **places, **settings) as server:
+        give_to_user_of(server, root)
+        agent = Agent(server.start(), model, workspace=workspace)
+        agent.run("echo kept > /tmp/note")
+        Agent(server, model, workspace=workspace)
+        spare = ready_spare(server)
+        agent.send(CANCEL)
+
+        output = agent.run("cat /tmp/note; pwd; ls /workspace/script.sh")
+
+        assert has(agent, spare)
+        assert output.split() == ["kept", str(workspace), "/workspace/script.sh"]
 
 
 def test_a_spare_that_is_dead_or_frozen_fails_no_turn(serve_standin):

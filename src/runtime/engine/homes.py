@@ -21,14 +21,11 @@ from agent_sandbox.runtime.domain.records import Session
 log = logging.getLogger(__name__)
 
 LARGEST_ARCHIVE = 64 * 1024 * 1024  # packing cannot be cancelled, so it must be short
-_DRAFT = ".draft"
 
 
 class Homes:
     def __init__(self, root: Path) -> None:
         self._root = root
-        for draft in list(root.glob(f"*{_DRAFT}")):  # left by a crash
-            draft.unlink(missing_ok=True)
 
     @asynccontextmanager
     async def occupied(self, session: Session, history: Sequence[str]) -> AsyncIterator[Path]:
@@ -125,15 +122,17 @@ def _annex(home: Path) -> Path:
 
 
 def _draft(home: Path) -> Path:
-    return home.with_suffix(_DRAFT)
+    """In the home, so that one which a crash has left goes with that."""
+    return home / "archive.draft"
 
 
 def _pack(home: Path, history: Sequence[str]) -> None:
     try:
+        remove(_draft(home))  # the agent may have put a link there
         _write_archive(_draft(home), home, history)
         _draft(home).rename(_archive(home))
     except (OSError, RecursionError) as error:
-        _draft(home).unlink(missing_ok=True)
+        remove_or_warn(_draft(home))
         log.warning("%s stays unpacked: %s", home, error)
     else:
         remove(home)

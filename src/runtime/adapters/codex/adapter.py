@@ -32,6 +32,8 @@ CODEX = Requirement(
     oldest=(0, 177),
     remedy="Run `npm install -g @openai/codex@latest`.",
 )
+# An earlier turn's agent may have written the first two. On NFS, a lock outlasts a lost machine.
+_NOT_KEPT = ("config.toml", "auth.json", "tmp", "thread-writer-locks")
 _GREETING: tuple[str, Json] = ("thread/loaded/list", {})
 
 
@@ -88,11 +90,7 @@ class Codex(Adapter):
         plan = dataclasses.replace(plan, agent=agent)
         codex_home = kept(plan.home / "codex")
         kept(plan.home / ATTACHMENTS)
-        for name in (
-            "config.toml",
-            "auth.json",
-            "tmp",
-        ):  # an earlier turn's agent may have made them
+        for name in _NOT_KEPT:
             await discard(codex_home / name)
         logins = self._logins()
         for name, path in logins.items():
