@@ -75,6 +75,7 @@ class Metrics:
             GaugeMetricFamily("abx_turns_running", "Turns that hold a slot.", load.running),
             GaugeMetricFamily("abx_turns_queued", "Turns that wait.", load.queued),
             GaugeMetricFamily("abx_cli_processes", "Live CLI processes.", load.processes),
+            GaugeMetricFamily("abx_cli_spares", "Spare CLIs that are ready.", load.spares),
             GaugeMetricFamily("abx_streams_open", "Streams and sockets.", self._open_streams()),
             GaugeMetricFamily("abx_webhooks_pending", "Deliveries due.", pending),
         ]

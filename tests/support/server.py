@@ -64,6 +64,7 @@ class Server:
             "LANG": "C.UTF-8",
             "ABX_SERVER_ENABLED_GROUPS": "agents",
             "ABX_SERVER_DRAIN_TIMEOUT": "0",  # a test may leave a turn hanging
+            "ABX_AGENTS_MAX_SPARES": "0",  # one that is never used would only cost the suite time
             "ABX_AGENTS_STATE_DIR": str(self.state_dir),
             "ABX_AGENTS_WORKSPACE": str(self.workspace),
             "OPENAI_BASE_URL": model_url,

@@ -12,7 +12,6 @@ from agent_sandbox.runtime.adapters.rpc import Json, Rpc
 from agent_sandbox.runtime.domain.config import Config
 from agent_sandbox.runtime.domain.content import FunctionResult
 from agent_sandbox.runtime.domain.errors import TurnFailed
-from agent_sandbox.runtime.isolation.launcher import Process
 
 HANDSHAKE_SECONDS = 180
 INTERRUPT_SECONDS = 2
@@ -21,12 +20,12 @@ INTERRUPT_SECONDS = 2
 class Connection(Conversation):
     title: ClassVar[str]
 
-    def __init__(self, config: Config, plan: Plan, process: Process) -> None:
+    def __init__(self, config: Config, plan: Plan, rpc: Rpc) -> None:
         self.mcp_failures = {}
         self._config = config
         self._plan = plan
         self._functions = FunctionCalls(plan)
-        self._rpc = Rpc(process, self.title, self._receive)
+        self._rpc, rpc.receive = rpc, self._receive
         self._errands: set[asyncio.Task[Any]] = set()
 
     @property

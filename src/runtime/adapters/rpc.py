@@ -48,7 +48,7 @@ class Rpc:
     ) -> None:
         self._process = process
         self._title = title
-        self._receive = receive
+        self.receive = receive
         self._ids = count(1)
         self._answers: dict[int, asyncio.Future[Json]] = {}
         self._last_words = b""
@@ -131,7 +131,7 @@ class Rpc:
 
     def _dispatch(self, message: Json) -> None:
         if "method" in message:
-            result = self._receive(message["method"], message.get("params") or {})
+            result = self.receive(message["method"], message.get("params") or {})
             if "id" in message:
                 unknown = {"error": {"code": UNKNOWN_METHOD, "message": "Method not found"}}
                 self._send({"id": message["id"]} | ({"result": result} if result else unknown))

@@ -70,6 +70,7 @@ class Config(Struct, frozen=True, kw_only=True):
 
     max_turns: Count = 8
     max_processes: Count = 16
+    max_spares: Annotated[int, Meta(ge=0)] = 4
     max_queued_inputs: Count = 100
     max_streams: Count = 4096
     max_vaults: Count = 100

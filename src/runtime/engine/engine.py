@@ -56,8 +56,9 @@ Attacher = Callable[[SessionTransaction, Agent | None], None]
 @dataclass(frozen=True, slots=True)
 class Load:
     running: int
-    queued: int  # in the whole service; the other two are this server's
+    queued: int  # in the whole service; the others are this server's
     processes: int
+    spares: int
 
 
 class Engine:
@@ -154,7 +155,8 @@ class Engine:
         self._factory.tool_providers.append(provider)
 
     async def load(self) -> Load:
-        return Load(len(self._leases.slots), await self._store.read(queue.length), len(self._pool))
+        queued = await self._store.read(queue.length)
+        return Load(len(self._leases.slots), queued, len(self._pool), self._pool.spares.ready)
 
     def with_status(self, tx: Transaction, status: SessionStatus) -> list[Session]:
         return SESSIONS.all(tx, deleted=False, status=status)

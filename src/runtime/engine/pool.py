@@ -20,6 +20,8 @@ class Pool:
         self._factory = factory
         self._live: dict[str, Cli] = {}
         self._idle: dict[Cli, asyncio.TimerHandle] = {}  # longest idle first
+        self.spares = factory.catalog.spares
+        self.spares.room = lambda: config.max_processes - len(self._live)
 
     def __len__(self) -> int:
         return len(self._live)
@@ -62,6 +64,7 @@ class Pool:
             await cli.stopped()
 
     async def close(self) -> None:
+        await self.spares.close()
         await asyncio.gather(*(cli.stopped() for cli in list(self._live.values())))
 
     async def _find_room(self, session: Session) -> Cli:
@@ -108,3 +111,4 @@ class Pool:
         self._wake(cli)
         del self._live[cli.session.id]
         self.on_gone(cli.session.id)
+        self.spares.review_soon()
