@@ -1,5 +1,6 @@
 """The system's Chromium, headless."""
 
+import re
 import shutil
 from contextlib import contextmanager
 
@@ -25,11 +26,28 @@ def chromium():
 
 def start_session(page, server, prompt, cli="codex"):
     """Through the console. Returns the session's id."""
-    page.goto(f"{server.url}/console")
-    page.get_by_label("CLI").select_option(cli)
+    visit(page, server, "sessions/new")
+    page.get_by_label("Agent").select_option(cli)
     send(page, prompt)
-    page.wait_for_url("**#sess_*")
-    return page.url.partition("#")[2]
+    page.wait_for_url(re.compile("/sess_"))
+    return page.url.rpartition("/")[2]
+
+
+def visit(page, server, link):
+    page.goto(f"{server.url}/console#/{link}")
+
+
+def press(place, name):
+    """A button or a link."""
+    named = {"name": name, "exact": True}
+    place.get_by_role("button", **named).or_(place.get_by_role("link", **named)).click()
+
+
+def fill_in(page, verb="Save", **fields):
+    """The form in the open dialog."""
+    for name, text in fields.items():
+        page.locator(f"dialog [name={name}]").fill(text)
+    press(page.get_by_role("dialog"), verb)
 
 
 def send(page, text):

@@ -1,12 +1,15 @@
-"""The console in a browser, with the real CLIs behind it."""
+"""Working with a session in the console, with the real CLIs behind it."""
 
 import re
 
 from playwright.sync_api import expect
 
-from tests.console.browser import give_token, send, start_session
-from tests.support.model import DEFAULT_ANSWER, Fail, Gate, Run, Say, Think, Write
-from tests.support.sessions import Session, both_clis
+from tests.console.browser import give_token, press, send, start_session, visit
+from tests.console.staging import REFUND
+from tests.support.mcp import McpServer
+from tests.support.model import DEFAULT_ANSWER, Function, Gate, Mcp, Native, Run, Say, Think, Write
+from tests.support.sessions import Session, both_clis, message
+from tests.vaults.desk import mcp_tool
 
 TOKEN = "a-token-for-the-console-0123456789"
 
@@ -16,92 +19,102 @@ def answers(page):
 
 
 def outcomes(page):
-    return page.locator(".turn > footer .status")
+    return page.locator(".turn > footer")
+
+
+def opened(page, session):
+    visit(page, session.server, f"sessions/{session.id}")
+    return session
 
 
 @both_clis
 def test_a_turn_is_watched_live_and_its_artifact_downloaded(page, server, model, cli):
     gate = Gate()
     steps = Think("A plan."), Run("expr 6 + 36; false"), Write("notes.txt", "héllo\n")
-    start_session(page, server, model.script(*steps, Say("Half\n", gate, "and whole.")), cli)
+    if cli == "qwen-code":
+        edit = {"file_path": "/workspace/notes.txt", "old_string": "a\nb\n", "new_string": "a\nc\n"}
+        steps += (Native("edit", edit),)
+    start_session(page, server, model.script(*steps, Say("**Half**\n", gate, "and whole.")), cli)
 
-    expect(answers(page)).to_have_text("Half")
-    expect(page.get_by_role("heading", level=1)).to_have_text(cli)
-    expect(page.get_by_role("status")).to_have_text("Working")
+    expect(answers(page).locator("strong")).to_have_text("Half")
+    expect(page.get_by_role("status")).to_have_text("Running")
     expect(page.locator(".reasoning")).to_have_text("A plan.")
-    expect(page.locator(".card.failed summary")).to_have_text("$expr 6 + 36; falseexit 1")
-    expect(page.locator(".card.failed pre")).to_contain_text("42")
-    expect(page.locator(".changes code")).to_have_text("notes.txt")
-    expect(page.locator(".changes .added")).to_have_text("+héllo")
+    expect(page.locator(".card.failed summary").first).to_contain_text("expr 6 + 36; falseexit 1")
+    expect(page.locator(".card.failed pre").first).to_contain_text("42")
+    changed = ["+héllo", "-b", "+c"] if cli == "qwen-code" else ["+héllo"]
+    expect(page.locator(".added, .removed")).to_have_text(changed)
 
     gate.open()
-    with page.expect_download() as download:
-        page.get_by_title("Download").click()
-
     expect(answers(page)).to_have_text("Half and whole.")
+    press(page, "notes.txt")
+    expect(page.get_by_label("Preview")).to_contain_text("héllo")
+    with page.expect_download() as download:
+        press(page, "Download")
+
     assert download.value.suggested_filename == "notes.txt"
     assert download.value.path().read_text() == "héllo\n"
 
 
-def test_a_running_command_is_cancelled_and_a_follow_up_runs(page, server, model):
-    ticking = Run("while true; do echo tick; sleep 0.2; done")
-    start_session(page, server, model.script(ticking))
-    expect(page.locator(".card.in_progress pre")).to_contain_text("tick")
+def test_a_queued_message_shows_and_a_cancel_says_that_it_starts(page, server, model):
+    start_session(page, server, model.script(Run("while true; do seq 40; sleep 0.2; done")))
+    output = page.locator(".card pre")
+    expect(output).to_contain_text("40")
 
-    page.get_by_role("button", name="Cancel turn").click()
-    expect(outcomes(page)).to_contain_text("Cancelled")
     send(page, "Go on")
+    expect(page.locator(".pending")).to_contain_text("Go onQueued.")
+    press(page, "Cancel, and start the next")
 
     expect(outcomes(page)).to_contain_text(["Cancelled", "Completed"])
     expect(answers(page)).to_have_text(DEFAULT_ANSWER)
-    expect(page.get_by_role("button", name="Cancel turn")).to_be_hidden()
+    expect(page.locator(".pending")).to_have_count(0)
+    expect(page.get_by_label("Message")).to_be_focused()
     expect(page.get_by_label("Message")).to_be_empty()
+    assert output.evaluate("o => o.scrollTop > 0 && o.scrollHeight - o.scrollTop < 300")
 
 
-def test_the_chosen_model_reaches_the_cli_and_its_failure_is_shown(page, server, model):
-    prompt = model.script(Fail(400, "That model is retired."))
-    page.goto(f"{server.url}/console")
-    page.get_by_label("CLI").select_option("codex")
-    page.get_by_label("Model").fill("an-old-model")
-    send(page, prompt)
+def test_a_call_is_answered_a_call_approved_a_turn_steered_and_a_file_attached(
+    page, full_server, model
+):
+    with McpServer() as mcp:
+        tools = [REFUND, mcp_tool(mcp.url, require_approval="always")]
+        session = opened(page, Session(full_server, agent={"tools": tools}))
+        steps = Function("refund"), Mcp("desk", "echo", {"text": "hi"}), gate := Gate(), Say("Done.")
+        send(page, prompt := model.script(*steps))
 
-    expect(page.get_by_role("alert")).to_contain_text("That model is retired.")
-    expect(outcomes(page)).to_contain_text("Failed · invalid_request")
-    assert model.requests(prompt)[0].model == "an-old-model"
+        expect(page.get_by_role("status")).to_have_text("Needs a result")
+        page.get_by_label("Result").fill("Refunded 12 euros.")
+        press(page, "Send result")
+        expect(page.get_by_role("status")).to_have_text("Needs approval")
+        assert mcp.calls == []
+        press(page, "Approve")
+        gate.wait()
+        with page.expect_file_chooser() as chooser:
+            press(page, "Attach a file")
+        chooser.value.set_files({"name": "a.txt", "mimeType": "text/plain", "buffer": b"Hello"})
+        press(page, "Steer")
+        expect(page.locator(".pending")).to_contain_text("[Attached file: a.txt]Not taken up yet")
+        gate.open()
 
-
-def test_markup_from_the_user_and_the_agent_stays_text(page, server, model):
-    markup = "See <img src=x><b>bold &amp; plain"
-    steps = Think(markup), Run(f"echo '{markup}'"), Write("<b>.txt", f"{markup}\n"), Say(markup)
-    start_session(page, server, model.script(*steps, text=markup))
-
-    expect(page.get_by_title("Download")).to_contain_text("<b>.txt")
-    for place in (
-        ".user",
-        ".reasoning",
-        "summary",
-        "pre.live",
-        ".diff",
-        ".assistant",
-        "nav strong",
-    ):
-        expect(page.locator(place).first).to_contain_text(markup)
-    expect(page.locator("main :is(img, b), #sessions :is(img, b)")).to_have_count(0)
+        expect(outcomes(page)).to_contain_text("Completed")
+        expect(page.locator(".turns .user").last).to_have_text("[Attached file: a.txt]")
+        assert "Refunded 12 euros." in model.requests(prompt)[1].result
+        assert (len(mcp.calls), len(session.turns())) == (1, 1)
 
 
 def test_a_stream_cut_in_mid_event_resumes_with_no_gap_or_repeat(page, server, model):
     session = Session(server)
-    gate = Gate()
-    session.send(model.script(Say("one\n", "two\n", gate, "three\n")))
-    with server.http.stream("GET", f"{session.path}/events?after=0") as stream:
+    session.send(model.script(Say("one\n", "two\n", gate := Gate(), "three\n")))
+    session.until("turn.content_part.added")
+    after = server.http.get(f"{session.path}/position").json()["replay_after"]
+    with server.http.stream("GET", f"{session.path}/events?after={after}") as stream:
         received = ""
         for text in stream.iter_text():
             if "two" in (received := received + text):
                 break
     cut = received[: received.index("two")]
-    page.route("**/events?after=0", lambda route: route.fulfill(body=cut), times=1)
+    page.route(f"**/events?after={after}", lambda route: route.fulfill(body=cut), times=1)
 
-    page.goto(f"{server.url}/console#{session.id}")
+    opened(page, session)
 
     # Before the end, since the finished item would paper over a fault in the deltas.
     expect(answers(page)).to_have_text("one two")
@@ -110,68 +123,68 @@ def test_a_stream_cut_in_mid_event_resumes_with_no_gap_or_repeat(page, server, m
     expect(outcomes(page)).to_have_count(1)
 
 
-def test_a_message_whose_answer_was_lost_is_sent_once(page, server):
-    session = Session(server)
-    page.goto(f"{server.url}/console#{session.id}")
+def test_a_draft_outlasts_a_reload_and_is_sent_once_though_its_answer_is_lost(page, server):
+    session = opened(page, Session(server))
+    page.get_by_label("Message").fill("Only once")
+    page.reload()
     page.route("**/events", lambda route: (route.fetch(), route.abort()), times=1)
 
-    send(page, "Only once")
+    press(page, "Send")
     expect(page.get_by_role("alert")).to_have_text("The server cannot be reached.")
-    page.get_by_role("button", name="Send").click()
+    press(page, "Send")
 
     expect(page.get_by_label("Message")).to_be_empty()
     assert session.events() and session.dialogue() == ["Only once", DEFAULT_ANSWER]
+
+
+def test_a_long_session_opens_at_its_end_and_is_read_backwards(page, server):
+    session = Session(server)
+    session.send(message("") | {"input": [{"role": "user", "content": f"No. {n}"} for n in range(70)]})
+    session.send(message("") | {"input": [{"role": "user", "content": f"Nr. {n}"} for n in range(70)]})
+    session.events()
+    opened(page, session)
+
+    expect(answers(page).last).to_be_in_viewport()
+    expect(page.locator(".message")).to_have_count(100)
+    press(page, "Show earlier")
+
+    expect(page.locator(".message")).to_have_count(142)
+    expect(page.get_by_text("No. 42")).to_be_in_viewport()
+    expect(outcomes(page)).to_have_count(2)
 
 
 def test_the_token_is_asked_for_and_the_page_outlives_a_restart(page, serve, model):
     server = serve(ABX_SERVER_TOKEN=TOKEN)
     urls = []
     page.on("request", lambda request: urls.append(request.url))
-    page.goto(f"{server.url}/console")
+    page.goto(server.url)
     give_token(page, "wrong")
     expect(page.get_by_role("alert")).to_have_text("The server refused that token.")
     give_token(page, TOKEN)
-    expect(page.get_by_role("button", name="Forget token")).to_be_visible()
-    start_session(page, server, model.script(Write("a.txt", "a\n"), Say("First.")))
-    with page.expect_download():
-        page.get_by_title("Download").click()
+    expect(page.locator(".code")).to_contain_text('os.environ["ABX_SERVER_TOKEN"]')
+    start_session(page, server, model.script(Say("First.")))
+    expect(outcomes(page)).to_contain_text("Completed")
 
     server.stop()
-    expect(page.get_by_role("alert")).to_contain_text("Reconnecting")
+    expect(page.locator(".detail").get_by_role("alert")).to_contain_text("Reconnecting")
     server.start()
     send(page, model.script(Say("Second.")))
 
     expect(answers(page)).to_have_text(["First.", "Second."])
     expect(page.get_by_role("alert")).to_have_count(0)
     assert not [url for url in urls if TOKEN in url]
-    page.get_by_role("button", name="Forget token").click()
+    press(page, "Forget token")
     expect(page.get_by_label("Token")).to_be_visible()
 
 
-def test_a_session_that_is_deleted_says_so(page, server):
-    session = Session(server)
-    page.goto(f"{server.url}/console#{session.id}")
-    expect(page.get_by_role("status")).to_have_text("Idle")
+def test_a_running_session_that_is_deleted_elsewhere_says_so(page, server, model):
+    session = opened(page, Session(server))
+    session.send(model.script(gate := Gate()))
+    expect(page.get_by_role("status")).to_have_text("Running")
 
     session.api.delete(session.id)
 
-    expect(page.get_by_role("alert")).to_have_text("No such session.")
-
-
-def test_an_older_session_is_found_and_read_in_a_narrow_dark_window(page, server, model):
-    oldest = Session(server)
-    oldest.ask(model.script(Run(f"echo {'wide' * 99}"), Say("long" * 99), text="The oldest"))
-    for _ in range(20):
-        Session(server)
-    page.set_viewport_size({"width": 360, "height": 640})
-    page.emulate_media(color_scheme="dark")
-    page.goto(f"{server.url}/console")
-
-    page.get_by_role("button", name="Sessions").click()
-    expect(page.locator("#sessions a")).to_have_count(20)
-    page.get_by_role("button", name="Show older").click()
-    page.get_by_role("link", name=re.compile("^The oldest")).click()
-
-    expect(answers(page)).to_be_in_viewport(ratio=1)
-    expect(page.get_by_role("button", name="Send")).to_be_in_viewport(ratio=1)
-    expect(page.locator("body")).to_have_css("background-color", "rgb(21, 24, 28)")
+    expect(page.get_by_role("alert")).to_have_text(re.compile("deleted. No such session."))
+    expect(page.get_by_role("status")).to_have_text("Deleted")
+    expect(page.locator(".detail").get_by_text("Running")).to_have_count(0)
+    gate.open()

@@ -1,100 +1,94 @@
-// The console's two views, a new session and an open one, and the form that they share.
+// The console's frame: the navigation, and the screen that the address names.
 
-import { list, post } from "./api.js";
-import { byId, element, say } from "./dom.js";
-import { refreshSessions, SESSIONS, showOlder } from "./sessions.js";
+import { useGet } from "./lib/loading.js";
+import { useRoute } from "./lib/route.js";
+import { Capabilities } from "./lib/server.js";
+import { Agents } from "./screens/agents.js";
+import { Automations } from "./screens/automations.js";
+import { Environments } from "./screens/environments.js";
+import { Memory } from "./screens/memory.js";
+import { Overview } from "./screens/overview.js";
+import { Sessions } from "./screens/sessions.js";
+import { Templates } from "./screens/templates.js";
+import { Vaults } from "./screens/vaults.js";
+import { Webhooks } from "./screens/webhooks.js";
 import { forgetToken, token } from "./token.js";
-import { watch } from "./watch.js";
+import { Empty, Icon, Problem } from "./ui/controls.js";
+import { html, render, useEffect } from "./vendor/preact.min.js";
 
-const REFRESH_MS = 10_000;
-
-const drafts = new Map();
-let view = { path: null, closer: new AbortController() };
-
-function route() {
-  const id = location.hash.slice(1);
-  drafts.set(view.path, byId("message").value);
-  view.closer.abort();
-  view = { path: /^\w+$/.test(id) ? `${SESSIONS}/${id}` : null, closer: new AbortController() };
-  document.body.className = view.path ? "open" : "new";
-  for (const place of ["problem", "connection", "state"]) say(place, null);
-  byId("title").textContent = view.path ? "Session" : "New session";
-  byId("session-id").textContent = "";
-  byId("cancel").hidden = true;
-  byId("send").textContent = view.path ? "Send" : "Start";
-  byId("message").placeholder = view.path ? "Send a follow-up" : "What should the agent do?";
-  byId("message").value = drafts.get(view.path) ?? "";
-  showList(false);
-  if (view.path) watch(view.path, view.closer.signal);
-  refreshSessions();
-}
-
-function showList(shown) {
-  byId("menu").ariaExpanded = shown;
-  document.body.classList.toggle("listing", shown);
-}
-
-async function send() {
-  const { path } = view;
-  const input = byId("message").value;
-  const response = await (path
-    ? post(`${path}/events`, { events: [{ type: "agent.session.input.message", input }] })
-    : post(SESSIONS, { ...choices(), input }));
-  drafts.delete(path);
-  if (path !== view.path) return;
-  byId("message").value = byId("message").value.replace(input, "");
-  byId("turns").scrollTop = byId("turns").scrollHeight;
-  if (!path) location.hash = (await response.json()).id;
-}
-
-function choices() {
-  // Where the policy closes the list of CLIs, the server chooses.
-  const adapter = byId("cli").value || undefined;
-  return {
-    adapter,
-    agent: { model: byId("model").value.trim() || adapter },
-    environment: { type: byId("workspace").value },
-  };
-}
-
-const cancel = () => post(`${view.path}/events`, { events: [{ type: "agent.session.input.cancel" }] });
-
-async function offerChoices() {
-  const { entries: runtimes } = await list("v1/agents/runtimes");
-  const option = ({ id, version, problem, default: selected }) =>
-    element("option", { value: id, selected }, `${id} ${problem ? "(not ready)" : version}`);
-  byId("cli").replaceChildren(...runtimes.map(option));
-  byId("cli").onchange = () => say("cli-problem", runtimes[byId("cli").selectedIndex].problem);
-  byId("cli").onchange();
-}
-
-/** Runs `action` with its button off, so that a double click acts once. */
-async function press(button, action) {
-  if (button.disabled) return;
-  button.disabled = true;
-  say("problem", null);
-  await action().catch((error) => say("problem", error.message));
-  button.disabled = false;
-}
-
-byId("composer").onsubmit = (event) => {
-  event.preventDefault();
-  press(byId("send"), send);
+const SCREENS = {
+  sessions: ["Sessions", "MessagesSquare", Sessions],
+  overview: ["Overview", "Gauge", Overview],
+  agents: ["Agents", "Bot", Agents],
+  environments: ["Environments", "Box", Environments],
+  templates: ["Templates", "LayoutTemplate", Templates],
+  vaults: ["Vaults", "KeyRound", Vaults],
+  automations: ["Automations", "CalendarClock", Automations],
+  memory: ["Memory", "NotebookText", Memory],
+  webhooks: ["Webhooks", "Webhook", Webhooks],
 };
-byId("message").onkeydown = (event) => {
-  if (event.key !== "Enter" || event.shiftKey || event.isComposing) return;
-  event.preventDefault();
-  byId("composer").requestSubmit();
-};
-byId("cancel").onclick = () => press(byId("cancel"), cancel);
-byId("older").onclick = showOlder;
-byId("sign-out").onclick = forgetToken;
-byId("menu").onclick = () => showList(!document.body.classList.contains("listing"));
-byId("sidebar").onclick = (event) => event.target.closest("a") && showList(false);
-addEventListener("hashchange", route);
-addEventListener("focus", refreshSessions);
-setInterval(() => document.hidden || refreshSessions(), REFRESH_MS);
+const THEME = "agent-sandbox-theme";
 
-route();
-await press(byId("send"), offerChoices);
-byId("sign-out").hidden = !token();
+function Console() {
+  const { screen, ...route } = useRoute();
+  const capabilities = useGet("capabilities");
+  const Screen = Object.hasOwn(SCREENS, screen) ? SCREENS[screen][2] : NoScreen;
+  useEffect(keepFocus, [screen, route.id, route.tab]);
+  // A policy may close `capabilities`. Then everything is offered, and the server has the last word.
+  const ready = capabilities.data || capabilities.error?.lasting;
+  return html`
+    <${Capabilities.Provider} value=${capabilities.data}>
+      <${Navigation} current=${screen} />
+      <main tabindex="-1">
+        ${ready ? html`<${Screen} ...${route} />` : html`<${Problem} error=${capabilities.error} />`}
+      </main>
+    <//>
+  `;
+}
+
+const NoScreen = () => html`<${Empty} icon="Search" title="There is no such screen" />`;
+
+function Navigation({ current }) {
+  const link = ([id, [label, icon]]) => html`
+    <a href="#/${id}" aria-current=${id === current ? "page" : null}><${Icon} name=${icon} />${label}</a>
+  `;
+  return html`
+    <nav class="rail" aria-label="Screens">
+      <img src="static/icon.svg" alt="Agent Sandbox" />
+      ${Object.entries(SCREENS).map(link)}
+      <a class="last" href="docs"><${Icon} name="BookOpen" />API</a>
+      <button onClick=${switchTheme}><${Icon} name="SunMoon" />Theme</button>
+      ${token() && html`<button onClick=${forgetToken}><${Icon} name="LogOut" />Forget token</button>`}
+    </nav>
+  `;
+}
+
+/** Switching back to the system's theme follows the system again. */
+function switchTheme() {
+  const other = matchMedia("(prefers-color-scheme: dark)").matches ? "light" : "dark";
+  localStorage.setItem(THEME, localStorage.getItem(THEME) === other ? "" : other);
+  applyTheme();
+}
+
+const applyTheme = () => (document.documentElement.style.colorScheme = localStorage.getItem(THEME) ?? "");
+
+/** A link that was followed may be gone or hidden now, and the keyboard must not start over. */
+function keepFocus() {
+  const focused = document.activeElement;
+  if (focused === document.body || !focused.checkVisibility()) document.querySelector("main").focus();
+}
+
+/** An element's `data-key` is the key that takes you to it. */
+function onShortcut(event) {
+  const typing = event.target.closest?.("input, textarea, select, dialog");
+  if (typing || event.ctrlKey || event.metaKey || event.altKey) return;
+  const target = [...document.querySelectorAll("[data-key]")].find((each) => each.dataset.key === event.key);
+  if (!target) return;
+  event.preventDefault();
+  if (target.matches("a")) target.click();
+  else target.focus();
+}
+
+applyTheme();
+addEventListener("keydown", onShortcut);
+render(html`<${Console} />`, document.getElementById("console"));
