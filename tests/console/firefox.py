@@ -19,11 +19,12 @@ PREFERENCES = {
 }
 WAIT = """async (selector, text) => {
     const has = (node) => node.textContent.includes(text);
-    for (;;) {
+    for (let tries = 0; tries < 600; tries++) {
         const node = [...document.querySelectorAll(selector)].find(has);
         if (node) return node;
         await new Promise((wake) => setTimeout(wake, 50));
     }
+    return document.body.innerText;
 }"""
 ENTER = "\ue007"
 
@@ -81,6 +82,7 @@ class Tab:
             target={"context": self.context},
             awaitPromise=True,
         )
+        assert "sharedId" in found["result"], (selector, text, found["result"], self.errors)
         return {"sharedId": found["result"]["sharedId"]}
 
     def click(self, selector, text=""):

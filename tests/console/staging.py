@@ -1,6 +1,6 @@
 """A day's work on a server, for the console's picture."""
 
-from tests.support.model import Fail, Function, Run, Say, Think, Tokens
+from tests.support.model import Fail, Function, Gate, Run, Say, Think, Tokens
 from tests.support.sessions import Session
 
 REFUND = {
@@ -49,7 +49,7 @@ def stage(server, model):
     support = {"name": "Support", "tools": [REFUND]}
     refund = start("Refund order 1042", Function("refund", {"order": 1042}), agent=support)
     refund.until("requires_action")
-    start("Why is the nightly build slow?", Run("sleep 25")).until("turn.in_progress")
+    start("Why is the nightly build slow?", Gate()).until("turn.in_progress")
 
     (server.workspace / "slug.py").write_text(SLUG)
     (server.workspace / "check.py").write_text(CHECK)

@@ -78,7 +78,7 @@ def test_a_call_is_answered_a_call_approved_a_turn_steered_and_a_file_attached(
     with McpServer() as mcp:
         tools = [REFUND, mcp_tool(mcp.url, require_approval="always")]
         session = opened(page, Session(full_server, agent={"tools": tools}))
-        steps = Function("refund"), Mcp("desk", "echo", {"text": "hi"}), gate := Gate(), Say("Done.")
+        steps = Function("refund"), Mcp("desk", "echo", {"text": "hi"}), (gate := Gate()), Say("Done.")
         send(page, prompt := model.script(*steps))
 
         expect(page.get_by_role("status")).to_have_text("Needs a result")

@@ -9,7 +9,7 @@ import pytest
 from playwright.sync_api import expect
 
 from tests.console.browser import fill_in, give_token, press, send, visit
-from tests.support.model import Fail, Say
+from tests.support.model import DEFAULT_ANSWER, Fail
 from tests.support.owners import TWO_OWNERS
 from tests.support.receiver import Receiver
 from tests.support.server import PATIENCE, PINNED_CLIS, REPOSITORY
@@ -59,8 +59,8 @@ def test_a_failed_session_is_found_and_deleted_by_keyboard(page, server, model):
     expect(page.locator("main")).to_be_focused()
 
 
-def test_the_request_runs_as_it_is_copied_in_each_language(page, server, model):
-    prompt = model.script(Say("It ran."), text="""It's "$HOME" `a`\\n\n€""")
+def test_the_request_runs_as_it_is_copied_in_each_language(page, server):
+    prompt = """It's "$HOME" `a`\\n\n€"""
     page.context.grant_permissions(["clipboard-read", "clipboard-write"])
     visit(page, server, "sessions/new")
     page.get_by_label("Agent").select_option("codex")
@@ -83,7 +83,7 @@ def test_the_request_runs_as_it_is_copied_in_each_language(page, server, model):
             text=True,
             timeout=PATIENCE,
         )
-        assert "It ran." in ran.stdout, ran.stderr
+        assert DEFAULT_ANSWER in ran.stdout, ran.stderr
 
     for made in server.client.beta.agents.sessions.list(limit=3).data:
         first = server.client.beta.agents.sessions.items.list(made.id, order="asc").data[0]
