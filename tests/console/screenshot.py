@@ -11,7 +11,9 @@ from tests.support.model import ScriptedModel
 from tests.support.server import EVERYTHING, REPOSITORY, Server
 
 # The tag tells the scripted model which script to play, and means nothing to a reader.
-WITHOUT_TAGS = "nodes => nodes.forEach(node => node.textContent = node.textContent.split(' [script')[0])"
+WITHOUT_TAGS = (
+    "nodes => nodes.forEach(node => node.textContent = node.textContent.split(' [script')[0])"
+)
 
 
 def main():

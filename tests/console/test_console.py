@@ -78,7 +78,12 @@ def test_a_call_is_answered_a_call_approved_a_turn_steered_and_a_file_attached(
     with McpServer() as mcp:
         tools = [REFUND, mcp_tool(mcp.url, require_approval="always")]
         session = opened(page, Session(full_server, agent={"tools": tools}))
-        steps = Function("refund"), Mcp("desk", "echo", {"text": "hi"}), (gate := Gate()), Say("Done.")
+        steps = (
+            Function("refund"),
+            Mcp("desk", "echo", {"text": "hi"}),
+            (gate := Gate()),
+            Say("Done."),
+        )
         send(page, prompt := model.script(*steps))
 
         expect(page.get_by_role("status")).to_have_text("Needs a result")
@@ -139,8 +144,12 @@ def test_a_draft_outlasts_a_reload_and_is_sent_once_though_its_answer_is_lost(pa
 
 def test_a_long_session_opens_at_its_end_and_is_read_backwards(page, server):
     session = Session(server)
-    session.send(message("") | {"input": [{"role": "user", "content": f"No. {n}"} for n in range(70)]})
-    session.send(message("") | {"input": [{"role": "user", "content": f"Nr. {n}"} for n in range(70)]})
+    session.send(
+        message("") | {"input": [{"role": "user", "content": f"No. {n}"} for n in range(70)]}
+    )
+    session.send(
+        message("") | {"input": [{"role": "user", "content": f"Nr. {n}"} for n in range(70)]}
+    )
     session.events()
     opened(page, session)
 

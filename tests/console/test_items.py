@@ -62,7 +62,12 @@ TABS = {
 def everything(server, model, mcp):
     steps = (
         *(Think(MARKUP), Search("slug rules"), Run(r"printf '1%%\r50%%\r\033[31m100%%\n'; exit 3")),
-        *(Write("slug.py", SLUG), Run(PATCH), Write("outputs/<b>.md", ANSWER), Write("outputs/dot.svg", SVG)),
+        *(
+            Write("slug.py", SLUG),
+            Run(PATCH),
+            Write("outputs/<b>.md", ANSWER),
+            Write("outputs/dot.svg", SVG),
+        ),
         *(Mcp("desk", "echo", {"text": "hi"}), Function("refund", {"order": 7})),
         Spawn(model.script(Run("echo from-child"), Say("Three."), text="Count the files")),
         Say(ANSWER),
@@ -100,7 +105,9 @@ def test_each_item_and_tab_is_drawn_and_markup_stays_text(page, session):
 def test_no_type_of_item_in_the_spec_lacks_a_view(page, session):
     """The scripted model cannot name a sub-agent, so the calls to one are made of the wait."""
     document = source_document()
-    kinds = (followed(each, document) for each in document["components"]["schemas"]["Item"]["oneOf"])
+    kinds = (
+        followed(each, document) for each in document["components"]["schemas"]["Item"]["oneOf"]
+    )
     fields = [kind["properties"]["type"] for kind in kinds]
     types = {type for field in fields for type in field.get("enum") or [field["const"]]}
     listed = session.server.http.get(f"{session.path}/items?limit=100").json()
@@ -138,11 +145,13 @@ def test_firefox_draws_them_too_and_follows_a_turn(session, tmp_path):
         tab.goto(f"{session.server.url}/console#/sessions/{session.id}")
         for selector, text in CONVERSATION:
             tab.find(selector, text)
-        tab.type(f"mGo on{ENTER}")
-        tab.find(".assistant", DEFAULT_ANSWER)
         for name, (selector, text) in TABS.items():
             tab.click(".tabs a", name)
             tab.find(selector, text)
+        tab.click(".tabs a", "Conversation")
+        tab.find(".composer")
+        tab.type(f"mGo on{ENTER}")
+        tab.find(".assistant", DEFAULT_ANSWER)
         tab.click(".rail a", "Overview")
         tab.find(".facts", "Isolation")
 
