@@ -26,7 +26,7 @@ QUICK_TESTS := $(addprefix tests/,sessions responses/test_create.py responses/te
 	adapters/test_parsing.py gateway/test_grants.py vaults/test_redaction.py \
 	webhooks/test_endpoints.py workspaces/test_files.py)
 
-.PHONY: help run cluster doctor test quick lint demo spec spec-diff viewer clients fuzz contract chaos bench real lock dev tools system
+.PHONY: help run cluster doctor test quick lint demo spec spec-diff viewer console-libraries clients fuzz contract chaos bench real lock dev tools system
 
 help: ## List the targets
 	@awk -F ':.*## ' '/^[a-z-]+:.*## / { printf "  make %-10s %s\n", $$1, $$2 }' $(MAKEFILE_LIST)
@@ -89,6 +89,9 @@ lock: dev ## Write the lock files again; ARGS=--upgrade takes newer versions
 
 viewer: ## Fetch the Swagger UI that /docs uses again; the script pins its version
 	@clients/fetch-viewer
+
+console-libraries: ## Fetch the libraries that /console uses again; the script pins their versions
+	@clients/fetch-console-libraries
 
 dev: .venv/.dev
 

@@ -3485,6 +3485,26 @@ paths:
         4XX: {$ref: '#/components/responses/Refused'}
         5XX: {$ref: '#/components/responses/Failed'}
 
+  /v1/webhook_endpoints/{webhook_endpoint_id}/deliveries:
+    parameters: [{$ref: '#/components/parameters/WebhookEndpointId'}]
+    get:
+      operationId: agents_webhook_deliveries_list
+      x-extension: true
+      tags: [Webhooks]
+      summary: List how the deliveries to an endpoint went
+      description: One entry for each of the latest 200 attempts. Sample events are not among them.
+      parameters:
+        - $ref: '#/components/parameters/Limit'
+        - $ref: '#/components/parameters/Order'
+        - $ref: '#/components/parameters/After'
+      x-rules: [{$ref: '#/components/x-rules/UnknownId'}, {$ref: '#/components/x-rules/BadCursor'}]
+      responses:
+        '200':
+          description: A page of attempts.
+          content: {application/json: {schema: {$ref: '#/components/schemas/WebhookDeliveryList'}}}
+        4XX: {$ref: '#/components/responses/Refused'}
+        5XX: {$ref: '#/components/responses/Failed'}
+
   /v1/webhook_event_types:
     get:
       operationId: agents_webhook_event_types
@@ -9176,6 +9196,35 @@ components:
         id: {type: string}
         object: {type: string, const: webhook_endpoint.deleted}
         deleted: {type: boolean, const: true}
+        x_agent_sandbox: {$ref: '#/components/schemas/Marker'}
+    WebhookDelivery:
+      description: One attempt to deliver an event.
+      type: object
+      additionalProperties: false
+      required: [id, object, created_at, event_id, event_type, session_id, response_id, attempt, status, error, next_attempt_at, x_agent_sandbox]
+      properties:
+        id: {type: string}
+        object: {type: string, const: webhook_endpoint.delivery}
+        created_at: {$ref: '#/components/schemas/Timestamp'}
+        event_id: {type: string, description: The `webhook-id` that the receiver got.}
+        event_type: {$ref: '#/components/schemas/WebhookEventType'}
+        session_id: {type: [string, 'null']}
+        response_id: {type: [string, 'null']}
+        attempt: {type: integer, description: Counted from 1 for each event.}
+        status: {type: string, enum: [delivered, retrying, abandoned]}
+        error: {type: [string, 'null'], description: 'The status that the receiver gave, or why it gave none.'}
+        next_attempt_at: {type: [integer, 'null']}
+        x_agent_sandbox: {$ref: '#/components/schemas/Marker'}
+    WebhookDeliveryList:
+      type: object
+      additionalProperties: false
+      required: [object, data, first_id, last_id, has_more, x_agent_sandbox]
+      properties:
+        object: {type: string, const: list}
+        data: {type: array, items: {$ref: '#/components/schemas/WebhookDelivery'}}
+        first_id: {type: [string, 'null']}
+        last_id: {type: [string, 'null']}
+        has_more: {type: boolean}
         x_agent_sandbox: {$ref: '#/components/schemas/Marker'}
     WebhookTestResult:
       type: object

@@ -8,6 +8,7 @@ from msgspec.structs import replace
 from agent_sandbox.handlers.call import Call, Json, Reply
 from agent_sandbox.handlers.wire import deleted, listing, marked, seconds
 from agent_sandbox.runtime.webhooks.endpoints import Endpoint, new_secret
+from agent_sandbox.runtime.webhooks.history import Attempt
 from agent_sandbox.runtime.webhooks.notices import event_types
 
 _ID = "webhook_endpoint_id"
@@ -75,6 +76,11 @@ async def agents_webhooks_test(call: Call) -> Reply:
     return marked(body, "local_state", "local_signer")
 
 
+async def agents_webhook_deliveries_list(call: Call) -> Reply:
+    page = await call.runtime.webhooks.attempts(await _endpoint_of(call), call.window)
+    return listing(page, _delivery_object)
+
+
 async def agents_webhook_event_types(call: Call) -> Reply:
     body = {"object": "list", "data": event_types(call.runtime.config)}
     return marked(body, "none", "local_signer")
@@ -82,6 +88,25 @@ async def agents_webhook_event_types(call: Call) -> Reply:
 
 async def _endpoint_of(call: Call) -> Endpoint:
     return await call.runtime.webhooks.endpoints.get(call.owner, call.path[_ID])
+
+
+def _delivery_object(attempt: Attempt) -> Json:
+    notice = attempt.notice
+    failure = "retrying" if attempt.retry_at else "abandoned"
+    body = {
+        "id": attempt.id,
+        "object": "webhook_endpoint.delivery",
+        "created_at": seconds(attempt.created_at),
+        "event_id": notice.id,
+        "event_type": notice.type,
+        "session_id": None if notice.response_id else notice.session_id,
+        "response_id": notice.response_id,
+        "attempt": attempt.number,
+        "status": failure if attempt.fault else "delivered",
+        "error": attempt.fault,
+        "next_attempt_at": seconds(attempt.retry_at),
+    }
+    return marked(body, "local_state", "local_extension")
 
 
 def _wire(endpoint: Endpoint) -> Json:

@@ -132,6 +132,11 @@ _records(
     Index("deliveries_by_time", "due_at", "id"),
 )
 _records(
+    "delivery_attempts",
+    _within("endpoint_id", "webhook_endpoints"),
+    Index("delivery_attempts_by_endpoint", "endpoint_id", "id"),
+)
+_records(
     "environments",
     _typed("listed", Boolean),
     _text("kind"),

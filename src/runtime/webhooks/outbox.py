@@ -12,6 +12,7 @@ from msgspec.structs import replace
 from agent_sandbox.runtime.domain.config import Config
 from agent_sandbox.runtime.domain.errors import NotFound
 from agent_sandbox.runtime.domain.events import Event, SessionChanged, SessionCreated
+from agent_sandbox.runtime.domain.paging import Page, Window
 from agent_sandbox.runtime.domain.record import Record
 from agent_sandbox.runtime.engine import Engine, SessionTransaction
 from agent_sandbox.runtime.net.outbound import Outbound
@@ -21,6 +22,7 @@ from agent_sandbox.runtime.store.due import lanes_due, next_due
 from agent_sandbox.runtime.store.store import Store, Transaction
 from agent_sandbox.runtime.store.table import Table
 from agent_sandbox.runtime.store.workers import Workers
+from agent_sandbox.runtime.webhooks import history
 from agent_sandbox.runtime.webhooks.endpoints import ENDPOINTS, Endpoint, Endpoints
 from agent_sandbox.runtime.webhooks.notices import Notice, event_type_of
 from agent_sandbox.runtime.webhooks.sender import Sender, Unreachable
@@ -102,6 +104,9 @@ class Webhooks:
 
     async def pending(self) -> int:
         return await self._store.read(_DELIVERIES.count)
+
+    async def attempts(self, endpoint: Endpoint, window: Window) -> Page[history.Attempt]:
+        return await self._store.read(lambda tx: history.page(tx, endpoint, window))
 
     async def test(self, endpoint: Endpoint, event_type: str) -> int:
         """Send a sample once, and return the receiver's status."""
@@ -190,12 +195,23 @@ class Webhooks:
         if fault:
             outcome = "retried" if delivery.attempts + 1 < ATTEMPTS else "abandoned"
         with suppress(NotFound):
-            stored = _DELIVERIES.take(tx, delivery.owner, delivery.id)
+            ENDPOINTS.pin_all(tx, id=delivery.endpoint_id)  # first, as a deletion locks them
+            stored, due_at = _DELIVERIES.take(tx, delivery.owner, delivery.id), None
             if outcome == "retried":
                 due_at = time.time() + self._config.webhook_retry_delay * 2**stored.attempts
                 _DELIVERIES.put(tx, replace(stored, attempts=stored.attempts + 1, due_at=due_at))
             else:
                 _DELIVERIES.clear(tx, id=stored.id)
+            attempt = history.Attempt(
+                id=history.Attempt.new_id(),
+                owner=stored.owner,
+                endpoint_id=stored.endpoint_id,
+                notice=stored.notice,
+                number=stored.attempts + 1,
+                fault=fault,
+                retry_at=due_at,
+            )
+            history.note(tx, attempt)
             tx.after_commit(partial(self._report, delivery, outcome, fault))
         return self._next(lane, tx)
 

@@ -35,6 +35,7 @@ def upgrade() -> None:
     _add_skills()
     _add_automations()
     _add_leases()
+    _add_delivery_attempts()
     _add_turn_totals()
     _summarise_sessions()
     _index_owed_work()
@@ -326,6 +327,14 @@ def _add_memory() -> None:
     op.create_index("search_terms_by_enrollment", "search_terms", ["enrollment_id", "target_id"])
     for statement in full_text.INDEX["sqlite"]:
         op.execute(statement)
+
+
+def _add_delivery_attempts() -> None:
+    endpoint = sa.ForeignKey("webhook_endpoints.id", ondelete="CASCADE")
+    _create_records(
+        "delivery_attempts", sa.Column("endpoint_id", sa.Text, endpoint, nullable=False)
+    )
+    op.create_index("delivery_attempts_by_endpoint", "delivery_attempts", ["endpoint_id", "id"])
 
 
 def _field(path: str) -> str:
