@@ -6,12 +6,12 @@ import { readFileSync } from "node:fs";
 import { isDeepStrictEqual } from "node:util";
 import { apiCompare } from "api-smart-diff";
 import { parse } from "yaml";
+import { newRefusals } from "./refusals.js";
 
 const SPEC = "openapi/agents.yaml";
 
 /** api-smart-diff judges a change by where it stands, so each schema is put where it is used. */
-function operations(text) {
-  const spec = parse(text);
+function operations(spec) {
   function inline(node, trail) {
     if (Array.isArray(node)) return node.map((entry) => inline(entry, trail));
     if (node === null || typeof node !== "object") return node;
@@ -45,8 +45,10 @@ function dropUnchanged(before, after) {
 /** Two cases that api-smart-diff 1.0.6 lets pass. */
 function isBreaking({ type, action, path, before, after }) {
   const typesIn = (value) => [value].flat();
+  const isCondition = path.includes("if") || (path.at(-3) === "then" && !before?.type);
   // This server refuses a field that it does not know.
-  const fieldGone = path.includes("requestBody") && action === "remove" && path.at(-2) === "properties";
+  const isField = path.at(-2) === "properties" && !isCondition;
+  const fieldGone = path.includes("requestBody") && action === "remove" && isField;
   const answerWidened =
     path.includes("responses") &&
     path.at(-1) === "type" &&
@@ -59,14 +61,16 @@ function compare(ref) {
   const earlier = execFileSync("git", ["show", "--end-of-options", `${ref}:${SPEC}`], {
     encoding: "utf8",
     stdio: "pipe",
+    maxBuffer: Infinity,
   });
-  const [before, after] = [earlier, readFileSync(SPEC, "utf8")].map(operations);
+  const specs = [earlier, readFileSync(SPEC, "utf8")].map((text) => parse(text));
+  const [before, after] = specs.map(operations);
   dropUnchanged(before, after);
   const { diffs } = apiCompare(before, after);
   const lines = diffs.filter(isBreaking).map(({ action, description, path: [, path, method, ...rest] }) => {
     return `${method?.toUpperCase() ?? ""} ${path}: ${description ?? `${action} ${rest.join(".")}`}`;
   });
-  return [...new Set(lines)];
+  return [...new Set([...lines, ...newRefusals(...specs)])];
 }
 
 const [ref] = process.argv.slice(2);

@@ -38,6 +38,13 @@ def test_additions_break_nothing(diff, spec):
     schemas["Artifact"]["properties"]["sha256"] = {"type": "string"}
     schemas["Artifact"]["required"].insert(0, "sha256")
     spec["components"]["parameters"]["Order"]["schema"]["enum"].insert(0, "random")
+    rules = spec["components"]["x-rules"]
+    rules["BadCursor"]["description"] = "Other words."
+    rules["UnknownId"]["lifted_by"] = "memory"
+    spec["paths"]["/v1/vaults"]["post"]["x-rules"].clear()
+    del schemas["SessionCreate"]["if"], schemas["SessionCreate"]["then"]
+    schemas["ModelParam"]["allOf"][0]["not"]["enum"].pop()
+    schemas["VaultParam"]["properties"]["shade"] = {"$ref": "#/components/schemas/Unsupported"}
 
     result = diff(spec)
 
@@ -64,6 +71,33 @@ def test_each_planted_break_is_reported_with_its_operation(diff, spec):
     }.items():
         lines = [line for line in result.stdout.splitlines() if line.startswith(f"{operation}: ")]
         assert any(subject in line for line in lines), result.stdout
+
+
+def test_each_new_refusal_is_reported_with_its_operation(diff, spec):
+    schemas, paths = spec["components"]["schemas"], spec["paths"]
+    paths["/v1/vaults"]["get"]["x-rules"].append({"status": 400, "code": "agents.planted"})
+    del spec["components"]["x-rules"]["OutcomesOff"]["lifted_by"]
+    spec["components"]["responses"]["Refused"]["x-rules"].append({"status": 451, "code": "barred"})
+    schemas["NoteCreate"] |= {"if": {"required": ["path"]}, "then": {"required": ["title"]}}
+    schemas["SessionCreate"]["if"]["properties"]["input"]["type"].append("null")
+    schemas["ModelParam"]["allOf"][0]["not"]["enum"].append("gpt-5")
+    schemas["NotePath"]["x-refusal"]["code"] = "agents.renamed"
+    schemas["WebhookRotation"]["not"] = {"maxProperties": 0}
+
+    result = diff(spec)
+
+    assert result.returncode == 1
+    for operation, subject in [
+        ("GET /v1/vaults", "[New refusal] 400 agents.planted"),
+        ("/evaluations", "[New refusal] 404 agents.not_implemented_locally"),
+        ("Any operation", "[New refusal] 451 barred"),
+        ("/notes", "[New refusal] if/then"),
+        ("POST /v1/agents/sessions", "[Changed refusal] if/then"),
+        ("POST /v1/agents", "[Changed refusal] 404 agents.unsupported_adapter at model"),
+        ("/notes", "[New refusal] 400 agents.renamed at path"),
+        ("/rotate_secret", "[New refusal] not"),
+    ]:
+        assert f"{operation}: {subject}" in result.stdout
 
 
 def test_an_unknown_ref_is_no_verdict(diff, spec):
