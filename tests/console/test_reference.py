@@ -34,6 +34,8 @@ def opened(page, tag, operation_id):
 def check_an_operation(page):
     operation = opened(page, "Environments", "agents_environment_files_create")
     stateful = operation.locator(".rule", has_text="400 agents.file_exists").first
+    for group in stateful.locator("xpath=ancestor::details/summary").all():
+        group.click()
     stateful.locator("summary").click()
     expect(stateful).to_contain_text("The file exists with other content.")
     expect(stateful.locator("pre")).to_contain_text("POST /v1/agents/environments/$environment_id")
@@ -50,9 +52,41 @@ def test_the_docs_ask_for_the_token_show_rules_and_try_a_request(page, serve):
     check_an_operation(page)
 
     operation = opened(page, "Models", "agents_models_list")
+    expect(tried(operation)).to_contain_text('"qwen-code"')
+
+
+def tried(operation):
     operation.locator(".try-out__btn").click()
     operation.locator(".execute").click()
-    expect(operation.locator(".live-responses-table")).to_contain_text('"qwen-code"')
+    return operation.locator(".live-responses-table")
+
+
+def test_on_a_phone_the_examples_start_a_turn_and_list_its_session(page, server):
+    page.set_viewport_size({"width": 360, "height": 740})
+    page.goto(f"{server.url}/docs")
+    expect(page.locator(".info .description")).to_contain_text(f"{server.url}/v1")
+
+    creation = opened(page, "Sessions", "agents_sessions_create")
+    creation.get_by_role("tab", name="Schema").first.click()
+    model = creation.locator(".json-schema-2020-12-head", has_text="model").first
+    expect(model.locator(".json-schema-2020-12__attribute--primary")).to_have_text("string")
+    samples = creation.locator(".rule pre").all_text_contents()
+    requests = {text.split("\n")[0] for text in samples if " /v1/" in text}
+    assert requests == {"POST /v1/agents/sessions"}
+    groups = creation.locator(".rules > details > summary > code").all_text_contents()
+    assert {"agent", "environment", "input"} < set(groups)
+    assert len(groups) < len(samples) / 4
+
+    with page.expect_response("**/v1/agents/sessions") as created:
+        answer = tried(creation)
+    id = created.value.json()["id"]
+    expect(answer).to_contain_text(id)
+    assert server.client.beta.agents.sessions.turns.list(id).data
+
+    listing = page.locator(".opblock[id$='-agents_sessions_list']")
+    listing.locator(".opblock-summary-control").click()
+    expect(tried(listing)).to_contain_text(id)
+    assert page.evaluate("document.documentElement.scrollWidth") == 360
 
 
 def test_each_rule_stands_with_its_operation(page, serve):

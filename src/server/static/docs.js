@@ -13,8 +13,10 @@ function requestInterceptor(request) {
 
 try {
   const spec = await get("openapi.json");
-  const servers = [{ url: new URL(".", location).href.slice(0, -1), description: "This server." }];
-  showReference({ ...spec, servers }, byId("reference"), { requestInterceptor });
+  const url = new URL(".", location).href.slice(0, -1);
+  const info = { ...spec.info, description: spec.info.description.replaceAll(spec.servers[0].url, () => url) };
+  const servers = [{ url, description: "This server." }];
+  showReference({ ...spec, info, servers }, byId("reference"), { requestInterceptor });
 } catch (error) {
   say("problem", error.message);
 }

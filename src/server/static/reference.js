@@ -1,12 +1,15 @@
 // Swagger UI, with a section for each operation's rules.
 // `make spec` puts this file in its page, and so it imports nothing.
 
+const FEW_RULES = 12;
+const DEEPEST_GROUP = 3;
+
 export function showReference(spec, domNode, options) {
   document.documentElement.classList.toggle("dark-mode", matchMedia("(prefers-color-scheme: dark)").matches);
   const withRules = (Responses, { React: { createElement: h, Fragment } }) => (props) =>
     h(Fragment, null, h(Responses, props), section(h, spec, props.path, props.method));
   SwaggerUIBundle({
-    spec,
+    spec: forViewer(spec),
     domNode,
     deepLinking: true,
     docExpansion: "none", // from 150 rows on, Swagger UI 5.35 draws only those in view, and jumps
@@ -15,6 +18,11 @@ export function showReference(spec, domNode, options) {
     plugins: [{ wrapComponents: { responses: withRules } }, withFixedBase],
     ...options,
   });
+}
+
+/** Swagger UI 5.35 gives a value the type `never` for any `not` that names no type. This means the same. */
+function forViewer(spec) {
+  return JSON.parse(JSON.stringify(spec), (key, node) => (key === "not" && !node.type ? { anyOf: [node] } : node));
 }
 
 /** Swagger UI 5.35 resolves no `$ref` on a `file:` page. All are internal, so any base will do. */
@@ -29,22 +37,53 @@ function section(h, spec, path, method) {
   if (!rules.length) return null;
   const prose = (text) => text.split("`").map((part, index) => (index % 2 ? h("code", null, part) : part));
   const entry = ({ status = 400, code, message, description, fields, lifted_by, only_with, example }) => {
+    const isOwn = example.operation === item[method].operationId;
+    const sample = isOwn ? requestOf(spec, example) : valueOf(example);
     const facts = [
       fields.length && `Applies to \`${fields.join("`, `")}\`.`,
       lifted_by && `Lifted by \`${lifted_by}\`.`,
       only_with && `Only with \`${only_with}\`.`,
-      "For example:",
+      sample && (isOwn ? "For example:" : "A value that is refused:"),
     ];
     return h(
       "details",
       { className: "rule" },
       h("summary", null, h("b", null, `${status} ${code}`), h("span", null, ...prose(message ?? description))),
       h("p", null, ...prose(facts.filter(Boolean).join(" "))),
-      h("pre", null, requestOf(spec, example)),
+      sample && h("pre", null, sample),
+    );
+  };
+  const listed = (members, depth) => {
+    const groups = members.length > FEW_RULES && depth < DEEPEST_GROUP ? byField(members, depth + 1) : [];
+    if (groups.length < 2) return members.map(entry);
+    return groups.map(([name, inside]) =>
+      h(
+        "details",
+        { className: "rule-group" },
+        h("summary", null, name ? h("code", null, name) : "The whole request", h("small", null, inside.length)),
+        ...listed(inside, depth + 1),
+      ),
     );
   };
   const heading = h("div", { className: "opblock-section-header" }, h("h4", null, "Rules"));
-  return h("div", { className: "rules" }, heading, ...rules.map(entry));
+  return h("div", { className: "rules" }, heading, ...listed(rules, 0));
+}
+
+/** Pairs of a field's first `depth` names and the rules for what lies there. */
+function byField(rules, depth) {
+  const nameOf = (field) => field.replace(/\[\d*\]/g, "").split(".").slice(0, depth).join(".");
+  const groups = new Map();
+  for (const rule of rules)
+    for (const [name, fields] of rule.fields.length ? Map.groupBy(rule.fields, nameOf) : [["", []]])
+      groups.set(name, [...(groups.get(name) ?? []), { ...rule, fields }]);
+  return [...groups].sort(([one], [other]) => one.localeCompare(other));
+}
+
+/** Of a request to another operation that shares the rule, only the value at fault holds here too. */
+function valueOf({ param = "", body, merge, query, headers }) {
+  const request = { ...headers, ...query, ...body, ...merge };
+  const value = param.split(/[.[\]]+/).filter(Boolean).reduce((node, key) => node?.[key], request);
+  return param ? JSON.stringify(value, null, 2) : undefined;
 }
 
 function operationsOf(spec) {
