@@ -11,7 +11,7 @@ from hashlib import sha256
 from agent_sandbox.server.document import source_document
 from tests.contract.rules import operations_of
 from tests.support.mcp import McpServer
-from tests.support.model import Gate, Run, Say, Spawn, Write
+from tests.support.model import Fail, Gate, Run, Say, Spawn, Tokens, Write
 from tests.support.server import Server, eventually
 
 OWNERS = ("first", "second", "third", "crowded")
@@ -75,7 +75,7 @@ class Stage:
         self.http_url = f"http://{dead_address}/"
         self.loopback_url = f"https://{dead_address}/"
         self._script = scripted_model.script
-        self._model_requests = scripted_model.requests
+        self._model = scripted_model
         self._gate = gate
 
     def __call__(self, name):
@@ -92,7 +92,7 @@ class Stage:
     def _first(self, path):
         return self._get(f"agents/sessions/{self.session_id}/{path}?order=asc")["data"][0]["id"]
 
-    def _session_after(self, *steps):
+    def session_after(self, *steps):
         id = self._post("agents/sessions", {"input": self._script(*steps)})
         self.http.get(f"/v1/agents/sessions/{id}/events?after=0")
         return id
@@ -101,7 +101,7 @@ class Stage:
     def session_id(self):
         """Its one turn wrote a file, made a link and had a subagent."""
         child = Spawn(self._script(Say("Checked.")))
-        return self._session_after(Write("notes.txt", "one\n"), Run("ln -s . link"), child)
+        return self.session_after(Write("notes.txt", "one\n"), Run("ln -s . link"), child)
 
     @cached_property
     def qwen_session_id(self):
@@ -162,14 +162,14 @@ class Stage:
 
     @cached_property
     def oversized_file(self):
-        self._session_after(Run(f"head -c {MAX_FILE_BYTES + 1} /dev/zero > zeros"))
+        self.session_after(Run(f"head -c {MAX_FILE_BYTES + 1} /dev/zero > zeros"))
         return "zeros"
 
     @cached_property
     def environment_id_without_directory(self):
         environment = {"type": "self_hosted", "workspace_directory": "/workspace/short-lived"}
         id = self._post("agents/environments", {"environment": environment})
-        self._session_after(Run("rmdir short-lived"))
+        self.session_after(Run("rmdir short-lived"))
         return id
 
     def _executor_session(self):
@@ -184,7 +184,7 @@ class Stage:
 
     @cached_property
     def executor_environment_id(self):
-        return self._executor_session()["environment"]["id"]
+        return self._get(f"agents/sessions/{self.executor_session_id}")["environment"]["id"]
 
     @cached_property
     def environment_id_with_second_executor(self):
@@ -202,7 +202,7 @@ class Stage:
         """Its CLI is waiting for the model, and so takes no steering out of the queue."""
         prompt = self._script(self._gate, Say("Done."))
         id = self._post("agents/sessions", {"input": prompt})
-        eventually(lambda: self._model_requests(prompt), "the model to be called")
+        eventually(lambda: self._model.requests(prompt), "the model to be called")
         return id
 
     @cached_property
@@ -430,6 +430,18 @@ class Stage:
     @cached_property
     def response_id(self):
         return self._post("responses", {"input": "Hello"})
+
+    @cached_property
+    def short_qwen_response_id(self):
+        prompt = self._script(Tokens(input=1, output=1), Say("Hi."))
+        return self._post("responses", {"model": "qwen", "input": prompt})
+
+    @cached_property
+    def refused_prompt(self):
+        """Wherever it stands in a conversation."""
+        prompt, model = self._script(), self._model
+        model.rules = (*model.rules, lambda request: prompt in request.text and Fail(400))
+        return prompt
 
     @cached_property
     def output_item_id(self):

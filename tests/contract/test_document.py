@@ -1,6 +1,8 @@
 """The spec is valid, and agrees with the code and the docs."""
 
+import json
 import re
+from typing import get_args
 
 import jsonschema_rs
 import pytest
@@ -8,7 +10,9 @@ from openapi_spec_validator import OpenAPIV31SpecValidator
 
 from agent_sandbox.runtime.adapters.adapter import Ability
 from agent_sandbox.runtime.domain.config import Feature
+from agent_sandbox.runtime.domain.errors import FailureCode, Refusal
 from agent_sandbox.server.document import effective_document, followed, source_document
+from agent_sandbox.server.errors import HttpError
 from tests.contract.rules import objects_in, operations_of, rules_of
 from tests.support.server import REPOSITORY
 
@@ -74,12 +78,22 @@ def test_features_and_abilities_are_those_of_the_runtime():
     assert set(SCHEMAS["Runtime"]["properties"]["abilities"]["items"]["enum"]) == set(Ability)
 
 
-def test_each_error_code_in_the_source_is_in_the_spec():
-    written = (REPOSITORY / "openapi" / "agents.yaml").read_text()
-    codes = set(re.findall(r'\(\s*(?:\d+, )?"(agents\.\w+)",', SOURCE))
+def test_each_error_code_has_an_example():
+    """But for the codes of a failed turn, which a chat completion passes on as they are."""
+    raised = "|".join(kind.__name__ for kind in {*Refusal.__subclasses__(), HttpError})
+    in_source = {
+        *re.findall(r'\(\s*(?:\d+,\s+)?"(agents\.\w+)",', SOURCE),
+        *re.findall(rf'\b(?:{raised})\(\s*(?:\d+,\s+)?"([\w.]+)",', SOURCE),
+    } - set(get_args(FailureCode))
+    named = set(re.findall(r"\bagents\.[a-z_]+", json.dumps(DOCUMENT)))
+    for response in DOCUMENT["components"]["responses"].values():
+        for cell in re.findall(r"(?m)^\| \d[^|]*\|([^|]*)", response["description"]):
+            named.update(re.findall(r"`(.*?)`", cell))
+    shown = {node["code"] for node in objects_in(DOCUMENT) if {"code", "example"} <= node.keys()}
 
-    assert codes
-    assert {code for code in codes if code not in written} == set()
+    assert {"agents.too_deep", "forbidden_host", "model_not_found"} <= in_source
+    assert {"agents.overloaded", "invalid_type"} <= named
+    assert (in_source | named) - shown == set()
 
 
 def test_each_difference_is_explained_in_the_docs():
