@@ -1,5 +1,6 @@
 """The rules that the spec states, each with the request that its example describes."""
 
+from collections import defaultdict
 from dataclasses import dataclass, field
 from functools import cached_property
 
@@ -113,6 +114,21 @@ def rules_of(document):
         entries = operation.definition.get("x-rules", [])
         rules += [Rule(operation, followed(entry, document), True) for entry in entries]
     return rules
+
+
+def gist(error):
+    """`invalid_value` is the code of any schema mismatch too, so its field must agree."""
+    generic = error["code"] == "invalid_value"
+    return error["code"], (error.get("param") or "").rpartition(".")[2] if generic else None
+
+
+def state_rules(document):
+    """By operation, the gists of the refusals that a request which fits its schema may get."""
+    found = defaultdict(set)
+    for rule in rules_of(document):
+        if rule.needs_state:
+            found[rule.operation.id].add(gist(rule.definition))
+    return found
 
 
 def objects_in(node):
