@@ -126,7 +126,7 @@ paths:
         content:
           application/json:
             schema: {$ref: '#/components/schemas/SessionCreate'}
-            example: {agent: {model: codex}}
+            example: {agent: {model: codex}, environment: {type: openai_hosted}, input: Write fib.py and run it.}
       x-rules:
         - $ref: '#/components/x-rules/KeyReused'
         - $ref: '#/components/x-rules/TwoAdapters'
@@ -2853,6 +2853,12 @@ paths:
       x-websocket:
         client: {$ref: '#/components/schemas/ResponsesClientEvent'}
         server: {$ref: '#/components/schemas/ResponsesServerEvent'}
+        x-rules:
+          - status: 400
+            code: previous_response_not_found
+            only_with: history
+            description: The previous response is neither stored nor this socket's.
+            example: {message: {type: response.create, input: Hello, previous_response_id: resp_unknown}}
       x-rules:
         - status: 400
           code: agents.websocket_upgrade_required
@@ -2897,6 +2903,16 @@ paths:
           lifted_by: history
           description: The conversation is Codex's.
           example: {body: {model: codex, previous_response_id: $response_id}}
+        - status: 400
+          code: agents.nothing_to_compact
+          param: previous_response_id
+          description: No CLI holds the conversation, or it is too short for a summary to help.
+          example: {body: {model: qwen, previous_response_id: $short_qwen_response_id}}
+        - status: 400
+          code: agents.compact_failed
+          only_with: history
+          description: The model refused the conversation.
+          example: {body: {model: codex, instructions: $refused_prompt, input: Hello}}
         - $ref: '#/components/x-rules/ContextModelUnknown'
         - $ref: '#/components/x-rules/UnknownReference'
         - $ref: '#/components/x-rules/ContextAbilityMissing'
@@ -3849,6 +3865,7 @@ components:
       style: deepObject
       explode: true
       description: Only entries with all of these pairs, as in `metadata[team]=search`.
+      example: {}
       schema: {type: object, propertyNames: {minLength: 1}, additionalProperties: {type: string}}
     Status:
       name: status
@@ -3945,6 +3962,7 @@ components:
         | 431 | `headers_too_large` | The request's line and headers are past 128 KiB. |
         | 403 | `forbidden_origin`, `forbidden_host` | The server has no token, and a web page or a proxy may be calling. |
         | 401 | `unauthorized` | The token is missing or wrong. |
+        | 404, 405 | `not_found`, `method_not_allowed` | There is no such path outside `/v1`, or it takes other methods. |
         | 404 | `endpoint_disabled` | The group or the endpoint is off. |
         | 403 | `missing_scope` | The token lacks the endpoint's scope. |
         | 429 | `rate_limited`, `concurrency_limited`, `agents.too_many_streams` | Wait for `Retry-After`. |
@@ -3953,6 +3971,27 @@ components:
         | 415 | `unsupported_media_type` | The body is of another type. |
         | 400 | `invalid_json`, `agents.too_deep` | The body cannot be read. |
         | 400 | `missing_required_parameter`, `unknown_parameter`, `invalid_type`, `invalid_value` | The request does not fit its schema; `param` says where. |
+      x-rules:
+        - {status: 431, code: headers_too_large, example: {request: GET /health, headers: {X-Note: $long_text}}}
+        - {status: 403, code: forbidden_origin, example: {request: GET /v1/agents, headers: {Origin: 'https://example.invalid'}}}
+        - {status: 403, code: forbidden_host, example: {request: GET /v1/agents, headers: {Host: example.invalid}}}
+        - {status: 401, code: unauthorized, example: {given: a_policy, request: GET /v1/agents, headers: {X-Access-Token: wrong}}}
+        - {status: 404, code: not_found, example: {request: GET /agents}}
+        - {status: 405, code: method_not_allowed, example: {request: DELETE /v1/agents/sessions}}
+        - {status: 404, code: endpoint_disabled, example: {given: a_policy, request: GET /v1/vaults}}
+        - {status: 403, code: missing_scope, example: {given: a_policy, request: GET /metrics}}
+        - {status: 429, code: rate_limited, example: {given: a_spent_rate, request: GET /v1/models}}
+        - {status: 429, code: concurrency_limited, example: {given: a_request_under_way, request: POST /v1/files, text: '{}'}}
+        - {status: 429, code: agents.too_many_streams, example: {given: all_streams_open, request: POST /v1/agents/sessions, text: '{"stream": true}'}}
+        - {status: 413, code: payload_too_large, example: {request: POST /v1/agents, headers: {Content-Length: '999999999'}, text: '{'}}
+        - {status: 408, code: request_timeout, example: {given: little_patience, request: POST /v1/agents, headers: {Content-Length: '2'}, text: '{'}}
+        - {status: 415, code: unsupported_media_type, example: {request: POST /v1/agents, headers: {Content-Type: text/csv}, text: 'a,b'}}
+        - {status: 400, code: invalid_json, example: {request: POST /v1/agents, text: '{'}}
+        - {status: 400, code: agents.too_deep, example: {request: POST /v1/agents, text: $deep_json}}
+        - {status: 400, code: missing_required_parameter, example: {request: POST /v1/agents, text: '{}'}}
+        - {status: 400, code: unknown_parameter, example: {request: POST /v1/agents, text: '{"model": "codex", "colour": "red"}'}}
+        - {status: 400, code: invalid_type, example: {request: POST /v1/agents, text: '{"model": "codex", "name": 7}'}}
+        - {status: 400, code: invalid_value, example: {request: 'GET /v1/agents?limit=0'}}
       headers:
         X-Agent-Sandbox-Local: {$ref: '#/components/headers/Local'}
         x-request-id: {$ref: '#/components/headers/RequestId'}
@@ -3972,6 +4011,11 @@ components:
         | 503 | `agents.shutting_down` | The server is stopping. |
         | 503 | `agents.storage_failed` | The disk or the database refused a write. |
         | 500 | `internal_error` | A fault in the server. |
+      x-rules:
+        - {status: 503, code: agents.overloaded, example: {given: a_request_under_way, request: POST /v1/agents, text: $long_text}}
+        - {status: 503, code: agents.shutting_down, example: {given: a_signal_to_stop, request: GET /health}}
+        - {status: 503, code: agents.storage_failed, example: {given: a_full_disk, request: POST /v1/agents, text: '{"model": "codex"}'}}
+        - {status: 500, code: internal_error, example: {given: a_damaged_record, request: GET /v1/agents}}
       headers:
         Retry-After: {description: 'Seconds to wait. It is sent only if nothing was done, so that the request can be repeated.', schema: {type: integer}}
         X-Agent-Sandbox-Local: {$ref: '#/components/headers/Local'}
