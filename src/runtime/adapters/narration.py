@@ -35,6 +35,10 @@ class _Passage:
         return self._deltas[0]
 
     @property
+    def has_begun(self) -> bool:
+        return self._key is not None
+
+    @property
     def streaming(self) -> bool:
         return self._key is not None and not self.whole and self._retold is None
 
@@ -142,7 +146,8 @@ class Narrator:
             self.move_on()
 
     def _end_thought(self) -> None:
-        self._thought.finish(Reasoning(self._thought.text))
+        if self._thought.has_begun:
+            self._thought.finish(Reasoning(self._thought.text))
 
     def _end_message(self, phase: Literal["commentary", "final_answer"]) -> None:
         self._end_thought()

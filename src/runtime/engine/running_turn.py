@@ -172,7 +172,7 @@ def _batches(events: Iterable[Recordable]) -> Iterator[list[Recordable]]:
         if not isinstance(event, ItemDelta):
             batch.append(event)
             continue
-        for piece in slices(event.text):
+        for piece in slices(event.text) if len(event.text) > SLICE else (event.text,):
             batch.append(ItemDelta(event.key, piece))
             if (length := length + len(piece)) >= SLICE:
                 yield batch

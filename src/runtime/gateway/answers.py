@@ -22,7 +22,11 @@ Refusal = Callable[[bytes], TurnFailed]
 _CHAT_CONTENT = re.compile(
     rb'"(content|reasoning\w*|refusal)": ?"[^"]|"tool_calls": ?\[ ?\{|"finish_reason": ?"\w'
 )
-_CHAT_END = re.compile(rb'(?m)^data: ?(\[DONE\]|\{ ?"error")|"finish_reason": ?"\w')
+# These pass over the whole answer, which `re` does quickly only if a pattern begins with a literal.
+_CHAT_ENDS = (
+    re.compile(rb'data(?<![^\n]data): ?(\[DONE\]|\{ ?"error")'),
+    re.compile(rb'_reason(?<="finish_reason)": ?"\w'),
+)
 _CHAT_CALL = re.compile(rb'"(?:tool_calls": ?\[|reasoning_details": ?\[ ?\{|extra_content": ?\{)')
 
 
@@ -101,7 +105,7 @@ async def chat(
                     raise refusal(data)
         if _CHAT_CALL.search(lines):
             lines = streams.DATA.sub(calls.read, lines)
-        if not ended and (ended := bool(_CHAT_END.search(ends))):
+        if not ended and (ended := any(end.search(ends) for end in _CHAT_ENDS)):
             await keep(calls.fields)
         held += lines
         if begun:
