@@ -16,6 +16,8 @@ from tests.support.standin import PROSE
 MIB = 2**20
 _TOOLS = 100
 _AFTERMATH = 0.1
+# The stand-in's word for each. A curly quote makes every character of a Python string two bytes.
+_TEXTS = {"of one letter": "", "of prose": "prose"}
 
 
 async def large_text(rig: Rig) -> AsyncIterator[Figure]:
@@ -29,10 +31,9 @@ async def large_text(rig: Rig) -> AsyncIterator[Figure]:
             await asyncio.sleep(_AFTERMATH)
             return cpu_seconds(server.process.pid) - before
 
-    cases = {
-        "a 1 MiB prompt": (PROSE * (MIB // len(PROSE.encode())), len("ok")),
-        "a 6 MiB answer": (f"prose size={6 * MIB}", 6 * MIB),
-    }
+    cases = {"a 1 MiB prompt of prose": (PROSE * (MIB // len(PROSE.encode())), len("ok"))}
+    for kind, style in _TEXTS.items():
+        cases[f"a 6 MiB answer {kind}"] = f"{style} size={6 * MIB}", 6 * MIB
     with rig.server_with_standin() as ours, rig.release_with_standin() as released:
         for name, case in cases.items():
             sides = (partial(cpu_of_turn, server, *case) for server in (ours, released))
@@ -41,18 +42,18 @@ async def large_text(rig: Rig) -> AsyncIterator[Figure]:
 
 
 async def peak_memory(rig: Rig) -> AsyncIterator[Figure]:
-    mebibytes = rig.count(60)
-    # A curly apostrophe makes each character of a Python string two bytes, as in most answers.
-    with rig.server_with_standin() as server:
-        async with connected(server.port) as client:
-            session_id = await client.create()
-            await client.turn(session_id, SHORT, checked=False)
-            idle = resident_bytes(server.process.pid)
-            answer = await client.answer(session_id, f"prose size={mebibytes * MIB}")
-            growth = peak_bytes(server.process.pid) - idle
-    _check_length(answer, mebibytes * MIB)
-    measure = f"Server memory added by a {mebibytes} MiB answer, over its size (stand-in)"
-    yield Figure(measure, growth, len(answer.encode()), 4, "MB")
+    size = rig.count(60) * MIB
+    for kind, style in _TEXTS.items():
+        with rig.server_with_standin() as server:
+            async with connected(server.port) as client:
+                session_id = await client.create()
+                await client.turn(session_id, SHORT, checked=False)
+                idle = resident_bytes(server.process.pid)
+                answer = await client.answer(session_id, f"{style} size={size}")
+                growth = peak_bytes(server.process.pid) - idle
+        _check_length(answer, size)
+        measure = f"Peak memory for a {size // MIB} MiB answer {kind}, over its size (stand-in)"
+        yield Figure(measure, growth, len(answer.encode()), 4, "MB")
 
 
 async def tool_schemas(rig: Rig) -> AsyncIterator[Figure]:

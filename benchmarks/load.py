@@ -44,7 +44,7 @@ async def load(rig: Rig) -> AsyncIterator[Figure]:
             partial(_delays_of_all, quiet.port, [lone.id]),
         )
         await interleaved(*sides, rounds=1)  # starts the CLIs
-        samples = await interleaved(*sides, rounds=rig.count(5))
+        samples = await interleaved(*sides, rounds=rig.count(4))
         loaded = peak_bytes(busy.process.pid)
 
     p99 = [quantiles([delay for run in side for delay in run], n=100)[-1] for side in samples]
@@ -68,7 +68,7 @@ async def streaming_cpu(rig: Rig) -> AsyncIterator[Figure]:
             async with connected(server.port) as client:
                 session_ids = [await client.create() for _ in range(STREAMING)]
             sides.append(partial(cpu_per_delta, server, session_ids))
-        costs = await medians(*sides, rounds=rig.count(3))
+        costs = await medians(*sides, rounds=rig.count(2))
     load = f"{STREAMING} sessions at {1 / INTERVAL:.0f} a second"
     measure = f"Server CPU for a delta, {load}, over {release.VERSION} (stand-in)"
     yield Figure(measure, *costs, 0.33, "µs")

@@ -17,14 +17,22 @@ from tests.support.server import PINNED_CLIS, REPOSITORY
 
 PAGE = REPOSITORY / "docs" / "performance.md"
 PLOT = PAGE.with_suffix(".png")
-_GENERATED = re.compile(r"(?<=<!-- figures -->\n).*(?=<!-- /figures -->)", re.DOTALL)
 _MET, _MISSED = "#2f6f9f", "#c0392b"
 
 
 def write(figures: list[Figure]) -> None:
-    table = "\n".join([HEADER, *(figure.line for figure in figures)])
-    PAGE.write_text(_GENERATED.sub(lambda _: f"\n{table}\n\n{_machine()}\n\n", PAGE.read_text()))
+    _fill("figures", figures)
     _plot([figure for figure in figures if figure.target is not None])
+
+
+def write_survey(figures: list[Figure]) -> None:
+    _fill("survey", figures)
+
+
+def _fill(section: str, figures: list[Figure]) -> None:
+    table = "\n".join([HEADER, *(figure.line for figure in figures)])
+    generated = re.compile(rf"(?<=<!-- {section} -->\n).*(?=<!-- /{section} -->)", re.DOTALL)
+    PAGE.write_text(generated.sub(lambda _: f"\n{table}\n\n{_machine()}\n\n", PAGE.read_text()))
 
 
 def _machine() -> str:
