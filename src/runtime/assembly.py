@@ -42,7 +42,7 @@ from agent_sandbox.runtime.store.admissions import Admissions
 from agent_sandbox.runtime.store.database import database_of
 from agent_sandbox.runtime.store.idempotency import Idempotency
 from agent_sandbox.runtime.store.journal import Journal
-from agent_sandbox.runtime.store.store import Store
+from agent_sandbox.runtime.store.store import StorageError, Store
 from agent_sandbox.runtime.store.workers import Workers
 from agent_sandbox.runtime.tracing import exporter_names
 from agent_sandbox.runtime.webhooks.outbox import Webhooks
@@ -118,7 +118,10 @@ class Assembly:
         """Recover from the last stop, and later whenever another server may have left work."""
         await self.launcher.recover()
         self.store.cluster.on_doubt(partial(self.recoveries.wake, self.recover))
-        await self.recover()
+        try:
+            await self.recover()
+        except StorageError:  # a server on a full disk still answers reads
+            self.recoveries.wake(self.recover)
 
     def run(self) -> None:
         self.recoveries.start()
@@ -169,9 +172,15 @@ async def construct(config: Config) -> AsyncIterator[Assembly]:
         closing(environments.close)
 
         secrets = Secrets([*config.server_secrets, *gateway.secrets], vaults, environments, sealer)
-        stdio_servers = StdioServers(launcher, sealer, environments)
+        stdio_servers = StdioServers(launcher, sealer, environments, store.cluster)
         factory = CliFactory(
-            catalog, gateway, environments, Homes(state.homes), secrets, store, stdio_servers
+            catalog,
+            gateway,
+            environments,
+            Homes(state.homes, store.cluster),
+            secrets,
+            store,
+            stdio_servers,
         )
         engine = Engine(config, journal, factory, vaults, artifacts)
         if exporters := exporter_names(config.environ):

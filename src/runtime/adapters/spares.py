@@ -144,9 +144,11 @@ class Spares:
         """For when there may be more demand, or more room."""
         self._review_in(REFILL_SECONDS)
 
-    async def close(self) -> None:
-        self._most = 0
-        self._review()
+    async def clear(self) -> None:
+        """End every spare. There are no more until CLIs are started again."""
+        for demand in self._demands.values():
+            while demand.spares:
+                self._end(demand.spares.pop())
         self._demands.clear()
         await asyncio.gather(*self._ending)
 

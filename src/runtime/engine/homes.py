@@ -1,12 +1,14 @@
 """Each session's private CLI home.
 
 While the home of a short-lived session is not in use, it is only a small archive of the CLI's
-history.
+history. A server that was frozen may wake in the middle of such a change, after another has taken
+the session. So each step that counts comes just after a look at the lease.
 """
 
 import asyncio
 import logging
 import os
+import secrets
 import shutil
 import tarfile
 from collections.abc import AsyncIterator, Callable, Iterable, Iterator, Sequence
@@ -17,6 +19,8 @@ from agent_sandbox.runtime.disk.caching import revalidate
 from agent_sandbox.runtime.disk.removal import remove, remove_or_warn
 from agent_sandbox.runtime.disk.threads import run_to_end
 from agent_sandbox.runtime.domain.records import Session
+from agent_sandbox.runtime.store.cluster import Cluster
+from agent_sandbox.runtime.store.store import StorageError
 
 log = logging.getLogger(__name__)
 
@@ -24,8 +28,9 @@ LARGEST_ARCHIVE = 64 * 1024 * 1024  # packing cannot be cancelled, so it must be
 
 
 class Homes:
-    def __init__(self, root: Path) -> None:
+    def __init__(self, root: Path, cluster: Cluster) -> None:
         self._root = root
+        self._cluster = cluster
 
     @asynccontextmanager
     async def occupied(self, session: Session, history: Sequence[str]) -> AsyncIterator[Path]:
@@ -33,13 +38,13 @@ class Homes:
         home = self._root / session.id
         revalidate(self._root)  # another machine may have packed or unpacked it
         if _archive(home).exists():
-            await run_to_end(lambda: _unpack(home))
+            await run_to_end(lambda: _unpack(home, self._cluster))
         home.mkdir(mode=0o700, exist_ok=True)
         try:
             yield home
         finally:
             if session.short_lived:
-                await run_to_end(lambda: _pack(home, history))
+                await run_to_end(lambda: _pack(home, history, self._cluster))
 
     async def remove(self, session_id: str) -> None:
         home = self._root / session_id
@@ -49,7 +54,7 @@ class Homes:
 
 
 @asynccontextmanager
-async def annex_of(home: Path) -> AsyncIterator[Path]:
+async def annex_of(home: Path, cluster: Cluster) -> AsyncIterator[Path]:
     """An empty directory beside a home, for the programs that must stay out of the CLI's files."""
     annex = _annex(home)
     await run_to_end(lambda: remove(annex))  # left by a crash
@@ -57,7 +62,8 @@ async def annex_of(home: Path) -> AsyncIterator[Path]:
     try:
         yield annex
     finally:
-        await run_to_end(lambda: remove_or_warn(annex))
+        if cluster.has_lease:
+            await run_to_end(lambda: remove_or_warn(annex))
 
 
 def copy_homes(
@@ -126,16 +132,20 @@ def _draft(home: Path) -> Path:
     return home / "archive.draft"
 
 
-def _pack(home: Path, history: Sequence[str]) -> None:
+def _pack(home: Path, history: Sequence[str], cluster: Cluster) -> None:
+    if not cluster.has_lease:
+        return
     try:
         remove(_draft(home))  # the agent may have put a link there
         _write_archive(_draft(home), home, history)
-        _draft(home).rename(_archive(home))
+        if cluster.has_lease:
+            _draft(home).rename(_archive(home))
     except (OSError, RecursionError) as error:
         remove_or_warn(_draft(home))
         log.warning("%s stays unpacked: %s", home, error)
     else:
-        remove(home)
+        if cluster.has_lease:
+            remove(home)
 
 
 def _write_archive(target: Path, home: Path, history: Sequence[str]) -> None:
@@ -155,8 +165,18 @@ def _write_archive(target: Path, home: Path, history: Sequence[str]) -> None:
                 archive.add(home / name, name, filter=kept)
 
 
-def _unpack(home: Path) -> None:
+def _unpack(home: Path, cluster: Cluster) -> None:
+    def check_lease() -> None:
+        if not cluster.has_lease:
+            raise StorageError("this server has lost its lease")
+
+    check_lease()
     remove(home)
     home.mkdir(mode=0o700)
-    shutil.unpack_archive(_archive(home), home, "gztar")
+    (aside := home / secrets.token_hex(8)).mkdir()
+    shutil.unpack_archive(_archive(home), aside, "gztar")
+    check_lease()
+    for part in list(aside.iterdir()):
+        part.rename(home / part.name)
+    aside.rmdir()
     _archive(home).unlink()

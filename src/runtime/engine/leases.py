@@ -170,7 +170,7 @@ class SessionLeases:
     async def _stop_all(self) -> None:
         """End every turn and CLI, and leave the rows as they are."""
         self._held.clear()
-        await asyncio.gather(*map(self._stop, list(self.slots)), self._pool.close())
+        await asyncio.gather(*map(self._stop, list(self.slots)), self._pool.stop_all())
 
     async def _stop(self, session_id: str) -> None:
         if slot := self.slots.get(session_id):

@@ -63,9 +63,9 @@ class Pool:
         if cli := self._live.get(session_id):
             await cli.stopped()
 
-    async def close(self) -> None:
-        await self.spares.close()
+    async def stop_all(self) -> None:
         await asyncio.gather(*(cli.stopped() for cli in list(self._live.values())))
+        await self.spares.clear()
 
     async def _find_room(self, session: Session) -> Cli:
         while True:

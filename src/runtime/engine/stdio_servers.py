@@ -16,6 +16,7 @@ from agent_sandbox.runtime.net.proxy.proxy import Network
 from agent_sandbox.runtime.secrets.detection import secrets_among
 from agent_sandbox.runtime.secrets.redaction import Redactor
 from agent_sandbox.runtime.secrets.sealing import Sealer
+from agent_sandbox.runtime.store.cluster import Cluster
 from agent_sandbox.runtime.workspaces.environments import Environments
 from agent_sandbox.runtime.workspaces.records import Environment
 
@@ -38,7 +39,10 @@ def check_can_run_stdio(environment: Environment, agent: Agent) -> None:
 
 
 class StdioServers:
-    def __init__(self, launcher: Launcher, sealer: Sealer, environments: Environments) -> None:
+    def __init__(
+        self, launcher: Launcher, sealer: Sealer, environments: Environments, cluster: Cluster
+    ) -> None:
+        self._cluster = cluster
         self._launcher = launcher
         self._sealer = sealer
         self._environments = environments
@@ -54,7 +58,7 @@ class StdioServers:
         common = {n: value for n, value in variables.items() if n not in network.placeholders}
         # Not the CLI's home: it holds the gateway's token and all the variables, and we are about
         # to write there, which is safe only while nothing can put a link in the way.
-        annex = await stack.enter_async_context(annex_of(plan.home))
+        annex = await stack.enter_async_context(annex_of(plan.home, self._cluster))
         user_home = Launch(
             workspace=plan.workspace, home=plan.home, shared_home=plan.shared_home
         ).user_home
