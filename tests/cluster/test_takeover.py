@@ -12,7 +12,7 @@ from tests.automations.driver import Driver, new_session
 from tests.cluster.conftest import SHORT_LEASE
 from tests.cluster.test_responses import post
 from tests.outcomes.grading import results, set_outcome, verdict
-from tests.responses.traces import await_gone, word
+from tests.responses.traces import await_gone, refused, word
 from tests.support.cluster import Cluster
 from tests.support.model import End, Gate, Say
 from tests.support.receiver import Receiver
@@ -32,8 +32,8 @@ POLICY = {
 def pair(model, postgres, tmp_path_factory):
     """The first outlasts the module. The second is for ending, and `whole` starts it again."""
     root, options = tmp_path_factory.mktemp("cluster"), EVERYTHING | SHORT_LEASE
-    options |= {"ABX_SERVER_DRAIN_TIMEOUT": 30, "policy": POLICY}
-    with Cluster(root, model.url, postgres, **options) as cluster:
+    options |= {"ABX_AGENTS_FEATURES": "all, -history", "ABX_SERVER_DRAIN_TIMEOUT": 30}
+    with Cluster(root, model.url, postgres, policy=POLICY, **options) as cluster:
         yield cluster
 
 
@@ -42,6 +42,11 @@ def whole(pair):
     if pair[1].process.poll() is not None:
         pair[1].start()
     return pair
+
+
+def hello(responses):
+    """The id of a first response. Its warm CLI keeps the chain's turns on that server."""
+    return responses.create(model="codex", input="Hello.").id
 
 
 def statuses(path, *servers):
@@ -64,24 +69,25 @@ def death(pair, model):
     """One server is killed in the midst of all kinds of work."""
     survivor, victim = pair
     here, there = (server.client_for(None, strict=False).responses for server in pair)
-    gates = [Gate() for _ in range(4)]
+    gates = [Gate() for _ in range(5)]
     scene = SimpleNamespace(survivor=survivor, responses=here, private=word())
     with ExitStack() as stack:
         for gate in gates:
             stack.callback(gate.open)
-        # A warm CLI keeps its session's turns on its server.
-        scene.chat = survivor.client.conversations.create()
-        request = {"model": "codex", "conversation": scene.chat.id}
-        here.create(**request, input="Hello.")
-        stream = there.create(**request, input=model.script(gates[0]), stream=True)
+        scene.overtaken = hello(here)
+        there.create(model="codex", input="B", previous_response_id=scene.overtaken)
+        running = {"model": "codex", "previous_response_id": hello(here)}
+        stream = there.create(**running, input=model.script(gates[0]), stream=True)
         scene.left = next(stack.enter_context(stream)).response
-        request = {"previous_response_id": there.create(model="codex", input="Hi.").id}
+        request = {"previous_response_id": hello(there)}
         stream = here.create(model="codex", **request, input=model.script(gates[1]), stream=True)
         scene.awaited = stack.enter_context(stream)
         unstored = {"model": "codex", "input": model.script(gates[2], text=scene.private)}
         stack.enter_context(post(victim, unstored | {"store": False}))
         rubric = model.script(gates[3], End(), *verdict("pass"))
         scene.graded = Session(victim, input="Try.", events=[set_outcome(rubric)]).through(survivor)
+        finishing = {"model": "codex", "previous_response_id": hello(here)}
+        stack.enter_context(post(victim, finishing | {"input": model.script(gates[4])}))
         for gate in gates:
             gate.wait()
 
@@ -97,13 +103,25 @@ def death(pair, model):
 
         victim.kill()
         scene.receiver.awake.set()
-        scene.retry = here.create(model="codex", conversation=scene.chat.id, input="Again.")
+        gates[4].open()
+        with ThreadPoolExecutor() as pool:  # both come before its lease has run out
+            scene.retry = pool.submit(here.create, **running, input="Again.")
+            scene.retry_of_finished = pool.submit(here.create, **finishing, input="Again.")
         yield scene
 
 
 def test_a_response_whose_clients_server_died_is_cancelled_and_can_be_retried(death):
-    assert death.retry.status == "completed"
+    assert death.retry.result().status == "completed"
     assert death.responses.retrieve(death.left.id).status == "cancelled"
+
+
+def test_a_response_that_ended_with_nobody_to_deliver_it_can_be_retried(death):
+    assert death.retry_of_finished.result().status == "completed"
+
+
+def test_a_response_that_a_dead_server_had_delivered_still_counts(death):
+    with refused(400, "agents.previous_response_not_latest", "previous_response_id"):
+        death.responses.create(model="codex", input="B", previous_response_id=death.overtaken)
 
 
 def test_a_client_learns_that_its_turns_server_died(death):
@@ -138,8 +156,8 @@ def test_a_dead_servers_requests_count_against_a_limit_no_longer(death):
 def test_a_draining_server_waits_for_its_clients_and_leaves_webhooks_to_others(whole, model):
     survivor, draining = whole
     gate, hooks = Gate(), survivor.client.webhooks
-    warm = survivor.client.responses.create(model="codex", input="Hello.")
-    request = {"input": model.script(gate, Say("Done.")), "previous_response_id": warm.id}
+    warm = hello(survivor.client.responses)
+    request = {"input": model.script(gate, Say("Done.")), "previous_response_id": warm}
     with ThreadPoolExecutor() as pool, Receiver() as receiver:
         answer = pool.submit(draining.client.responses.create, model="codex", **request)
         gate.wait()

@@ -14,7 +14,7 @@ from agent_sandbox.runtime.domain.errors import NotFound
 from agent_sandbox.runtime.domain.events import Event, ItemAdded, SessionChanged, TurnChanged
 from agent_sandbox.runtime.domain.records import Turn
 from agent_sandbox.runtime.engine import Engine, SessionTransaction
-from agent_sandbox.runtime.responses.records import RESPONSES, Response, other_living
+from agent_sandbox.runtime.responses.records import RESPONSES, Response, has_lost_its_clients
 from agent_sandbox.runtime.store.due import unpaused_sessions
 from agent_sandbox.runtime.store.store import Store, Transaction
 from agent_sandbox.runtime.store.workers import Workers
@@ -84,7 +84,7 @@ class Boundaries:
         # Whoever offered steering that was not taken still has it, and decides what becomes of it.
         session.drop_inputs(None)
         if response := RESPONSES.unfinished(session.tx, session.id):
-            if turn.failure and _is_unattended(session.tx, response):
+            if turn.failure and has_lost_its_clients(session.tx, response):
                 response = replace(response, abandoned=True)  # it went down with its client
             self._end(session, turn, replace(response, ending=turn.status, failure=turn.failure))
 
@@ -119,7 +119,8 @@ class Boundaries:
         usage = _since(response.usage_before, turn.usage)
         ended = replace(response, until=session.last_event, ended_at=time.time(), usage=usage)
         ended = replace(ended, history_cut=session.agenda.turns.get(turn.id, turn).history_cut)
-        ended = replace(ended, offers={})
+        is_delivered = session.tx.epoch in ended.attendants or not ended.leads
+        ended = replace(ended, offers={}, attendants=() if is_delivered else ended.attendants)
         session.tx.after_commit(partial(self._announce, RESPONSES.put(session.tx, ended)))
         for observer in self.observers:
             observer(session, ended)
@@ -132,12 +133,6 @@ class Boundaries:
     def _wake(self, response_id: str) -> None:
         if ending := self._endings.pop(response_id, None):
             ending.set()
-
-
-def _is_unattended(tx: Transaction, response: Response) -> bool:
-    if response.settings.background or tx.epoch in response.attendants:
-        return False
-    return not other_living(tx, response.attendants)
 
 
 def _since(before: Usage | None, now: Usage | None) -> Usage | None:

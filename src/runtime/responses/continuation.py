@@ -39,6 +39,7 @@ from agent_sandbox.runtime.responses.records import (
     InTheWay,
     Request,
     Response,
+    has_lost_its_clients,
 )
 from agent_sandbox.runtime.secrets.redaction import Redactor
 from agent_sandbox.runtime.secrets.sealing import Sealer
@@ -117,6 +118,8 @@ class Continuation:
         if (previous := self._take(tx, named)) is None:
             raise NotFound.resource(Response.NOUN, PREVIOUS)
         latest = RESPONSES.last(tx, chain_id=previous.chain_id, leads=True)
+        if latest and latest.parent_id == previous.id and has_lost_its_clients(tx, latest):
+            latest = None if latest.ending else latest  # it ended, and nobody was told
         if latest and latest.id > previous.id and previous.settings.stored and not may_branch:
             message = "Only the latest response of a conversation can be continued."
             if not self._may_branch:

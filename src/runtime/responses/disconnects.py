@@ -5,6 +5,7 @@ leaves, and one that dies is taken off by the rest.
 """
 
 import asyncio
+import time
 from collections.abc import Callable, Iterable
 from contextlib import suppress
 from functools import partial
@@ -14,7 +15,7 @@ from weakref import WeakValueDictionary
 from msgspec.structs import replace
 
 from agent_sandbox.runtime.domain.config import Config
-from agent_sandbox.runtime.domain.errors import NotFound, Refusal
+from agent_sandbox.runtime.domain.errors import NotFound
 from agent_sandbox.runtime.engine import Cancel, Engine, SessionTransaction
 from agent_sandbox.runtime.responses.boundaries import Boundaries
 from agent_sandbox.runtime.responses.purges import Purges
@@ -30,7 +31,7 @@ RETRY_SECONDS = 10
 
 _QUESTION, _ANSWER = "attended?", "attended"
 _NOTICE_SECONDS = 3  # from the end of a server's lease until its responses have stopped
-_LOOK_SECONDS = 0.1
+_LOOK_SECONDS = 0.05
 
 Key = tuple[str, str]
 """A response's owner and id."""
@@ -98,11 +99,14 @@ class Disconnects:
     def review(self, key: Key, tx: Transaction) -> Response | None:
         """Store whether a client waits here. Gives the response if that has abandoned it."""
         response = RESPONSES.get(tx, *key)
-        if response.ending and not response.successor_id:
+        if response.ending and not (response.successor_id or response.attendants):
             return None
         session = self._engine.open(tx, response.session_id)
         running = RESPONSES.unfinished(tx, session.id)
         if running is None or not _leads_to(tx, response, running):
+            response = RESPONSES.current(tx, response)
+            if tx.epoch in response.attendants and key not in self._clients:
+                RESPONSES.put(tx, replace(response, attendants=()))  # it was delivered from here
             return None
         attendants = other_living(tx, running.attendants)
         if key in self._clients:
@@ -123,28 +127,27 @@ class Disconnects:
                 await self._boundaries.ended(running)
 
     async def _outlast(self, response: Response) -> bool:
-        """Wait for the response's end, unless it has a client. Says whether it has ended.
+        """Wait until the response has ended and lost its clients. False if it has one.
 
-        A server that has one says so. One that is silent is cancelling it, or is dead.
+        A server that has one says so. One that is silent is letting go of it, or is dead.
         """
+
+        def is_over(tx: Transaction) -> bool:
+            now = RESPONSES.find(tx, id=response.id)
+            return now is None or not (now.running or leases.living(tx) & set(now.attendants))
+
         has_client = (response.owner, response.id) in self._clients
-        if response.ending or (not response.abandoned and (has_client or not response.attendants)):
+        if not response.abandoned and (has_client or not response.attendants):
             return False
         answer = self._answers.setdefault(response.id, asyncio.Event())
         if not response.abandoned:
             self._store.cluster.signal(_QUESTION, f"{response.id} {response.owner}")
-        async with asyncio.TaskGroup() as tasks:
-            waits = tasks.create_task(self._ended(response)), tasks.create_task(answer.wait())
-            done, _ = await asyncio.wait(
-                waits, timeout=self._longest_silence, return_when=asyncio.FIRST_COMPLETED
-            )
-            for wait in waits:
-                wait.cancel()
-        return waits[0] in done
-
-    async def _ended(self, response: Response) -> None:
-        with suppress(Refusal):  # the request meets it again
-            await self._boundaries.ended(response)
+        deadline = time.monotonic() + self._longest_silence
+        while not answer.is_set() and time.monotonic() < deadline:
+            if await self._store.read(is_over):
+                return True
+            await asyncio.sleep(_LOOK_SECONDS)
+        return False
 
     def _answer(self, question: str) -> None:
         id, _, owner = question.partition(" ")

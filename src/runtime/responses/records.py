@@ -139,7 +139,8 @@ class Response(SessionRecord, frozen=True, kw_only=True):
     after: int
     usage_before: Usage | None = None  # what the turn had used by then
     abandoned: bool = False  # its client left, and may never have learnt its id
-    attendants: tuple[int, ...] = ()  # the epochs of the servers on which a client waits for it
+    # The epochs of the servers on which a client waits for it, or has yet to be given its end.
+    attendants: tuple[int, ...] = ()
     offers: dict[str, Offer] = {}  # by the id of each one's input to the session
 
     until: int | None = None
@@ -195,6 +196,13 @@ def other_living(tx: Transaction, epochs: Iterable[int]) -> tuple[int, ...]:
     """Those of the servers that are still at work, but for this one."""
     others = [epoch for epoch in epochs if epoch != tx.epoch]
     return tuple(filter(leases.living(tx).__contains__, others)) if others else ()
+
+
+def has_lost_its_clients(tx: Transaction, response: Response) -> bool:
+    """Whether each server that had a client of it is gone."""
+    if not response.attendants or tx.epoch in response.attendants:
+        return False
+    return not other_living(tx, response.attendants)
 
 
 class _Responses(Table[Response]):
