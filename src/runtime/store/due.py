@@ -29,7 +29,7 @@ _deliveries, _responses, _purges, _evaluations = (
 )
 _LANES = Statement(
     sa.select(_deliveries.c.endpoint_id, _deliveries.c.lane)
-    .where(_deliveries.c.due_at <= sa.bindparam("until"))
+    .where(_deliveries.c.due_at.between(0, sa.bindparam("until")))  # else SQLite reads every row
     .distinct()
 )
 _RUNNING = _responses.c.running.is_not(None)
