@@ -19,7 +19,6 @@ from tests.support.sessions import Session
 pytestmark = pytest.mark.timeout(1800)  # the first one builds the image
 
 TOKEN = "the-deployments-token-0123456789"
-UNCONFINED = ("seccomp=unconfined", "unmask=all")
 LOOK_AROUND = """
     echo "user $(id -u)" > note && cat note && node -v && npm -v && git --version && pip --version
     cat /var/lib/agent-sandbox/state/secret.key > /dev/null || echo "no key"; env
@@ -35,9 +34,10 @@ def built():
 def contain(built, model, tmp_path, tmp_path_factory):
     with ExitStack() as stack:
 
-        def contain(security, command=built["Entrypoint"], **env):
+        def contain(seccomp, unmasked=False, command=built["Entrypoint"], **env):
             root, env = tmp_path_factory.mktemp("container"), {"ABX_SERVER_TOKEN": TOKEN} | env
-            server = image.Container(root, model.url, tmp_path / "volume", security, command, **env)
+            volume = tmp_path / "volume"
+            server = image.Container(root, model.url, volume, seccomp, unmasked, command, **env)
             stack.callback(server.close)
             return server.start()
 
@@ -47,9 +47,11 @@ def contain(built, model, tmp_path, tmp_path_factory):
 def assert_confines_both_clis(server, model, sandbox):
     assert f"Isolation: {sandbox}" in server.log
     for cli in ("codex", "qwen-code"):
-        assert Session(server, cli).ask(prompt := model.script(Run(LOOK_AROUND), Say("ok"))) == "ok"
+        prompt = model.script(Run(LOOK_AROUND), Say("ok"))
+        assert Session(server, cli).ask(prompt) == "ok"
         seen = model.requests(prompt)[1].result
-        assert all(text in seen for text in (f"user {image.USER}", "\npip ", "\nno key", "HOME="))
+        for text in (f"user {image.USER}", "(python 3.", "no key", "HOME="):
+            assert text in seen, seen
         assert TOKEN not in seen
     runtimes = server.http.get("/v1/agents/runtimes").json()["data"]
     assert [runtime["tested"] for runtime in runtimes] == [True, True]
@@ -61,7 +63,7 @@ def test_landlock_confines_agents_under_a_runtimes_default_profile(contain, mode
 
 
 def test_bubblewrap_confines_agents_with_no_capability(contain, model):
-    assert_confines_both_clis(contain(UNCONFINED), model, "bubblewrap")
+    assert_confines_both_clis(contain("unconfined", unmasked=True), model, "bubblewrap")
 
 
 def test_bubblewrap_confines_agents_under_the_units_system_call_filters(contain, model, tmp_path):
@@ -76,8 +78,7 @@ def test_bubblewrap_confines_agents_under_the_units_system_call_filters(contain,
     profile = tmp_path / "seccomp.json"
     profile.write_text(json.dumps({"defaultAction": "SCMP_ACT_ALLOW", "syscalls": refusals}))
 
-    security = f"seccomp={profile}", "unmask=all"
-    server = contain(security, unit["ExecStart"][:1], **unit_environment())
+    server = contain(profile, unmasked=True, command=unit["ExecStart"][:1], **unit_environment())
 
     assert "reboot" in denied
     assert_confines_both_clis(server, model, "bubblewrap")
@@ -118,7 +119,9 @@ def test_composes_parts_are_one_service_that_outlasts_a_server(
     caddyfile, servers = caddyfile.replace("\n:9000 {", f"\n:{port} {{\nbind 127.0.0.1"), []
     for name in ("server-1", "server-2"):
         env = {k: v for k, v in services[name]["environment"].items() if k.startswith("ABX_")}
-        servers.append(contain(image.DEFAULT_PROFILE, **env | {"ABX_AGENTS_DATABASE_URL": database}))
+        servers.append(
+            contain(image.DEFAULT_PROFILE, **env | {"ABX_AGENTS_DATABASE_URL": database})
+        )
         caddyfile = caddyfile.replace(f"{name}:9000", f"127.0.0.1:{servers[-1].port}")
     (tmp_path / "Caddyfile").write_text(caddyfile)
     proxy = "env", f"HOME={tmp_path}", "caddy", "run", f"--config={tmp_path}/Caddyfile"

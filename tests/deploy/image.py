@@ -1,7 +1,7 @@
 """The image, built and run by buildah with no daemon, registry or cgroup. It takes root.
 
-A container has the image's files and user, a seccomp profile, no capabilities and a masked /proc.
-Its network and process ids are the machine's, and no AppArmor profile binds it.
+The server has the image's files and user, a seccomp profile and no capabilities. Its network is the
+machine's, and no AppArmor profile binds it.
 """
 
 import json
@@ -28,7 +28,17 @@ _OPTIONS = (
     "--ulimit=nofile={0}:{0}".format(resource.getrlimit(resource.RLIMIT_NOFILE)[1]),
     "--ulimit=nproc={0}:{0}".format(resource.getrlimit(resource.RLIMIT_NPROC)[1]),
 )
-DEFAULT_PROFILE = (f"seccomp={os.getenv('SECCOMP', _TOOLS / 'share/containers/seccomp.json')}",)
+_MASKED = (), ("setpriv", "--no-new-privs")
+# buildah cannot leave all of /proc uncovered, so root mounts another before it gives way.
+_UNMASKED = (
+    ("--user=0", "--cap-add=CAP_SYS_ADMIN,CAP_SETUID,CAP_SETGID,CAP_SETPCAP"),
+    (
+        *("unshare", "--pid", "--fork", "--mount-proc", "setpriv", "--no-new-privs"),
+        *(f"--reuid={USER}", f"--regid={USER}", "--clear-groups", "--bounding-set=-all"),
+        *("env", "HOME=/home/agent-sandbox"),
+    ),
+)
+DEFAULT_PROFILE = os.getenv("SECCOMP", _TOOLS / "share/containers/seccomp.json")
 """Podman's, unless $SECCOMP names another, such as Docker's."""
 
 
@@ -54,17 +64,18 @@ def _bootstrap(root):
 
 
 class Container(Server):
-    """A server in the image, on loopback. As in the deployments, it can write only to two mounts."""
+    """A server in the image, on loopback. As when deployed, it can write only to two mounts."""
 
-    def __init__(self, root, model_url, volume, security, command, **env):
+    def __init__(self, root, model_url, volume, seccomp, unmasked, command, **env):
         super().__init__(root, model_url)
         self.env = {"OPENAI_BASE_URL": model_url, "OPENAI_API_KEY": MODEL_KEY} | env
         for directory in (volume, self.temp_dir):
             directory.mkdir(exist_ok=True)
             os.chown(directory, USER, USER)
-        options = "--cap-drop=all", *(f"--security-opt={option}" for option in security)
+        options = "--cap-drop=all", f"--security-opt=seccomp={seccomp}"
         self._name = run(*_BUILDAH, "from", *_OPTIONS, *options, _IMAGE).strip()
-        self._program = command
+        self._options, entry = _UNMASKED if unmasked else _MASKED
+        self._program = *entry, *command
         self._mounts = [f"{volume}:/var/lib/agent-sandbox", f"{self.temp_dir}:/tmp"]
         self._mounts += [f"{self.home}:{path}:ro" for path in ("/home/agent-sandbox", "/var/tmp")]
 
@@ -72,13 +83,14 @@ class Container(Server):
         options = [f"--env={name}={value}" for name, value in self.env.items()]
         options += [f"--volume={mount}" for mount in self._mounts]
         buildah = "env", f"PATH={os.environ['PATH']}", *_BUILDAH, "run", "--isolation=chroot"
-        program = "setpriv", "--no-new-privs", *self._program
-        return [*buildah, *options, self._name, "--", *program, *map(str, args)]
+        program = *self._program, *map(str, args)
+        return [*buildah, *self._options, *options, self._name, "--", *program]
 
     def terminate(self):
         """SIGTERM to the container's first process, as a runtime sends it."""
         family = psutil.Process(self.process.pid).children(recursive=True)
-        next(each for each in family if each.uids().real == USER).terminate()
+        inside = (each for each in family if "buildah" not in each.cmdline()[0])
+        next(each for each in inside if each.uids().real == USER).terminate()
 
     def stop(self):
         if self.process.poll() is None:

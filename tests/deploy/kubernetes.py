@@ -95,7 +95,9 @@ class Kubernetes:
         template = release["Deployment"]["spec"]["template"]
         metadata = template["metadata"] | {"name": "server", "namespace": namespace}
         pod = {"apiVersion": "v1", "kind": "Pod", "metadata": metadata, "spec": template["spec"]}
-        admitted = self.kubectl("create", "--dry-run=server", "-ojson", "-f-", input=json.dumps(pod))
+        admitted = self.kubectl(
+            "create", "--dry-run=server", "-ojson", "-f-", input=json.dumps(pod)
+        )
         return json.loads(admitted)
 
     def _is_ready(self):

@@ -12,7 +12,9 @@ from tests.support.server import REPOSITORY
 
 
 def named(pattern):
-    texts = (path.read_text() for path in DEPLOY.rglob("*") if path.is_file() and path.stem != ".env")
+    texts = (
+        path.read_text() for path in DEPLOY.rglob("*") if path.is_file() and path.stem != ".env"
+    )
     found = set(re.findall(pattern, "\n".join(texts)))
     assert found
     return found
