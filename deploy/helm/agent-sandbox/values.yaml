@@ -26,7 +26,8 @@ resources:
   requests: {cpu: "2", memory: 8Gi}
   limits: {memory: 16Gi}
 
-# The files that all servers share. The class must offer ReadWriteMany.
+# The files that all servers share. The class must offer ReadWriteMany. On NFS or EFS, give it the
+# mount option lookupcache=positive.
 storage:
   existingClaim: ""
   className: ""
