@@ -26,10 +26,10 @@ QUICK_TESTS := $(addprefix tests/,sessions responses/test_create.py responses/te
 	adapters/test_parsing.py gateway/test_grants.py vaults/test_redaction.py \
 	webhooks/test_endpoints.py workspaces/test_files.py)
 
-.PHONY: help run cluster doctor test quick lint demo spec spec-diff viewer console-libraries clients fuzz contract chaos bench real lock dev tools system
+.PHONY: help run cluster up deploy-check doctor test quick lint demo spec spec-diff viewer console-libraries clients fuzz contract chaos bench real lock dev tools system
 
 help: ## List the targets
-	@awk -F ':.*## ' '/^[a-z-]+:.*## / { printf "  make %-10s %s\n", $$1, $$2 }' $(MAKEFILE_LIST)
+	@awk -F ':.*## ' '/^[a-z-]+:.*## / { printf "  make %-12s %s\n", $$1, $$2 }' $(MAKEFILE_LIST)
 
 run: COMMAND := serve ## Serve on 127.0.0.1:9000; ARGS='--port 9001' passes options
 doctor: COMMAND := doctor ## Check the CLIs, the model endpoint, isolation and the settings
@@ -39,6 +39,13 @@ run doctor: .venv/.run $(if $(MISSING),tools)
 
 cluster: dev tools system ## Serve on 127.0.0.1:9000 from two servers and a throw-away PostgreSQL
 	@exec $(BIN)/python -m tests.cluster $(ARGS)
+
+up: ## Serve there from containers, with Compose; ISOLATION=bubblewrap, and ARGS names a service
+	@umask 077; for name in ABX_SERVER_TOKEN POSTGRES_PASSWORD; do grep -qs "^$$name=" deploy/.env || \
+		printf '\n%s=%s\n' $$name "$$(od -An -N24 -tx1 /dev/urandom | tr -d ' \n')" >> deploy/.env; done
+	docker compose --file deploy/compose.yaml $(if $(filter-out landlock,$(ISOLATION)),--file deploy/compose.$(ISOLATION).yaml) \
+		up --build --wait $(ARGS)
+	@echo "The API's token is ABX_SERVER_TOKEN in deploy/.env."
 
 test: ## Run every check, as CI does; ARGS goes to pytest
 	@$(MAKE) --no-print-directory --jobs 4 lint tools clients system
@@ -81,6 +88,9 @@ bench: dev tools system ## Measure the server against the bare CLIs
 real: dev tools system ## Have a small real model call tools; needs micromamba, and downloads 4 GB
 	$(BIN)/python -m tests.real $(ARGS)
 
+deploy-check: dev tools system .tools/deploy ## Build and run the image, and validate the chart and the unit
+	PATH="$(CURDIR)/.tools/deploy/bin:$$PATH" $(BIN)/python -m pytest tests/deploy/check_*.py $(ARGS)
+
 lock: dev ## Write the lock files again; ARGS=--upgrade takes newer versions
 	$(LOCK) $(ARGS) pyproject.toml --extra postgres --output-file requirements/run.txt
 	$(LOCK) $(ARGS) --group dev --constraints requirements/run.txt --output-file requirements/dev.txt
@@ -119,8 +129,14 @@ system:
 	@echo "Installing the pinned Codex, Qwen Code and Node into .tools/"
 	@mkdir -p .tools/node && cp $^ .tools/
 	@cd .tools && $(NPM) ci --ignore-scripts
+	@# npm 9 removes the link to Node along with the other architecture's package.
+	@cd .tools && $(NPM) rebuild --ignore-scripts >/dev/null
 	@ln -sf ../node_modules/.bin/node .tools/node/node
 	@touch $@
+
+.tools/deploy:
+	micromamba create --yes --quiet --prefix $(CURDIR)/$@ --channel conda-forge buildah caddy \
+		docker-compose etcd kubernetes-client kubernetes-helm kubernetes-server
 
 clients/node_modules/.installed: clients/package.json clients/package-lock.json
 	@echo "Installing the Node SDK and the spec's tools into clients/"
