@@ -22,7 +22,7 @@ WAITING = "echo before; touch began; until [ -e go ]; do sleep 0.05; done; echo 
 
 @pytest.fixture(scope="module")
 def servers(model, postgres, tmp_path_factory):
-    options = EXECUTORS | SHORT_LEASE | {"ABX_AGENTS_EXECUTOR_TIMEOUT": 4}
+    options = EXECUTORS | SHORT_LEASE | {"ABX_AGENTS_EXECUTOR_TIMEOUT": 6}
     with Cluster(tmp_path_factory.mktemp("cluster"), model.url, postgres, **options) as cluster:
         yield cluster
 
@@ -93,6 +93,7 @@ def test_a_turn_follows_its_executor_to_another_server(servers, session, balance
     eventually(lambda: len(session.commands()) == 3)
     session.send(CANCEL)
     eventually(lambda: not psutil.pid_exists(int(pid.read_text())))
+    eventually(lambda: "status=101 identity=socket_" in servers[1].log, "the peer's channel")
 
 
 def test_a_later_executor_on_another_server_takes_the_place(servers, session, executor, model):
@@ -131,8 +132,9 @@ def test_a_frozen_server_does_not_hold_a_turn_for_good(servers, session, balance
     assert session.commands()[-1].output == "back\n"
 
 
-def test_a_command_survives_the_death_of_its_executors_server(
-    servers, session, balancer, executor, model, tmp_path_factory, exits
+@pytest.mark.parametrize("end", ["kill", "stop"])
+def test_a_command_survives_the_end_of_its_executors_server(
+    servers, session, balancer, executor, model, tmp_path_factory, exits, end
 ):
     gone = RemoteSession(servers[0], tmp_path_factory.mktemp("gone"), exits)
     doomed = gone.connect(url=f"{servers[1].url}/v1/executors")
@@ -141,7 +143,7 @@ def test_a_command_survives_the_death_of_its_executors_server(
     session.until("environment.connected", 2)
 
     balancer.socket_port = None
-    servers[1].kill()
+    getattr(servers[1], end)()
     exits.callback(servers[1].start)
     doomed.stop()
     (session.directory / "go").touch()

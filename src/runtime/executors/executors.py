@@ -6,7 +6,7 @@ address where the executor reached it.
 
 import asyncio
 import logging
-from collections import defaultdict
+from collections import Counter, defaultdict
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager, suppress
 from dataclasses import dataclass
@@ -103,6 +103,7 @@ class Executors:
 
     async def serve_cli(self, environment_id: str, cli: Channel) -> None:
         """The CLI is kept waiting while a server that may have just died does not answer."""
+        failures: Counter[Socket] = Counter()
         while (executor := await self.connected(environment_id)) and (socket := executor.socket):
             if socket.holder == self._cluster.epoch:
                 if link := self._by_peer_ticket.get(self.registry.peer_ticket(socket)):
@@ -113,11 +114,15 @@ class Executors:
                 await self._forward(environment_id, socket, cli)
                 return
             except (aiohttp.ClientError, TimeoutError) as error:
-                log.warning(
-                    "The server that has the executor of %s cannot be reached at %s (%s). "
-                    "If that is not its address, give it one in ABX_AGENTS_PEER_URL.",
-                    *(environment_id, socket.origin, type(error).__name__),  # no ticket
-                )
+                failures[socket] += 1
+                if failures[socket] == 2:  # after only one, the executor may just have moved
+                    log.warning(
+                        "The server that has the executor of %s cannot be reached at %s (%s). "
+                        "If that is not its address, give it one in ABX_AGENTS_PEER_URL.",
+                        environment_id,
+                        socket.origin,
+                        type(error).__name__,  # its text has the ticket
+                    )
             self._note(environment_id, in_reach=False)
             await asyncio.sleep(_DIAL_AGAIN_SECONDS)
 
