@@ -91,8 +91,9 @@ class Config(Struct, frozen=True, kw_only=True):
     idle_timeout: Seconds = 300
     lease_timeout: Annotated[float, Meta(ge=2)] = LEASE_TIMEOUT
     setup_timeout: Seconds = 600
+    # An executor that was dropped several times in a row waits up to 30 s before it reconnects.
     # After 45 s Codex gives up by itself, and goes on with the turn as if nothing were wrong.
-    executor_timeout: Annotated[float, Meta(gt=0, le=40)] = 20
+    executor_timeout: Annotated[float, Meta(gt=0, le=40)] = 35
     webhook_timeout: Seconds = 10
     webhook_retry_delay: Seconds = 5
 
