@@ -11,11 +11,35 @@ from pathlib import Path
 MARK = "use-real-codex"
 
 
+def is_marked():
+    return Path("/workspace", MARK).exists()
+
+
+def become_real():
+    native = Path(__file__).with_name("native").readlink()
+    os.execv(native, [native, *sys.argv[1:]])
+
+
+def requests():
+    """A spare has no workspace yet. If it is given a marked one, the real Codex hears all again."""
+    heard = []
+    for line in os.fdopen(0, "rb", buffering=0, closefd=False):
+        heard.append(line)
+        if is_marked():
+            theirs, ours = os.pipe()
+            if os.fork() == 0:
+                os.dup2(ours, 1)
+                os.write(1, b"".join(heard))
+                os.execvp("cat", ["cat"])
+            os.dup2(theirs, 0)
+            become_real()
+        yield line
+
+
 def main():
     here = Path(__file__).parent
-    if Path(MARK).exists() or "app-server" not in sys.argv:
-        native = (here / "native").readlink()
-        os.execv(native, [native, *sys.argv[1:]])
+    if is_marked() or "app-server" not in sys.argv:
+        become_real()
     sys.path.append(str(here))
     import standin
 
@@ -26,6 +50,7 @@ def main():
             super().play(words)
 
     standin.Turn = Turn
+    sys.stdin = requests()
     standin.serve()
 
 

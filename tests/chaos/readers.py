@@ -49,6 +49,8 @@ class Reader:
             connection.request("GET", self._path, headers={"Last-Event-ID": str(last)})
             self._socket = connection.sock
             response = connection.getresponse()
+            if response.status == 503:
+                raise ConnectionRefusedError
             self.resumptions += bool(last)
             for event in parse(response):
                 self.events.append(event)

@@ -57,7 +57,8 @@ class Rig(ExitStack):
             # Few slots and a short idle time, so that turns queue and CLIs are evicted and resumed.
             ABX_AGENTS_MAX_TURNS=4,
             ABX_AGENTS_MAX_PROCESSES=5,
-            ABX_AGENTS_IDLE_TIMEOUT=0.3,
+            ABX_AGENTS_MAX_SPARES=1,
+            ABX_AGENTS_IDLE_TIMEOUT=0.8,
             ABX_SERVER_DRAIN_TIMEOUT=50,
             ABX_AGENTS_WEBHOOK_TIMEOUT=0.5,
             ABX_AGENTS_WEBHOOK_RETRY_DELAY=0.05,

@@ -86,7 +86,9 @@ class Workers(Generic[K]):
                 await self._work(key)
                 self._waits.pop(key, None)
         except StorageError as error:
-            log.error("%s Trying again.", error.message)
+            if key not in self._waits:
+                log.error("%s Trying again.", error.message)
+            self._waits[key] = STORAGE_RETRY_SECONDS
             self.wake_after(STORAGE_RETRY_SECONDS, key)
         except Exception:
             log.exception("Work in the background failed. Trying again.")

@@ -76,6 +76,7 @@ class Membership(Cluster):
         """`probes` is a directory on the volume that all servers must share."""
         super().__init__()
         self.is_reachable = True
+        self.on_silence: Callable[[], None] = lambda: None
         self._url = url
         self._timeout = timeout
         self._probes = probes
@@ -216,6 +217,8 @@ class Membership(Cluster):
         if self.is_reachable:
             log.error("The database is away (%s)", type(error).__name__)
             self.is_reachable = False
+            if isinstance(error, TimeoutError):
+                self.on_silence()
 
     def _announce_gap(self) -> None:
         self.signal(GAP)

@@ -7,6 +7,7 @@ from collections.abc import Awaitable, Callable, Iterable, Sequence
 from contextlib import suppress
 from functools import partial
 from typing import Any, Self
+from weakref import WeakSet
 
 import asyncpg
 from sqlalchemy import Text, bindparam, func, select
@@ -42,23 +43,24 @@ _NO_LEASE = "this server has lost its lease, and is asking for another"
 class PostgresStore(Store):
     cluster: Membership
 
-    def __init__(self, pool: asyncpg.Pool, cluster: Membership) -> None:
+    def __init__(self, url: str, cluster: Membership) -> None:
         self.cluster = cluster
-        self._pool = pool
-        self._open: set[_PostgresTransaction] = set()
-        cluster.on_loss(self._abort_all)
-
-    @classmethod
-    async def open(cls, url: str, cluster: Membership) -> Self:
-        pool = await asyncpg.create_pool(
+        self._connections = WeakSet[asyncpg.Connection]()
+        self._pool = asyncpg.create_pool(
             url,
             min_size=0,
             max_size=CONNECTIONS,
             command_timeout=STATEMENT_SECONDS,
+            init=self._note_connection,
             reset=_leave_as_it_is,
             **OPTIONS,
         )
-        store = cls(pool, cluster)
+        cluster.on_silence = self._drop_connections
+
+    @classmethod
+    async def open(cls, url: str, cluster: Membership) -> Self:
+        store = cls(url, cluster)
+        await store._pool
         try:
             await cluster.join()
         except BaseException:
@@ -87,16 +89,15 @@ class PostgresStore(Store):
 
     async def _transact(self, fn: Callable[[Transaction], T], begin: str) -> T:
         transaction = _PostgresTransaction(self._pool, self.cluster, begin)
-        self._open.add(transaction)
-        try:
-            return await paced(partial(transaction.perform, fn))
-        finally:
-            self._open.remove(transaction)
+        return await paced(partial(transaction.perform, fn))
 
-    async def _abort_all(self) -> None:
+    async def _note_connection(self, connection: asyncpg.Connection) -> None:
+        self._connections.add(connection)
+
+    def _drop_connections(self) -> None:
         """Or each would wait out its own timeout for a database that does not answer."""
-        for transaction in self._open:
-            transaction.abort()
+        for connection in list(self._connections):
+            connection.terminate()
 
 
 async def _leave_as_it_is(connection: asyncpg.Connection) -> None:
@@ -127,11 +128,6 @@ class _PostgresTransaction(Transaction):
 
     def lock(self, name: str) -> None:
         self.rows(_LOCK, {"name": name})
-
-    def abort(self) -> None:
-        if self._connection is not None:
-            with suppress(*OUTAGES):
-                self._connection.terminate()
 
     async def _fetch(self, sql: str, arguments: Iterable[object]) -> Sequence[Sequence[Any]]:
         return list(await (await self._connected()).fetch(sql, *arguments))
