@@ -4,7 +4,8 @@ import re
 
 from playwright.sync_api import expect
 
-from tests.console.browser import give_token, press, send, start_session, visit
+from tests.budgets.spending import budgeted, costing
+from tests.console.browser import fill_in, give_token, press, send, start_session, visit
 from tests.console.staging import REFUND
 from tests.support.mcp import McpServer
 from tests.support.model import DEFAULT_ANSWER, Function, Gate, Mcp, Native, Run, Say, Think, Write
@@ -104,6 +105,18 @@ def test_a_call_is_answered_a_call_approved_a_turn_steered_and_a_file_attached(
         expect(page.locator(".turns .user").last).to_have_text("[Attached file: a.txt]")
         assert "Refunded 12 euros." in model.requests(prompt)[1].result
         assert (len(mcp.calls), len(session.turns())) == (1, 1)
+
+
+def test_a_spent_budget_is_raised(page, full_server, model):
+    session = opened(page, budgeted(full_server, 1))
+    send(page, model.script(costing(2), Say("Spent.")))
+
+    press(page, "Raise the limit")
+    fill_in(page, limit="50")
+
+    expect(page.get_by_role("status")).to_have_text("Idle")
+    expect(page.locator("main :focus")).to_have_count(1)
+    assert session.get().spend_control.limit == 50
 
 
 def test_a_stream_cut_in_mid_event_resumes_with_no_gap_or_repeat(page, server, model):

@@ -56,7 +56,7 @@ def test_a_failed_session_is_found_and_deleted_by_keyboard(page, server, model):
     page.keyboard.press("Tab")
     page.keyboard.press("Enter")
     expect(page.get_by_text("No session matches.")).to_be_visible()
-    expect(page.locator("main")).to_be_focused()
+    expect(page.locator("main :focus")).to_have_count(1)
 
 
 def test_the_request_runs_as_it_is_copied_in_each_language(page, server):

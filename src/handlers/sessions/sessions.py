@@ -89,7 +89,7 @@ async def agents_sessions_list(call: Call) -> Json:
         metadata=call.query.get("metadata", {}),
         agent_id=call.query.get("agent_id"),
         activity=call.query.get("activity"),
-        query=call.query.get("query"),
+        query=call.query.get("query", ""),
     )
     page = await call.runtime.sessions.page(call.owner, call.window, only)
     return listing(page, partial(session_object, call.runtime))

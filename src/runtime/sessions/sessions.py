@@ -46,7 +46,7 @@ from agent_sandbox.runtime.sessions.unfinished import before_open_items, waiting
 from agent_sandbox.runtime.store import session_search
 from agent_sandbox.runtime.store.idempotency import keep
 from agent_sandbox.runtime.store.journal import Batch, Journal
-from agent_sandbox.runtime.store.labels import sessions_found, sessions_having
+from agent_sandbox.runtime.store.labels import sessions_having
 from agent_sandbox.runtime.store.memory import enrolled_sessions
 from agent_sandbox.runtime.store.store import Store, Transaction
 from agent_sandbox.runtime.store.tables import ITEMS, SESSIONS, SUBAGENTS, TURNS
@@ -94,7 +94,7 @@ class SessionFilter:
     metadata: Mapping[str, str]
     agent_id: str | None
     activity: Activity | None
-    query: str | None
+    query: str
 
 
 class Sessions:
@@ -229,10 +229,7 @@ class Sessions:
                 where["agent_id"] = only.agent_id
             if only.activity:
                 where["activity"] = only.activity
-            if only.query:
-                page = sessions_found(tx, window, only.query, only.metadata, where)
-            else:
-                page = sessions_having(tx, window, only.metadata, where)
+            page = sessions_having(tx, window, only.metadata, where, only.query)
             return Page([self._view(tx, session) for session in page.entries], page.has_more)
 
         return await self._store.read(read)

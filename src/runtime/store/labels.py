@@ -5,13 +5,14 @@ Each entry of the metadata is a row, a label.
 
 from collections.abc import Mapping
 from functools import cache
+from typing import Any
 
 import sqlalchemy as sa
 
 from agent_sandbox.runtime.domain.paging import Page, Window
 from agent_sandbox.runtime.domain.records import Session
 from agent_sandbox.runtime.store import session_search
-from agent_sandbox.runtime.store.schema import labels, search_terms, sessions
+from agent_sandbox.runtime.store.schema import labels, sessions
 from agent_sandbox.runtime.store.statement import Statement
 from agent_sandbox.runtime.store.store import Transaction
 from agent_sandbox.runtime.store.table import Shape, Where, conditions, if_small, paged, shape_of
@@ -19,6 +20,9 @@ from agent_sandbox.runtime.store.tables import SESSIONS
 
 MANY = 256
 """Counting stops here, so that choosing an index costs less than reading a page."""
+
+MANY_TO_SEARCH = 4096
+"""With fewer sessions in a filter, each is checked for the words, whose index may list far more."""
 
 _ADD = Statement(labels.insert())
 _CLEAR = Statement(labels.delete().where(labels.c.id == sa.bindparam("id")))
@@ -34,34 +38,32 @@ def relabel(tx: Transaction, session: Session, before: Mapping[str, str]) -> Non
 
 
 def sessions_having(
-    tx: Transaction, window: Window, metadata: Mapping[str, str], where: Where
+    tx: Transaction, window: Window, metadata: Mapping[str, str], where: Where, query: str = ""
 ) -> Page[Session]:
     """Walks the narrowest index, and checks the rest on each session. `where` names the owner."""
-    if not metadata:
+    if not metadata and not query:
         return SESSIONS.page(tx, window, **where)
-    keys, by_label = list(metadata), True
-    if len(keys) > 1 or where.keys() - {"owner", "purpose", "deleted"}:  # else none is narrower
-        counts = {
-            key: _matches(tx, labels, {"owner": where["owner"], "key": key, "value": value}, MANY)
-            for key, value in metadata.items()
-        }
-        keys.sort(key=counts.__getitem__)
-        by_label = counts[keys[0]] <= _matches(tx, sessions, where, counts[keys[0]])
-    values = {**where, **_entries({key: metadata[key] for key in keys})}
-    statement = _page(shape_of(where), len(keys), by_label, window.order, window.after is not None)
-    return SESSIONS.read_page(tx, statement, window, values)
-
-
-def sessions_found(
-    tx: Transaction, window: Window, query: str, metadata: Mapping[str, str], where: Where
-) -> Page[Session]:
-    """Walks the query's matches, and checks the rest on each session."""
-    values = session_search.values_for(str(where["owner"]), query, window)
-    if values is None:
+    owner, most = str(where["owner"]), MANY_TO_SEARCH if query else MANY
+    terms = session_search.terms_of(owner, query)
+    if query and not terms:
         return Page([], has_more=False)
-    tx.is_heavy = True  # a common word with a rare filter is a long walk
-    statement = _found(shape_of(where), len(metadata), window.order, window.after is not None)
-    return SESSIONS.read_page(tx, statement, window, {**where, **values, **_entries(metadata)})
+    counts = {
+        key: _matches(tx, labels, {"owner": owner, "key": key, "value": value}, most)
+        for key, value in metadata.items()
+    }
+    keys = sorted(metadata, key=counts.__getitem__)
+    values = {**where, **_entries({key: metadata[key] for key in keys})}
+    shape, order, after = shape_of(where), window.order, window.after is not None
+    by_labels = counts[keys[0]] if keys else most
+    is_filtered = metadata or where.keys() & {"activity", "agent_id"}
+    fewest = _matches(tx, sessions, where, by_labels) if is_filtered else most
+    if terms and fewest == most:
+        tx.is_heavy = True  # filters that each match many, and seldom together, make a long walk
+        values |= session_search.values_for(terms, window)
+        return SESSIONS.read_page(tx, _found(shape, len(keys), order, after), window, values)
+    values |= {f"term{number}": term for number, term in enumerate(terms)}
+    statement = _page(shape, len(keys), len(terms), by_labels <= fewest, order, after)
+    return SESSIONS.read_page(tx, statement, window, values)
 
 
 def _entries(metadata: Mapping[str, str]) -> dict[str, str]:
@@ -91,7 +93,9 @@ def _count(table: sa.Table, shape: Shape) -> Statement:
 
 
 @cache
-def _page(shape: Shape, entries: int, by_label: bool, order: str, after: bool) -> Statement:
+def _page(
+    shape: Shape, entries: int, terms: int, by_label: bool, order: str, after: bool
+) -> Statement:
     """With subqueries and no join, so that neither database can choose another index to walk."""
     tables = [labels.alias() for _ in range(entries)]
     wanted = [_is_entry(each, number) for number, each in enumerate(tables)]
@@ -105,13 +109,16 @@ def _page(shape: Shape, entries: int, by_label: bool, order: str, after: bool) -
         id = sessions.c.id
         query = sa.select(id, if_small(sessions.c.body)).where(*conditions(sessions, shape))
     others = (sa.exists().where(t.c.id == id, w) for t, w in zip(tables, wanted, strict=True))
-    return paged(query.where(*others), [id], order, after)
+    words = [session_search.has_terms(id, terms)] if terms else []
+    return paged(query.where(*others, *words), [id], order, after)
 
 
 @cache
 def _found(shape: Shape, entries: int, order: str, after: bool) -> Statement:
-    id = search_terms.c.session_id
-    body = sa.select(if_small(sessions.c.body)).where(sessions.c.id == id).scalar_subquery()
-    fits = [sa.exists().where(sessions.c.id == id, *conditions(sessions, shape))]
-    fits += [sa.exists().where(labels.c.id == id, _is_entry(labels, n)) for n in range(entries)]
-    return session_search.matches([id, body], fits, order, after)
+    def select(id: sa.ColumnElement[str]) -> sa.Select[Any, Any]:
+        body = sa.select(if_small(sessions.c.body)).where(sessions.c.id == id).scalar_subquery()
+        fits = sa.exists().where(sessions.c.id == id, *conditions(sessions, shape))
+        has = (sa.exists().where(labels.c.id == id, _is_entry(labels, n)) for n in range(entries))
+        return sa.select(id, body).where(fits, *has)
+
+    return session_search.matches(select, order, after)

@@ -5,7 +5,7 @@ It shares the full-text index with `search.py`, and likewise keeps only digests 
 
 import re
 import unicodedata
-from collections.abc import Iterable, Sequence
+from collections.abc import Callable, Iterable, Sequence
 from hashlib import blake2b
 from typing import Any
 
@@ -48,47 +48,64 @@ def row_of(id: str, owner: str, texts: Iterable[str]) -> dict[str, object]:
         "note_id": None,
         "enrollment_id": None,
         "session_id": id,
-        "terms": _terms(owner, words | starts),
+        "terms": " ".join(_terms(owner, words | starts)),
     }
 
 
-def values_for(owner: str, query: str, window: Window) -> Where | None:
-    """For a statement of `matches`. None if the query has no word, and so finds nothing."""
+def terms_of(owner: str, query: str) -> list[str]:
+    return _terms(owner, _words(query))
+
+
+def has_terms(id: sa.ColumnElement[str], count: int) -> sa.ColumnElement[bool]:
+    """Whether one session has `term0` and those after it, found without the full-text index."""
+    wanted = (sa.bindparam(f"term{number}", type_=sa.Text) for number in range(count))
+    having = (search_terms.c.terms.contains(term) for term in wanted)
+    return sa.exists().where(search_terms.c.session_id == id, *having)
+
+
+def values_for(terms: Sequence[str], window: Window) -> Where:
+    """For a statement of `matches`."""
     if window.after is not None and not is_id(window.after, Session.PREFIX):
         raise bad_cursor(window.param)
-    terms = _terms(owner, _words(query))
-    return {"query": terms, "beyond": window.after and _number(window.after)} if terms else None
+    return {"query": " ".join(terms), "beyond": window.after and _number(window.after)}
 
 
 def matches(
-    columns: Sequence[sa.ColumnElement[Any]],
-    conditions: Sequence[sa.ColumnElement[bool]],
-    order: str,
-    after: bool,
+    select: Callable[[sa.ColumnElement[str]], sa.Select[Any, Any]], order: str, after: bool
 ) -> Statement:
-    """One page. The columns and conditions know the session as `search_terms.c.session_id`."""
+    """One page. `select` gets a match's id, and says what to read of it and what it must fit."""
+    query, beyond = (
+        sa.bindparam("query", type_=sa.Text),
+        sa.bindparam("beyond", type_=sa.BigInteger),
+    )
 
-    def build(dialect: sa.Dialect) -> sa.Select[Any]:
-        query, number = sa.bindparam("query", type_=sa.Text), search_terms.c.number
-        found = sa.select(*columns).select_from(search_terms).where(*conditions)
-        by: sa.ColumnElement[Any]
-        if dialect.name == "sqlite":
-            fts = sa.table("search_index", sa.column("rowid"), sa.column("search_index"))
-            by = fts.c.rowid
-            found = found.join(fts, by == number).where(fts.c.search_index.match(query))
-        else:
-            from sqlalchemy.dialects.postgresql import TSQUERY  # a server on SQLite never loads it
-
-            every = sa.cast(sa.func.replace(query, " ", "&"), TSQUERY)
-            found = found.where(sa.literal_column(VECTOR).bool_op("@@")(every))
-            by = number + sa.literal_column("0")  # or the planner may walk the key and parse all
+    def ordered(rows: sa.Select[Any, Any], by: sa.ColumnElement[Any]) -> sa.Select[Any, Any]:
         if after:
-            beyond = sa.bindparam("beyond", type_=sa.BigInteger)
-            found = found.where(by > beyond if order == "asc" else by < beyond)
-        found = found.order_by(by if order == "asc" else by.desc())
-        return found.limit(sa.bindparam("limit", type_=sa.Integer))
+            rows = rows.where(by > beyond if order == "asc" else by < beyond)
+        return rows.order_by(by if order == "asc" else by.desc())
 
-    return Statement(build)
+    def on_sqlite() -> sa.Select[Any, Any]:
+        fts = sa.table("search_index", sa.column("rowid"), sa.column("search_index"))
+        joined = search_terms.join(fts, fts.c.rowid == search_terms.c.number)
+        found = select(search_terms.c.session_id).select_from(joined)
+        return ordered(found.where(fts.c.search_index.match(query)), fts.c.rowid)
+
+    def on_postgresql() -> sa.Select[Any, Any]:
+        from sqlalchemy.dialects.postgresql import TSQUERY  # a server on SQLite never loads this
+
+        every = sa.cast(sa.func.replace(query, " ", "&"), TSQUERY)
+        # By an expression, or the planner may walk the primary key and parse every row.
+        place = search_terms.c.number + sa.literal_column("0")
+        found = sa.select(search_terms.c.session_id, place.label("place"))
+        found = found.where(sa.literal_column(VECTOR).bool_op("@@")(every))
+        # GIN has no order. Sorted first, only those matches are read that the page needs.
+        rows = ordered(found, place).subquery()
+        return ordered(select(rows.c.session_id), rows.c.place)
+
+    limit = sa.bindparam("limit", type_=sa.Integer)
+    return Statement(
+        lambda d: (on_sqlite() if d.name == "sqlite" else on_postgresql()).limit(limit)
+    )
 
 
 def _texts(session: Session) -> list[str]:
@@ -102,9 +119,9 @@ def _words(text: str) -> list[str]:
     return [word[:_LONGEST] for word in _WORD.findall(unicodedata.normalize("NFC", plain))]
 
 
-def _terms(owner: str, words: Iterable[str]) -> str:
+def _terms(owner: str, words: Iterable[str]) -> list[str]:
     digests = (blake2b(f"sessions of {owner} {word}".encode(), digest_size=6) for word in words)
-    return " ".join(digest.hexdigest() for digest in digests)
+    return [digest.hexdigest() for digest in digests]
 
 
 def _number(id: str) -> int:

@@ -4,9 +4,9 @@ import { replaceToken, token } from "./token.js";
 
 /** An answer that is not a success. Asking again cannot help if it is `lasting`. */
 export class Refusal extends Error {
-  constructor(status, message) {
+  constructor(status, message, code) {
     super(message);
-    this.status = status;
+    this.code = code;
     this.lasting = status < 500 && status !== 429;
   }
 }
@@ -35,7 +35,7 @@ async function refusal(response) {
   // A proxy's error page is not ours, and not JSON.
   const body = await response.json().catch(() => null);
   const message = body?.error?.message ?? `The server answered ${response.status}.`;
-  return new Refusal(response.status, message);
+  return new Refusal(response.status, message, body?.error?.code);
 }
 
 /** Parameters that are empty are left out. */

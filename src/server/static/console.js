@@ -1,5 +1,6 @@
 // The console's frame: the navigation, and the screen that the address names.
 
+import { leaveHiddenElement, serveKeyboard } from "./lib/keyboard.js";
 import { useGet } from "./lib/loading.js";
 import { useRoute } from "./lib/route.js";
 import { Capabilities } from "./lib/server.js";
@@ -33,7 +34,7 @@ function Console() {
   const { screen, ...route } = useRoute();
   const capabilities = useGet("capabilities");
   const Screen = Object.hasOwn(SCREENS, screen) ? SCREENS[screen][2] : NoScreen;
-  useEffect(keepFocus, [screen, route.id, route.tab]);
+  useEffect(leaveHiddenElement, [screen, route.id, route.tab]);
   // A policy may close `capabilities`. Then everything is offered, and the server has the last word.
   const ready = capabilities.data || capabilities.error?.lasting;
   return html`
@@ -50,7 +51,7 @@ const NoScreen = () => html`<${Empty} icon="Search" title="There is no such scre
 
 function Navigation({ current }) {
   const link = ([id, [label, icon]]) => html`
-    <a href="#/${id}" aria-current=${id === current ? "page" : null}><${Icon} name=${icon} />${label}</a>
+    <a href="#/${id}" title=${label} aria-current=${id === current ? "page" : null}><${Icon} name=${icon} />${label}</a>
   `;
   return html`
     <nav class="rail" aria-label="Screens">
@@ -72,23 +73,6 @@ function switchTheme() {
 
 const applyTheme = () => (document.documentElement.style.colorScheme = localStorage.getItem(THEME) ?? "");
 
-/** A link that was followed may be gone or hidden now, and the keyboard must not start over. */
-function keepFocus() {
-  const focused = document.activeElement;
-  if (focused === document.body || !focused.checkVisibility()) document.querySelector("main").focus();
-}
-
-/** An element's `data-key` is the key that takes you to it. */
-function onShortcut(event) {
-  const typing = event.target.closest?.("input, textarea, select, dialog");
-  if (typing || event.ctrlKey || event.metaKey || event.altKey) return;
-  const target = [...document.querySelectorAll("[data-key]")].find((each) => each.dataset.key === event.key);
-  if (!target) return;
-  event.preventDefault();
-  if (target.matches("a")) target.click();
-  else target.focus();
-}
-
 applyTheme();
-addEventListener("keydown", onShortcut);
+serveKeyboard();
 render(html`<${Console} />`, document.getElementById("console"));

@@ -11,12 +11,13 @@ import { Resources } from "../ui/panes.js";
 import { html, useState } from "../vendor/preact.min.js";
 
 const ENDPOINTS = "v1/webhook_endpoints";
+const OUTCOMES = { delivered: "Delivered", retrying: "Failed", abandoned: "Given up" };
 const DELIVERIES = {
   When: ({ created_at }) => html`<${Time} at=${created_at} />`,
+  Outcome: ({ status }) => html`<${Badge} status=${status}>${OUTCOMES[status]}<//>`,
   Event: ({ event_type, event_id, session_id }) =>
     session_id ? html`<a href="#/sessions/${session_id}" title=${event_id}>${event_type}</a>` : event_type,
   Attempt: ({ attempt }) => attempt,
-  Outcome: ({ status }) => html`<${Badge} status=${status} />`,
   Detail: ({ error, next_attempt_at: next }) =>
     html`${error} ${next > Date.now() / 1000 && html`Next attempt <${Time} at=${next} />.`}`,
 };

@@ -1,7 +1,7 @@
 // What a session waits for, and the forms that give it.
 
 import { post } from "../api.js";
-import { json } from "../lib/format.js";
+import { count, json } from "../lib/format.js";
 import { useAction, useKept } from "../lib/loading.js";
 import { Button, Icon, Problem } from "../ui/controls.js";
 import { Code } from "../ui/data.js";
@@ -88,7 +88,7 @@ function Budget({ live }) {
   `;
   return html`
     <${Request} icon="Gauge" title="The budget is used up" buttons=${buttons}>
-      <p>The session has spent ${consumed} of ${limit} cents. Messages wait until the limit is raised.</p>
+      <p>The session has spent ${count(consumed, "cent")}, and its limit is ${limit}. Messages wait until that is raised.</p>
     <//>
   `;
 }

@@ -98,11 +98,13 @@ function TurnEnd({ live, turn, artifacts }) {
 }
 
 function Waiting({ input }) {
-  const fate = input.turn_id ? "Queued. It starts" : "Not taken up yet. It joins this turn, or starts";
+  const fate = input.turn_id
+    ? "Queued. It starts when the turn before it ends or is cancelled."
+    : "Not taken up yet. If this turn ends or is cancelled first, it starts the next.";
   return html`
     <div class="pending">
       <${UserMessage} content=${input.content} />
-      <small>${fate} when the turn before it ends or is cancelled.</small>
+      <small>${fate}</small>
     </div>
   `;
 }
@@ -124,7 +126,7 @@ function Reply({ live, hasNext, onSent }) {
       verb=${!isBusy ? "Send" : steers ? "Steer" : "Queue"}
       onSend=${(input) => live.send({ type: "agent.session.input.message", input }).then(onSent)}>
       ${isBusy && html`
-        <${Button} icon="Square" off=${cancelling.busy} onClick=${cancel}>${hasNext ? "Cancel, and start the next" : "Cancel turn"}<//>
+        <${Button} icon="CircleStop" off=${cancelling.busy} onClick=${cancel}>${hasNext ? "Cancel, and start the next" : "Cancel turn"}<//>
       `}
     <//>
   `;

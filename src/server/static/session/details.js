@@ -1,8 +1,9 @@
 // What a session was made with.
 
-import { agentFacts } from "../screens/agents.js";
 import { moment, textOf } from "../lib/format.js";
 import { useGet } from "../lib/loading.js";
+import { agentFacts } from "../screens/agents.js";
+import { Id } from "../ui/controls.js";
 import { chips, Facts, linkTo, pairs, Raw, Section } from "../ui/data.js";
 import { html } from "../vendor/preact.min.js";
 
@@ -10,6 +11,7 @@ export function Details({ live }) {
   const session = useGet(live.path).data ?? live.session; // no event tells of new metadata
   const { environment, usage, outcome, spend_control: spend, x_agent_sandbox: marker } = session;
   const facts = {
+    Id: html`<${Id} id=${session.id} />`,
     Created: moment(session.created_at),
     "Last active": moment(session.last_active_at),
     Metadata: pairs(session.metadata),

@@ -63,7 +63,7 @@ class LiveSession {
         // The position comes first. What happens meanwhile is then both listed and streamed.
         const { replay_after: after } = await get(`${this.path}/position`);
         const [session] = await Promise.all([get(this.path), this.#loadTurns(), this.#loadItems()]);
-        await this.#loadMissingTurns();
+        await Promise.all([this.#loadMissingTurns(), session.outcome && this.#loadEvaluations(session.outcome)]);
         this.session = session;
         this.#note(null);
         return await follow(this.path, { after, signal, onEvents, onProblem });
@@ -98,8 +98,13 @@ class LiveSession {
     }
   }
 
+  async #loadEvaluations(outcome) {
+    const page = await get(`${this.path}/outcomes/${outcome.id}/evaluations`, { limit: PAGE });
+    for (const evaluation of page.data) this.evaluations.set(evaluation.turn_id, evaluation);
+  }
+
   #note(problem) {
-    this.deleted = problem?.status === 404 && Boolean(this.session);
+    this.deleted = problem?.code === "resource_not_found" && Boolean(this.session);
     this.problem = problem;
     if (this.deleted) announceChange();
     this.#onChange();

@@ -15,12 +15,19 @@ import { Composer, focusComposer } from "./composer.js";
 const LANGUAGES = Object.fromEntries(Object.keys(SNIPPETS).map((name) => [name, name]));
 const FIRST_CHOICES = { agent: "", model: "", environment: "fresh", directory: "", vault: "" };
 
-/** A list that the policy closes simply offers nothing. */
-const useOffers = (path) => useGet(`${path}?limit=100`).data?.data ?? [];
+/**
+ * The latest entries of a list, and the one that is `chosen` if its id has their `prefix`.
+ * A list that the policy closes offers nothing. `pending` says that the choice is not known yet.
+ */
+function useOffers(path, prefix, chosen) {
+  const latest = useGet(`${path}?limit=100`).data?.data ?? [];
+  const missing = chosen?.startsWith(prefix) && !latest.some(({ id }) => id === chosen);
+  const { data, error } = useGet(missing ? `${path}/${encodeURIComponent(chosen)}` : null);
+  return { entries: data ? [data, ...latest] : latest, pending: missing && !data && !error?.lasting };
+}
 
 /** Each is `[value, label, the request's environment]`, in groups. */
-function useEnvironments(directory) {
-  const hosted = useFeature("hosted_environments");
+function environmentsOf({ templates, standing, directory, hosted }) {
   const fromTemplate = ({ id, name }) => [id, name ?? id, { type: hosted ? "openai_hosted" : "self_hosted", environment_template_id: id }];
   const existing = ({ id, type, workspace_directory }) => [
     id,
@@ -34,8 +41,8 @@ function useEnvironments(directory) {
       ["directory", "A directory that I name", { type: "self_hosted", workspace_directory: directory.trim() }],
       ["none", "None: no shell or files", { type: "none" }],
     ],
-    [hosted ? "From a template" : "The default workspace, with a template"]: useOffers(TEMPLATES).map(fromTemplate),
-    Existing: useOffers(ENVIRONMENTS).map(existing),
+    [hosted ? "From a template" : "The default workspace, with a template"]: templates.entries.map(fromTemplate),
+    Existing: standing.entries.map(existing),
   };
 }
 
@@ -56,8 +63,14 @@ export function NewSession({ asked, presets }) {
   const [text, setText] = useState("");
   const [language, setLanguage] = useKept("language", "Python");
   const runtimes = useGet("v1/agents/runtimes?order=asc");
-  const [agents, vaults, models] = [useOffers(AGENTS), useOffers(VAULTS), useOffers("v1/models")];
-  const environments = useEnvironments(choices.directory);
+  const offers = {
+    agents: useOffers(AGENTS, "agent_", choices.agent),
+    vaults: useOffers(VAULTS, "vault_", choices.vault),
+    templates: useOffers(TEMPLATES, "envtmpl_", choices.environment),
+    standing: useOffers(ENVIRONMENTS, "env_", choices.environment),
+  };
+  const [agents, vaults, models] = [offers.agents.entries, offers.vaults.entries, useOffers("v1/models").entries];
+  const environments = environmentsOf({ ...offers, directory: choices.directory, hosted: useFeature("hosted_environments") });
   useEffect(() => {
     setChoices({ ...choices, agent: presets.with ?? choices.agent, environment: presets.in ?? choices.environment });
     if (asked) focusComposer();
@@ -72,6 +85,10 @@ export function NewSession({ asked, presets }) {
   const bind = (name, value) => ({ value, onInput: (event) => setChoices({ ...choices, [name]: event.target.value }) });
 
   async function start(input) {
+    const waitsForCli = choices.agent && !runtimes.data && !runtimes.error?.lasting;
+    if (waitsForCli || Object.values(offers).some(({ pending }) => pending)) {
+      throw new Error("The choices above are still loading. Try again.");
+    }
     const { body, headers } = requestOf(chosen, input);
     go(`#/sessions/${(await post(SESSIONS, body, { headers })).id}`);
   }

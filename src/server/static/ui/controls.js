@@ -9,9 +9,9 @@ import { h, html, useState } from "../vendor/preact.min.js";
 
 const COPIED_MS = 1500;
 const TONES = {
-  good: ["completed", "ready", "active", "connected", "delivered", "ok", "satisfied"],
+  good: ["completed", "ready", "active", "connected", "delivered", "ok", "pass"],
   live: ["in_progress", "running"],
-  busy: ["waiting", "queued", "pending", "paused", "retrying", "skipped", "warning", "disconnected"],
+  busy: ["waiting", "queued", "pending", "paused", "retrying", "skipped", "warning", "disconnected", "needs_revision"],
   bad: ["failed", "abandoned"],
 };
 

@@ -15,6 +15,12 @@ function settled(text) {
   return lines.map((line) => line.split("\r").findLast(Boolean) ?? "").join("\n");
 }
 
+/** That of the line which holds `index`, unless the line is very long. */
+function lineStart(text, index) {
+  const start = text.lastIndexOf("\n", index) + 1;
+  return index - start < 1000 ? start : index;
+}
+
 function coloured({ content, fg, decorations }) {
   const colour = fg?.replace("bright-", "") ?? "";
   return colour || decorations.length ? html`<span class="${colour} ${decorations.join(" ")}">${content}</span>` : content;
@@ -23,7 +29,7 @@ function coloured({ content, fg, decorations }) {
 export function Terminal({ text, live }) {
   const { pane } = useFollowing(live);
   const [most, setMost] = useState(TAIL_CHARACTERS);
-  const hidden = Math.max(0, text.length - most);
+  const hidden = text.length > most ? lineStart(text, text.length - most) : 0;
   const pieces = Anser.ansiToJson(settled(text.slice(hidden)), { use_classes: true, remove_empty: true });
   return html`
     ${hidden > 0 && html`
