@@ -7,6 +7,7 @@ import re
 import shutil
 import signal
 import tempfile
+from concurrent.futures import ThreadPoolExecutor
 from functools import partial
 from pathlib import Path
 
@@ -220,12 +221,12 @@ def test_a_spare_that_is_dead_or_frozen_fails_no_turn(serve_standin):
 
 
 def test_spares_follow_demand_and_fall_to_nothing(serve_standin):
-    server = serve_standin(ABX_AGENTS_IDLE_TIMEOUT=3, ABX_AGENTS_MAX_SPARES=2)
+    server = serve_standin(ABX_AGENTS_IDLE_TIMEOUT=5, ABX_AGENTS_MAX_SPARES=2)
 
-    for _ in range(8):
-        Session(server)
+    with ThreadPoolExecutor(6) as callers:
+        list(callers.map(partial(Session, client=server.client), [server] * 6))
 
-    eventually(lambda: len(spares(server)) == 2, "the most that there may be")
+    eventually(lambda: "abx_cli_spares 2.0" in server.http.get("/metrics").text, "the most allowed")
     eventually(lambda: not sandboxes(server), "all to be stopped")
 
 

@@ -44,7 +44,10 @@ class Primer:
                 self._tried.remove(files)  # its turn was stopped, so the next one tries
                 raise
             except (TurnFailed, OSError) as error:
-                log.warning("%s could not be primed, and will start slower: %r", self._name, error)
+                if not files.exists():  # another server's
+                    log.warning(
+                        "%s could not be primed, and will start slower: %r", self._name, error
+                    )
         return files if files.exists() else None
 
 

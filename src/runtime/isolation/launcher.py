@@ -74,8 +74,9 @@ class PathMap:
 
 
 def _rebased(path: Path, roots: Mapping[Path, Path]) -> Path:
-    root = next((each for each in (path, *path.parents) if each in roots), None)
-    return roots[root] / path.relative_to(root) if root else path
+    holders = (root for root in roots if path.parts[: len(root.parts)] == root.parts)
+    root = max(holders, key=lambda root: len(root.parts), default=None)
+    return roots[root].joinpath(*path.parts[len(root.parts) :]) if root else path
 
 
 class Process(ABC):

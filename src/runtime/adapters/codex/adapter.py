@@ -99,7 +99,6 @@ class Codex(Adapter):
             lambda: rollout.prepare_resume(plan, self._config.max_line_bytes)
         )
         launch = Launch(
-            argv=_argv(program),
             workspace=plan.workspace,
             home=plan.home,
             shared_home=plan.shared_home,
@@ -139,6 +138,7 @@ class Codex(Adapter):
             return conversation
         launch = dataclasses.replace(
             launch,
+            argv=_argv(program),
             env=_variables(seen_at, scratch) | executor.variables(plan),
             scratch_files={} if indexes else await self._databases(program),
         )
@@ -198,7 +198,7 @@ def _sends_tier(tier: str, model: str) -> bool:
 async def _with_apply_patch(plan: Plan, program: Path) -> Plan:
     """Codex 0.177 offers this command on its own PATH, which the plan's replaces."""
     directory = await emptied(plan.home / "codex-bin")
-    (directory / "apply_patch").symlink_to(_native(program))
+    (directory / "apply_patch").symlink_to(native_binary(program))
     path = f"{plan.env['PATH']}{os.pathsep}{plan.paths.inside(directory)}"
     return dataclasses.replace(plan, env={**plan.env, "PATH": path})
 
@@ -213,7 +213,7 @@ async def _with_spare_output(plan: Plan) -> Plan:
 
 
 def _argv(program: Path) -> list[str]:
-    return [str(_native(program)), "app-server", *settings.ARGUMENTS]
+    return [str(native_binary(program)), "app-server", *settings.ARGUMENTS]
 
 
 def _variables(codex_home: Path, databases: Path) -> dict[str, str]:
@@ -226,7 +226,7 @@ def _variables(codex_home: Path, databases: Path) -> dict[str, str]:
     return {"CODEX_HOME": home, "HOME": home, "CODEX_SQLITE_HOME": str(databases)}
 
 
-def _native(program: Path) -> Path:
+def native_binary(program: Path) -> Path:
     """The binary behind npm's launcher, which would cost a start of Node."""
     if program.name != "codex.js":
         return program

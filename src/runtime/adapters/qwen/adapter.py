@@ -139,7 +139,7 @@ class QwenCode(Adapter):
 
     def _argv(self, program: Path) -> list[str]:
         """npm's launcher would start a second Node, so it is only the fallback."""
-        node, bundle = self._installations.find(NODE.binary), _bundle(program)
+        node, bundle = self._installations.find(NODE.binary), bundle_of(program)
         return (
             [str(node.resolve()), "--expose-gc", str(bundle)] if node and bundle else [str(program)]
         )
@@ -165,11 +165,13 @@ class QwenCode(Adapter):
         seen_at, seen_cache, workspace = map(
             self._launcher.paths(launch).inside, (directory, cache, launch.workspace)
         )
-        settings.write(directory, settings.start_files(seen_at, workspace, settings.NO_SESSION, {}))
+        options = {**settings.NO_SESSION, "model": "none", "openai-api-key": "none"}
+        settings.write(directory, settings.start_files(seen_at, workspace, options, {}))
         launch = replace(launch, env=settings.start_variables(seen_at, seen_cache), cwd=directory)
         async with warm_up(self._launcher, launch, self.title) as rpc:
             await initialize(rpc)
-            with suppress(RpcError):  # from another version, whose start is then all that is cached
+            await rpc.request("session/new", {"cwd": str(workspace), "mcpServers": []})
+            with suppress(RpcError):  # under Landlock, or from another version
                 await rpc.request("spare/dry_run", {})
         return cache
 
@@ -178,7 +180,7 @@ def _is_npm_launcher(program: Path) -> bool:
     return program.suffix in (".js", ".mjs", ".cjs")
 
 
-def _bundle(program: Path) -> Path | None:
+def bundle_of(program: Path) -> Path | None:
     """The program behind npm's launcher, if it is where Qwen Code 0.24 has it."""
     bundle = program.with_name("cli.js")
     return bundle if program.name == "cli-entry.js" and bundle.is_file() else None

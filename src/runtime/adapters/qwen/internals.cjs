@@ -1,5 +1,6 @@
 // What needs a way into Qwen Code 0.24's own classes. Its bundler names each of them with
 // `Object.defineProperty`, so they can be told apart as they are made, in whichever file.
+const { once } = require("node:events");
 const fs = require("node:fs");
 const path = require("node:path");
 
@@ -42,7 +43,7 @@ async function dryRun(agent) {
       response.end(`data: ${JSON.stringify(chunk)}\n\ndata: [DONE]\n\n`);
     });
   });
-  await new Promise((listening) => model.listen(0, "127.0.0.1", listening));
+  await once(model.listen(0, "127.0.0.1"), "listening");
   const { argv } = agent;
   const openaiBaseUrl = `http://127.0.0.1:${model.address().port}/v1`;
   agent.argv = { ...argv, model: "dry-run", openaiApiKey: "none", openaiBaseUrl };
