@@ -1,6 +1,7 @@
-"""The baselines: each CLI by its usual command, with no server, gateway or sandbox.
+"""The baselines: each CLI with no server, gateway or sandbox.
 
-It has the quiet settings that the server gives it. Like a user's own, its home is used again.
+It is started as the server starts it, without npm's launcher, and has the same quiet settings. Like
+a user's own, its home is used again, and Qwen Code has none of the server's changes to it.
 """
 
 import asyncio
@@ -15,7 +16,9 @@ from time import perf_counter
 import msgspec
 
 from agent_sandbox.runtime.adapters.codex import settings as codex_settings
+from agent_sandbox.runtime.adapters.codex.adapter import native_binary
 from agent_sandbox.runtime.adapters.qwen import settings as qwen_settings
+from agent_sandbox.runtime.adapters.qwen.adapter import bundle_of
 from benchmarks.client import Json
 from benchmarks.model import MODEL, SHORT, check_answer
 from tests.support.server import MODEL_KEY, PINNED_CLIS, SYSTEM_PATH
@@ -56,9 +59,9 @@ class Cli(ABC):
         self._thread_id: str | None = None
 
     @asynccontextmanager
-    async def conversation(self) -> AsyncIterator[Pipe]:
+    async def conversation(self, thread_id: str | None = None) -> AsyncIterator[Pipe]:
         async with self._running(self.serve) as pipe:
-            pipe.thread_id = await self._begin(pipe)
+            pipe.thread_id = await self._begin(pipe, thread_id)
             yield pipe
 
     async def turn(self, pipe: Pipe, prompt: str) -> float:
@@ -83,8 +86,7 @@ class Cli(ABC):
     @asynccontextmanager
     async def _running(self, argv: list[str]) -> AsyncIterator[Pipe]:
         process = await asyncio.create_subprocess_exec(
-            PINNED_CLIS / argv[0],
-            *argv[1:],
+            *argv,
             env=self.env,
             cwd=self.workspace,
             stdin=asyncio.subprocess.PIPE,
@@ -103,8 +105,8 @@ class Cli(ABC):
                     os.killpg(process.pid, signal.SIGKILL)
 
     @abstractmethod
-    async def _begin(self, pipe: Pipe) -> str:
-        """Start a thread, and give its id."""
+    async def _begin(self, pipe: Pipe, thread_id: str | None) -> str:
+        """Start or resume a thread, and give its id."""
 
     @abstractmethod
     async def _converse(self, pipe: Pipe, prompt: str) -> list[str]:
@@ -136,12 +138,15 @@ class Codex(Cli):
         }
         chosen = [part for name, value in options.items() for part in ("-c", f'{name}="{value}"')]
         self._arguments = [*codex_settings.ARGUMENTS, *chosen]
-        self.serve = ["codex", "app-server", *self._arguments]
+        self._program = str(native_binary((PINNED_CLIS / "codex").resolve()))
+        self.serve = [self._program, "app-server", *self._arguments]
 
-    async def _begin(self, pipe: Pipe) -> str:
+    async def _begin(self, pipe: Pipe, thread_id: str | None) -> str:
         await pipe.request("initialize", {"clientInfo": {"name": "benchmark", "version": "1"}})
         pipe.send("initialized", {})
-        return (await pipe.request("thread/start", {}))["thread"]["id"]
+        if thread_id:
+            await pipe.request("thread/resume", {"threadId": thread_id, "excludeTurns": True})
+        return thread_id or (await pipe.request("thread/start", {}))["thread"]["id"]
 
     async def _converse(self, pipe: Pipe, prompt: str) -> list[str]:
         text = {"type": "text", "text": prompt}
@@ -153,7 +158,7 @@ class Codex(Cli):
         return deltas
 
     def _once(self, thread_id: str | None) -> list[str]:
-        command = ["codex", "exec", "--json", "--skip-git-repo-check", *self._arguments]
+        command = [self._program, "exec", "--json", "--skip-git-repo-check", *self._arguments]
         return [*command, *(["resume", thread_id] if thread_id else []), "-"]
 
     async def _outcome(self, pipe: Pipe) -> tuple[str, str]:
@@ -180,15 +185,22 @@ class QwenCode(Cli):
             "OPENAI_BASE_URL": model_url,
         }
         self._command = [
-            *("qwen", "--approval-mode=yolo", "--auth-type=openai", f"--model={MODEL}"),
+            *(
+                str(PINNED_CLIS / "node"),
+                "--expose-gc",
+                str(bundle_of((PINNED_CLIS / "qwen").resolve())),
+            ),
+            *("--approval-mode=yolo", "--auth-type=openai", f"--model={MODEL}"),
             f"--exclude-tools={','.join(qwen_settings.UNATTENDED)}",
         ]
         self.serve = [*self._command, "--acp"]
 
-    async def _begin(self, pipe: Pipe) -> str:
+    async def _begin(self, pipe: Pipe, thread_id: str | None) -> str:
         await pipe.request("initialize", {"protocolVersion": 1})
         place = {"cwd": str(self.workspace), "mcpServers": []}
-        return (await pipe.request("session/new", place))["sessionId"]
+        if thread_id:
+            await pipe.request("session/resume", {"sessionId": thread_id, **place})
+        return thread_id or (await pipe.request("session/new", place))["sessionId"]
 
     async def _converse(self, pipe: Pipe, prompt: str) -> list[str]:
         text = {"type": "text", "text": prompt}

@@ -1,24 +1,48 @@
 """Turns on the real CLIs: through the server, and without it."""
 
-from collections.abc import AsyncIterator
+import asyncio
+from collections.abc import AsyncIterator, Awaitable, Callable
 from contextlib import AsyncExitStack, suppress
 from functools import partial
 from statistics import median
 from time import perf_counter
 
+import msgspec
 import psutil
 
 from agent_sandbox.runtime.adapters.priming import STARTS_BEFORE_PRIMING
-from benchmarks.client import Client, connected
+from agent_sandbox.runtime.adapters.spares import REFILL_SECONDS
+from benchmarks.client import SESSIONS, Client, connected
 from benchmarks.direct import Cli
 from benchmarks.figures import Figure, interleaved, medians
-from benchmarks.model import LONG, SHORT
-from benchmarks.rig import Rig
+from benchmarks.model import LONG, MODEL, SHORT, check_answer
+from benchmarks.rig import Rig, cpu_seconds
+from tests.support.server import Server
 
 REST = 0.03
-_OVER_DIRECT = {"codex": 1.2, "qwen-code": 1.4}
+_OVER_DIRECT = {"codex": 1.07, "qwen-code": 1.2}
 _FASTER = {"codex": 3, "qwen-code": 40}
 _LIVE_CLIS = 4
+_STARTS = {"codex": 15, "qwen-code": 6}
+_FIRST_TURNS = {
+    "New session and first turn": {"codex": 0.5, "qwen-code": 0.1},
+    "`responses.create`": {"codex": 0.5, "qwen-code": 0.1},
+    "New hosted session with instructions and a function": {"codex": 0.5, "qwen-code": 0.35},
+}
+_RESUMED = {"codex": 0.6, "qwen-code": 0.4}
+_FUNCTION = {"type": "function", "name": "look_up", "description": "Finds an order."}
+_FURNISHED = {
+    "environment": {"type": "openai_hosted"},
+    "agent": {
+        "model": MODEL,
+        "instructions": "You answer questions about orders.",
+        "tools": [
+            _FUNCTION
+            | {"parameters": {"type": "object", "properties": {"id": {"type": "integer"}}}}
+        ],
+    },
+}
+_QUIET_CPU_SECONDS = 0.03
 
 
 async def later_turn(rig: Rig) -> AsyncIterator[Figure]:
@@ -53,25 +77,78 @@ async def later_turn(rig: Rig) -> AsyncIterator[Figure]:
 
 
 async def first_turn(rig: Rig) -> AsyncIterator[Figure]:
-    async def through_server(client: Client, cli: Cli) -> float:
-        session_id, seconds = await client.first_turn(cli.id, SHORT)
+    """The baseline has no instructions or function, so it is the same for all three."""
+
+    async def session(cli: Cli, client: Client, **fields: object) -> float:
+        session_id, seconds = await client.first_turn(cli.id, SHORT, **fields)
         await client.delete(session_id)
         return seconds
 
-    async def direct(cli: Cli) -> float:
-        started = perf_counter()
-        async with cli.conversation() as pipe:
-            await cli.turn(pipe, SHORT)
-            return perf_counter() - started
+    async def response(cli: Cli, client: Client) -> float:
+        request, started = {"adapter": cli.id, "model": MODEL, "input": SHORT}, perf_counter()
+        answer = await client.call("POST", "/v1/responses", request)
+        seconds, answer = perf_counter() - started, msgspec.json.decode(answer)
+        check_answer(SHORT, [answer["output"][-1]["content"][0]["text"]])
+        return seconds
 
-    with rig.server() as server:
-        for cli, rounds in zip(rig.clis(), (30, 6), strict=True):
+    for cli in rig.clis():
+        with _with_spares(rig, ABX_AGENTS_FEATURES="function_tools,hosted_environments") as server:
+            ours = session, response, partial(session, **_FURNISHED)
+            sides = [partial(_then_quiet, server, partial(side, cli)) for side in ours]
+            await interleaved(*sides, rounds=2)
+            rounds = rig.count(_STARTS[cli.id])
+            *times, direct = await medians(*sides, partial(_start, cli), rounds=rounds)
+        for (name, targets), seconds in zip(_FIRST_TURNS.items(), times, strict=True):
+            yield Figure(f"{name} on {cli.title}, over direct", seconds, direct, targets[cli.id])
+
+
+async def resumed_turn(rig: Rig) -> AsyncIterator[Figure]:
+    async def turn_and_stop(session_id: str, client: Client) -> float:
+        cancel = {"events": [{"type": "agent.session.input.cancel"}]}
+        seconds = await client.turn(session_id, SHORT)
+        await client.call("POST", f"{SESSIONS}/{session_id}/events", cancel)
+        return seconds
+
+    for cli in rig.clis():
+        with _with_spares(rig) as server:
             async with connected(server.port) as client:
-                for _ in range(rig.count(STARTS_BEFORE_PRIMING)):
-                    await through_server(client, cli)
-                sides = partial(through_server, client, cli), partial(direct, cli)
-                times = await medians(*sides, rounds=rig.count(rounds), rest=REST)
-            yield Figure(f"New session and first turn on {cli.title}, over direct", *times, 1.2)
+                turn = partial(turn_and_stop, await client.create(cli.id))
+            async with cli.conversation() as pipe:
+                await cli.turn(pipe, SHORT)
+            sides = partial(_then_quiet, server, turn), partial(_start, cli, pipe.thread_id)
+            await interleaved(*sides, rounds=STARTS_BEFORE_PRIMING)
+            times = await medians(*sides, rounds=rig.count(_STARTS[cli.id]))
+        name = f"Turn after {cli.title} was stopped, over a direct resume"
+        yield Figure(name, *times, _RESUMED[cli.id])
+
+
+def _with_spares(rig: Rig, **env: object) -> Server:
+    """The tests' servers have none."""
+    return rig.server(ABX_AGENTS_MAX_SPARES=None, **env)
+
+
+async def _start(cli: Cli, thread_id: str | None = None) -> float:
+    started = perf_counter()
+    async with cli.conversation(thread_id) as pipe:
+        await cli.turn(pipe, SHORT)
+        return perf_counter() - started
+
+
+async def _then_quiet(server: Server, measure: Callable[[Client], Awaitable[float]]) -> float:
+    """The spare that was taken is replaced while nothing is being timed."""
+
+    def spent() -> float:
+        total = 0.0
+        for process in psutil.Process(server.process.pid).children(recursive=True):
+            with suppress(OSError):
+                total += cpu_seconds(process.pid)
+        return total
+
+    async with connected(server.port) as client:
+        seconds, before = await measure(client), -1.0
+    while abs(before - (before := spent())) > _QUIET_CPU_SECONDS:
+        await asyncio.sleep(2 * REFILL_SECONDS)
+    return seconds
 
 
 async def long_answer(rig: Rig) -> AsyncIterator[Figure]:
@@ -82,7 +159,7 @@ async def long_answer(rig: Rig) -> AsyncIterator[Figure]:
                 sides = partial(client.turn, session_id, LONG), partial(cli.turn, pipe, LONG)
                 times = await medians(*sides, rounds=rig.count(8), rest=4 * REST)
                 await client.delete(session_id)
-            yield Figure(f"5,000-delta answer on {cli.title}, over direct", *times, 1.5)
+            yield Figure(f"5,000-delta answer on {cli.title}, over direct", *times, 1.1)
 
 
 async def cli_memory(rig: Rig) -> AsyncIterator[Figure]:
