@@ -19,6 +19,7 @@ Row = Callable[[Rig], AsyncIterator[Figure]]
 ROWS = {
     "later-turn": turns.later_turn,
     "first-turn": turns.first_turn,
+    "resumed-turn": turns.resumed_turn,
     "long-answer": turns.long_answer,
     "read": reads.read_session,
     "many-sessions": size.many_sessions,

@@ -80,11 +80,11 @@ class Client:
     async def delete(self, session_id: str) -> None:
         await self.call("DELETE", f"{SESSIONS}/{session_id}")
 
-    async def first_turn(self, adapter: str, prompt: str) -> tuple[str, float]:
+    async def first_turn(self, adapter: str, prompt: str, **fields: object) -> tuple[str, float]:
         """The new session's id, and the seconds from asking for it to the end of its turn."""
         started = perf_counter()
         await self._streams.call(
-            "POST", SESSIONS, _session(adapter) | {"input": prompt, "stream": True}
+            "POST", SESSIONS, _session(adapter) | {"input": prompt, "stream": True} | fields
         )
         turn = await _heard(self._streams.events())
         check_answer(prompt, turn.deltas)
