@@ -52,7 +52,7 @@ class HttpConnection(_Watched, HttpToolsProtocol):
         if self._head_bytes is not None:
             self._head_bytes += len(data)
         super().data_received(data)
-        if self._head_bytes and self._head_bytes > LARGEST_HEAD:
+        if self._has_large_head:
             message = f"The request's line and headers are larger than {LARGEST_HEAD} bytes."
             self._refuse(HttpError(431, "headers_too_large", message))
 
@@ -61,8 +61,16 @@ class HttpConnection(_Watched, HttpToolsProtocol):
         super().on_message_begin()
 
     def on_headers_complete(self) -> None:
+        lines = (len(name) + len(value) + len(": \r\n") for name, value in self.headers)
+        self._head_bytes = len(self.url) + sum(lines)  # it may have come in one piece
+        if self._has_large_head:
+            raise OverflowError  # only an exception stops the parser
         self._head_bytes = None
         super().on_headers_complete()
+
+    def send_400_response(self, msg: str) -> None:
+        if not self._has_large_head:
+            super().send_400_response(msg)
 
     def on_message_complete(self) -> None:
         self.heard_at = math.inf
@@ -83,6 +91,10 @@ class HttpConnection(_Watched, HttpToolsProtocol):
         if self.heard_at < math.inf:
             self._refuse(shutting_down())
         super().shutdown()
+
+    @property
+    def _has_large_head(self) -> bool:
+        return (self._head_bytes or 0) > LARGEST_HEAD
 
     def _refuse(self, error: HttpError) -> None:
         """End the connection, with an answer for the request that has not all arrived."""

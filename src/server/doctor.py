@@ -79,7 +79,7 @@ async def examine_running(settings: Settings, assembly: Assembly, probe: bool) -
         _of_directory("Workspace", config.workspace, "ABX_AGENTS_WORKSPACE"),
         *_of_proxies(config),
         _of_directory("State", config.state_dir, "ABX_AGENTS_STATE_DIR"),
-        *of_database(config),
+        *await _of_shared_database(config),
     ]
 
 
@@ -168,7 +168,17 @@ async def _of_state(config: Config) -> list[Finding]:
                 sealer_for(config.secret_key, state.secret_key, proof)
         except ConfigError as error:
             return [Finding("State", str(error).replace(scratch, str(state.root)), Level.FATAL)]
-    return [directory, *of_database(config)]
+    return [directory, *await _of_shared_database(config)]
+
+
+async def _of_shared_database(config: Config) -> list[Finding]:
+    try:
+        database = database_of(StateDirectory(config.state_dir), config.database_url)
+        servers = await database.count_servers()
+    except ConfigError as error:
+        return [Finding("Database", str(error), Level.FATAL)]
+    running = f"with {servers} {'server' if servers == 1 else 'servers'} running"
+    return [each._replace(text=f"{each.text}, {running}") for each in of_database(config)]
 
 
 def _of_directory(subject: str, path: Path, variable: str) -> Finding:

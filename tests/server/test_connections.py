@@ -124,6 +124,14 @@ def test_a_head_without_end_is_refused(patient):
         assert last_answer(connection) == (431, "headers_too_large")
 
 
+def test_a_large_head_that_comes_at_once_is_refused(patient):
+    whole = b"GET /health HTTP/1.1\r\nHost: localhost\r\nX-Large: %s\r\n\r\n"
+    with client_that_sent(patient, whole % (b"o" * 127 * 1024)) as connection:
+        assert connection.recv(12) == b"HTTP/1.1 200"
+    with client_that_sent(patient, whole % (b"o" * 128 * 1024)) as connection:
+        assert last_answer(connection) == (431, "headers_too_large")
+
+
 def test_half_a_request_gets_a_503_when_the_server_stops(serve):
     server = serve()
     with (

@@ -65,7 +65,9 @@ def test_a_start_that_would_hide_records_is_refused(serve, postgres):
     other = serve(start=False, ABX_AGENTS_DATABASE_URL=url)
     assert "belongs to another state directory" in refusal(other)
     assert "Another server" in refusal(server, "vacuum")
-    assert "ok      Database: postgresql://127.0.0.1" in server.run("doctor").stdout
+    report = server.run("doctor").stdout
+    assert "ok      Database: postgresql://127.0.0.1" in report
+    assert "with 1 server running" in report
     server.stop()
     assert server.run("vacuum").returncode == 0
 

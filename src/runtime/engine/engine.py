@@ -18,7 +18,7 @@ from agent_sandbox.runtime.domain.config import Config, Feature
 from agent_sandbox.runtime.domain.content import Compact, Prompt
 from agent_sandbox.runtime.domain.errors import Invalid, NotFound, Overloaded
 from agent_sandbox.runtime.domain.events import SessionCreated
-from agent_sandbox.runtime.domain.records import Input, Session, SessionState, SessionStatus
+from agent_sandbox.runtime.domain.records import Input, Session, SessionState
 from agent_sandbox.runtime.engine.attachments import check_attachments
 from agent_sandbox.runtime.engine.builtin_tools import ToolProvider
 from agent_sandbox.runtime.engine.cli import CliFactory
@@ -134,10 +134,6 @@ class Engine:
         """It is shown each event but deltas, inside the transaction that stores the event."""
         self._sessions.observers.append(observer)
 
-    def on_orphan(self, callback: Callable[[SessionTransaction], None]) -> None:
-        """It is shown each session of a server that is gone, before the cut-off turn is ended."""
-        self._leases.on_orphan.append(callback)
-
     def watch(self, watch: Watch) -> None:
         """It is asked for a `Watcher` whenever a CLI is given a turn."""
         self._runner.watch = watch
@@ -157,9 +153,6 @@ class Engine:
     async def load(self) -> Load:
         queued = await self._store.read(queue.length)
         return Load(len(self._leases.slots), queued, len(self._pool), self._pool.spares.ready)
-
-    def with_status(self, tx: Transaction, status: SessionStatus) -> list[Session]:
-        return SESSIONS.all(tx, deleted=False, status=status)
 
     def open(self, tx: Transaction, session_id: str) -> SessionTransaction:
         """Take the session's row for the rest of the transaction. Raises `NotFound`."""

@@ -6,7 +6,7 @@ server may write, and the holder is told to look at them.
 
 import asyncio
 from collections import Counter
-from collections.abc import AsyncIterator, Callable, Coroutine
+from collections.abc import AsyncIterator, Coroutine
 from contextlib import asynccontextmanager, suppress
 from dataclasses import dataclass
 from functools import partial
@@ -59,7 +59,6 @@ def _cancel_once(task: asyncio.Task[None] | None) -> None:
 class SessionLeases:
     def __init__(self, sessions: SessionStore, pool: Pool, runner: Runner) -> None:
         self.slots: dict[str, Slot] = {}  # by session
-        self.on_orphan: list[Callable[[SessionTransaction], None]] = []
         self._sessions = sessions
         self._cluster = sessions.store.cluster
         self._pool = pool
@@ -230,7 +229,4 @@ class SessionLeases:
         if session.holder is None or session.holder in leases.living(session.tx):
             return
         session.holder = None
-        if not session.record.deleted:
-            for callback in self.on_orphan:
-                callback(session)
         session.end_stopped_turn()

@@ -8,7 +8,7 @@ from contextlib import closing
 from pathlib import Path
 from typing import Any
 
-from sqlalchemy import Connection, Select, select
+from sqlalchemy import Connection, Select, func, select
 
 from agent_sandbox.runtime.disk.state_directory import StateDirectory
 from agent_sandbox.runtime.disk.syncing import write_synced
@@ -39,6 +39,10 @@ class Database(ABC):
     @abstractmethod
     async def key_proof(self, scratch: Path) -> str | None:
         """The fact that shows its secret key. Fails where `open` would, and changes nothing."""
+
+    async def count_servers(self) -> int:
+        """Those that have a lease. On SQLite none has."""
+        return 0
 
     @abstractmethod
     async def vacuum(self) -> None:
@@ -158,6 +162,14 @@ class _Postgres(Database):
         return await self._postgres.on_whole_database(
             self._url,
             lambda connection: _fact(connection, facts.KEY) if self._format(connection) else None,
+        )
+
+    async def count_servers(self) -> int:
+        now = func.date_part("epoch", func.clock_timestamp())
+        living = select(func.count()).where(servers.c.expires_at > now)
+        return await self._postgres.on_whole_database(
+            self._url,
+            lambda connection: (self._format(connection) and connection.scalar(living)) or 0,
         )
 
     async def vacuum(self) -> None:

@@ -77,6 +77,9 @@ class Batch(NamedTuple):
 
 class Journal:
     def __init__(self, store: Store) -> None:
+        # By session, its counters of events and records after a commit that waited for no disk.
+        # A crash of PostgreSQL can take that commit back, when readers have already counted it.
+        self.unflushed: dict[str, tuple[int, int]] = {}
         self._store = store
         self._feeds: WeakValueDictionary[str, _Feed] = WeakValueDictionary()
         store.cluster.listen("journal", self._look_again)

@@ -93,10 +93,11 @@ class SessionRow:
         self.tx = tx
         self.id = id
         self.agenda = _decode_agenda(row.agenda)
-        self.last_event = row.last_event
+        last_event, last_record = journal.unflushed.get(id, (0, 0))
+        self.last_event = max(row.last_event, last_event)
         self.holder = row.holder
         self.stage, self.queued = row.stage, row.queued
-        self._last_record = row.last_record
+        self._last_record = max(row.last_record, last_record)
         self._journal = journal
         self._stored = row
         self._changed: Session | None = None
@@ -204,6 +205,13 @@ class SessionRow:
         if values:
             statement = _update(*values)  # a column that is not named costs its indexes nothing
             write_rows(self.tx, statement, [{"session_id": self.id, "body": body, **values}])
+            self.tx.after_commit(self._note_counters)
+
+    def _note_counters(self) -> None:
+        if self.tx.is_streaming:
+            self._journal.unflushed[self.id] = self.last_event, self._last_record
+        else:
+            self._journal.unflushed.pop(self.id, None)
 
     def _put(self, table: Table[Any], record: Record) -> None:
         self._records.setdefault(table, {})[record.id] = record

@@ -53,7 +53,7 @@ class Signals:
 
     async def run(self) -> None:
         while True:
-            with suppress(*OUTAGES):
+            with suppress(*OUTAGES, asyncpg.PostgresError):
                 async with connected(self._url) as connection:
                     await self._serve(connection)
             self.is_listening.clear()

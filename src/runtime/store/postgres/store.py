@@ -34,8 +34,19 @@ _BEFORE_COMMIT = f"""
         WHEN $1 THEN 'off'
         WHEN current_setting('synchronous_commit') = 'off' THEN 'on'
         ELSE current_setting('synchronous_commit')
-    END, true)
+    END, true), clock_timestamp(), pg_postmaster_start_time()
     FROM servers WHERE epoch = $2 AND expires_at > {NOW}
+"""
+# After a crash or a failover, the id of a transaction that never reached the disk is given out
+# again. Recovery ends with a checkpoint, which has the first such id.
+_FATE = """
+    SELECT CASE
+        WHEN (checkpoint_time >= date_trunc('second', $2::timestamptz)
+              OR pg_postmaster_start_time() <> $3)
+            AND $1::text::bigint >= (split_part(next_xid, ':', 1)::bigint << 32)
+                                    + split_part(next_xid, ':', 2)::bigint
+        THEN 'forgotten' ELSE pg_xact_status($1::text::xid8)
+    END FROM pg_control_checkpoint()
 """
 _NO_LEASE = "this server has lost its lease, and is asking for another"
 
@@ -150,19 +161,19 @@ class _PostgresTransaction(Transaction):
         leased = _wait(self._fetch(_BEFORE_COMMIT, [self.is_streaming, self.epoch]))
         if not (leased and self._cluster.has_lease):
             raise StorageError(_NO_LEASE)
-        [[id, _]] = leased
+        [[id, _, *times]] = leased
         try:
             self._end("COMMIT")
         except StorageError:
             # Only the answer may have been lost, and then the commit's effects are still owed.
-            if not _wait(self._was_committed(id)):
+            if not _wait(self._was_committed(id, *times)):
                 raise
 
-    async def _was_committed(self, id: str) -> bool:
+    async def _was_committed(self, id: str, *times: object) -> bool:
         async with asyncio.timeout(STATEMENT_SECONDS):
             while True:
                 with suppress(*OUTAGES):
-                    status = await self._pool.fetchval("SELECT pg_xact_status($1::text::xid8)", id)
+                    status = await self._pool.fetchval(_FATE, id, *times)
                     if status != "in progress":
                         return bool(status == "committed")
                 await asyncio.sleep(ASK_AGAIN_SECONDS)
