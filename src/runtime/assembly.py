@@ -42,7 +42,7 @@ from agent_sandbox.runtime.store.admissions import Admissions
 from agent_sandbox.runtime.store.database import database_of
 from agent_sandbox.runtime.store.idempotency import Idempotency
 from agent_sandbox.runtime.store.journal import Journal
-from agent_sandbox.runtime.store.store import StorageError, Store
+from agent_sandbox.runtime.store.store import Store
 from agent_sandbox.runtime.store.workers import Workers
 from agent_sandbox.runtime.tracing import exporter_names
 from agent_sandbox.runtime.webhooks.outbox import Webhooks
@@ -99,29 +99,28 @@ class Assembly:
 
     async def recover(self) -> None:
         """Settle or take up whatever no living server holds. It is safe at any time."""
+        for step in self._recovery_steps():
+            try:
+                await step()
+            except Exception:  # it is tried again by itself, and must not hold up the rest
+                self.recoveries.wake(step)
+
+    def _recovery_steps(self) -> list[Callable[[], Awaitable[None]]]:
         runtime = self.runtime
-        await self.store.run(leases.sweep)
-        for files in (runtime.uploads, runtime.templates, runtime.artifacts, runtime.environments):
-            await files.recover()
-        await runtime.skills.recover()
-        await runtime.memory.recover()
-        await runtime.history.recover()
+        files = runtime.uploads, runtime.templates, runtime.artifacts, runtime.environments
+        stores = runtime.skills, runtime.memory, runtime.history
         # The engine's clients come first: they must see the turns that it is about to end.
-        await runtime.webhooks.recover()
-        await runtime.responses.recover()
-        await self.graders.recover()
-        await self.spending.recover()
-        await self.admissions.recover()
-        await self.engine.recover()
+        clients = runtime.webhooks, runtime.responses, self.graders, self.spending, self.admissions
+        return [self._sweep_leases, *(p.recover for p in (*files, *stores, *clients, self.engine))]
+
+    async def _sweep_leases(self) -> None:
+        await self.store.run(leases.sweep)
 
     async def settle(self) -> None:
         """Recover from the last stop, and later whenever another server may have left work."""
         await self.launcher.recover()
         self.store.cluster.on_doubt(partial(self.recoveries.wake, self.recover))
-        try:
-            await self.recover()
-        except StorageError:  # a server on a full disk still answers reads
-            self.recoveries.wake(self.recover)
+        await self.recover()
 
     def run(self) -> None:
         self.recoveries.start()
