@@ -81,13 +81,17 @@ def test_a_search_follows_metadata_and_deletion_and_is_paged(tenants):
     assert (found(http, query="cafe"), found(http, query="tea")) == ([tokyo.id], [cafe.id])
 
 
+@pytest.fixture(scope="module")
+def noted(tenants):
+    return Session(tenants, environment={"type": "none"})
+
+
 @settings(derandomize=True, database=None, deadline=None, max_examples=25)
 @given(text=st.text(st.characters(codec="utf-8"), max_size=30))
-def test_a_session_is_found_by_any_text_that_it_has(tenants, text):
-    session = tenants.http.post(LIST, json={"environment": {"type": "none"}}).json()
-    tenants.http.post(f"{LIST}/{session['id']}", json={"metadata": {"note": f"note {text}"}})
+def test_a_session_is_found_by_any_text_that_it_has(tenants, noted, text):
+    noted.api.update(noted.id, metadata={"note": f"note {text}"})
 
-    assert found(tenants.http, query=f"note {text}", limit=1) == [session["id"]]
+    assert found(tenants.http, query=f"note {text}") == [noted.id]
 
 
 def test_a_message_behind_a_turn_is_listed_until_it_is_an_item(server, model):
