@@ -1,161 +1,80 @@
-"""The docs' snippets, run as printed. Only their addresses and free names are filled in."""
+"""What holds for every page: its links, commands and settings exist, and its code is run."""
 
+import json
 import os
 import re
-import sys
-from pathlib import Path
+import subprocess
 
 import pytest
 
+from agent_sandbox.server.settings import load_settings
+from tests.docs.reference import settings
 from tests.docs.snippets import run_script, snippets
-from tests.support.mcp import McpServer
-from tests.support.model import DEFAULT_ANSWER, Say, Write
-from tests.support.receiver import Receiver
-from tests.support.server import REPOSITORY
+from tests.support.server import REPOSITORY, SYSTEM_PATH
 
 PAGES = [
-    REPOSITORY / "README.md",
-    *sorted(REPOSITORY.glob("docs/*.md")),
-    *sorted(REPOSITORY.glob("examples/*/README.md")),
+    *(REPOSITORY / name for name in ("README.md", "CHANGELOG.md", "examples/README.md")),
+    *sorted(REPOSITORY.glob("docs/**/*.md")),
 ]
+each_page = pytest.mark.parametrize("page", PAGES, ids=lambda p: os.path.relpath(p, REPOSITORY))
 
 
-def shell(script, server):
-    path = f"{Path(sys.executable).parent}:{server.env['PATH']}"
-    return run_script(script, server.root, server.env | {"PATH": path})
-
-
-def test_every_page_with_python_is_run_here():
-    pages = {page.stem for page in PAGES if snippets(page, "python")}
-
-    pages -= {"chat", "frameworks"}  # in tests/clients
-    pages.remove("automations")  # beside its other tests
-    assert pages == {
-        *("README", "sessions", "responses", "environments", "credentials", "webhooks"),
-        *("memory", "conversations"),
-    }
-
-
-@pytest.mark.parametrize("page", ["README.md", "docs/sessions.md", "docs/responses.md"])
-def test_a_whole_program_prints_the_agents_answer(server, page, capsys):
-    exec("".join(snippets(page, "python", server)), {})
-
-    assert set(capsys.readouterr().out.splitlines()) == {DEFAULT_ANSWER}
-
-
-@pytest.mark.parametrize("kind", ["sqlite", "postgresql"])
-def test_the_readmes_program_runs_on_either_database_across_a_restart(
-    serve, model, postgres, kind, capsys
-):
-    server = serve(
-        ABX_AGENTS_DATABASE_URL=postgres.new_database() if kind == "postgresql" else None
-    )
-    code = "".join(snippets("README.md", "python", server))
-    exec(code, {})
-    exec(code.replace('{"model": "codex"}', '{"model": "qwen"}'), {})
-    assert capsys.readouterr().out.splitlines() == [DEFAULT_ANSWER] * 4
-
-    sessions = server.restart().client.beta.agents.sessions
-    assert [session.agent.model for session in sessions.list()] == ["qwen", "codex"]
-    for session in sessions.list():
-        with sessions.stream(session.id, input=(prompt := model.script(Say("Again.")))) as stream:
-            assert stream.get_final_result().output_text == "Again."
-        assert "Write fib.py" in model.requests(prompt)[0].text
-
-
-def test_a_conversation_lists_what_its_responses_added(full_server, capsys):
-    exec("".join(snippets("docs/conversations.md", "python")), {"client": full_server.client})
-
-    assert capsys.readouterr().out.split() == ["message"] * 5
-
-
-def test_a_file_goes_in_and_a_report_comes_out(server, model, tmp_path, monkeypatch):
-    monkeypatch.chdir(tmp_path)
-    [code] = snippets("docs/environments.md", "python")
-    prompt = model.script(Write("outputs/report.md", "100\n"), Say("Done."), text="")
-
-    exec(code.replace('input="', f'input="{prompt} '), {"client": server.client})
-
-    assert Path("report.md").read_text() == "100\n"
-
-
-def test_an_mcp_tool_gets_its_header(full_server):
-    names = {"api_key": "the-api-key", "token": "first-token", "new_token": "second-token"}
-    names["client"] = client = full_server.client
-    with McpServer() as mcp:
-        tool, _, _, vault, _ = snippets("docs/credentials.md", "python")  # the rest are fragments
-        code = tool + vault
-        exec(code.replace("https://mcp.example.com", mcp.origin), names)
-        with client.beta.agents.sessions.stream(names["session"].id, input="Hello") as stream:
-            stream.until_done()
-
-        assert "the-api-key" in [request.headers.get("x-api-key") for request in mcp.requests]
-
-
-def test_a_session_gets_its_memory_and_history(full_server):
-    names = {"client": full_server.client}
-    exec("".join(snippets("docs/memory.md", "python")), names)
-
-    stores = [tool.store_id for tool in names["session"].agent.tools]
-    assert stores == [names["memory"].id, names["history"].id]
-
-
-def test_a_webhook_is_registered_and_unwrapped(full_server):
-    [code] = snippets("docs/webhooks.md", "python")
-    names = {"client": full_server.client}
-    with Receiver() as receiver:
-        register, receive = code.replace("https://hooks.example.com", receiver.origin).split("# In")
-        exec(register, names)
-        session = full_server.client.beta.agents.sessions.create(input="Hello")
-        [post] = receiver.wait(session.id)
-        exec(f"#{receive}", names := names | {"body": post.body, "headers": post.headers})
-        full_server.client.webhooks.delete(names["endpoint"].id)
-
-    assert (names["session"].id, names["session"].status) == (session.id, "idle")
-
-
-def test_the_curl_commands_run_a_turn(server):
-    [script] = snippets("docs/sessions.md", "sh", server)
-
-    assert DEFAULT_ANSWER in shell(script, server)
-
-
-def test_the_operators_commands_check_back_up_and_restore(serve):
-    server = serve()
-    saved = server.client.beta.agents.create(model="codex")
-    doctor, prune, backup, restore = (
-        script.replace("/backups", str(server.root))
-        for script in snippets("docs/operations.md", "sh")
-        if "postgresql://" not in script  # those name a host that is not ours
-    )
-    shell(doctor + backup, server)
-    server.client.beta.agents.delete(saved.id)
-    server.stop()
-
-    shell(prune + restore, server)
-
-    assert server.start().client.beta.agents.retrieve(saved.id) == saved
-
-
-def test_the_example_policy_loads(serve):
-    [policy] = snippets("docs/access.md", "json")
-    tokens = {"CI_TOKEN": "a-token-for-ci-0123456789", "METRICS_TOKEN": "a-token-for-metrics-0123"}
-
-    assert (
-        serve(start=False, ABX_SERVER_POLICY=policy, **tokens).run("check-config").returncode == 0
-    )
-
-
-@pytest.mark.parametrize("page", PAGES, ids=lambda page: os.path.relpath(page, REPOSITORY))
-def test_links_and_make_targets_exist(page):
-    text = page.read_text()
-    for target, _, anchor in (link.partition("#") for link in re.findall(r"\]\((\S+?)\)", text)):
+def links(page):
+    for link in re.findall(r"\]\((\S+?)\)", page.read_text()):
+        target, _, anchor = link.partition("#")
         if "://" not in target:
-            file = page.parent / target if target else page
-            assert file.exists(), f"{target} is missing"
-            if anchor:
-                headings = re.findall(r"^#+ (.*)", file.read_text().lower(), re.MULTILINE)
-                assert anchor in [re.sub(r"[^\w -]", "", h).replace(" ", "-") for h in headings]
+            yield (page.parent / target).resolve() if target else page, anchor
+
+
+@each_page
+def test_links_lead_somewhere(page):
+    for file, anchor in links(page):
+        assert file.exists()
+        if anchor:
+            headings = re.findall(r"^#+ (.*)", file.read_text().lower(), re.MULTILINE)
+            assert anchor in [re.sub(r"[^\w -]", "", h).replace(" ", "-") for h in headings]
+
+
+def test_the_readme_links_every_page():
+    readme, *others = PAGES
+
+    assert set(others) - {file for file, _ in links(readme)} == set()
+
+
+def test_the_pages_that_the_source_names_exist():
+    search = ["git", "grep", "-hoE", r"docs/[a-z/-]+\.md", "--", ":!*.md"]
+    named = subprocess.check_output(search, cwd=REPOSITORY, text=True).split()
+
+    assert "docs/reference/settings.md" in named
+    assert [name for name in named if not (REPOSITORY / name).exists()] == []
+
+
+@each_page
+def test_make_targets_and_settings_exist(page):
+    text = page.read_text()
     commands = "".join(snippets(page, "sh")) + " ".join(re.findall(r"`make [^`]*`", text))
-    known = re.findall(r"^([a-z-]+):", (REPOSITORY / "Makefile").read_text(), re.MULTILINE)
-    assert set(re.findall(r"\bmake ([a-z-]+)", commands)) <= set(known)
+    targets = re.findall(r"^([a-z-]+):", (REPOSITORY / "Makefile").read_text(), re.MULTILINE)
+    variable = re.compile(r"\bABX_(?!SERVER_URL)\w+")  # that one is the example programs' own
+
+    assert set(re.findall(r"\bmake ([a-z-]+)", commands)) <= set(targets)
+    assert set(variable.findall(text)) <= set(variable.findall(settings()))
+
+
+def test_each_page_with_a_program_is_named_by_a_test():
+    tests = "".join(file.read_text() for file in REPOSITORY.glob("tests/*/test_*.py"))
+    pages = [page for page in PAGES if snippets(page, "python") or snippets(page, "js")]
+
+    assert len(pages) > 1
+    assert [page for page in pages if f'"{page.relative_to(REPOSITORY)}"' not in tests] == []
+
+
+def test_each_command_that_starts_the_server_has_sound_settings(tmp_path):
+    """Nothing is started, since most of them name a provider. `make` only shows its variables."""
+    scripts = [one for page in PAGES for one in snippets(page, "sh") if "make run" in one]
+    others = "ollama() { :; }; vllm() { :; }; alias llama-server=: agent-sandbox=:\n"
+    make = "make() { python3 -c 'import json, os; print(json.dumps(dict(os.environ)))'; }\n"
+
+    assert len(scripts) > 1
+    for script in scripts:
+        environ = json.loads(run_script(others + make + script, tmp_path, {"PATH": SYSTEM_PATH}))
+        load_settings(environ | {"ABX_AGENTS_WORKSPACE": str(tmp_path)})
