@@ -4,8 +4,10 @@ import argparse
 import ast
 import inspect
 import re
+import tomllib
 from collections import defaultdict
 from itertools import pairwise
+from pathlib import Path
 from typing import Literal, get_args, get_origin
 
 import msgspec
@@ -30,7 +32,7 @@ _GROUPS = {
     "Access and logs": r"ABX_SERVER",
     "Agents and state": r"",
 }
-_CAUSES_SHOWN = 2
+_SUMMARIES = tomllib.loads(Path(__file__).with_name("error_summaries.toml").read_text())
 
 
 def filled(page):
@@ -99,10 +101,9 @@ def errors():
                 causes[rule["code"]][cause] = None
     rows = []
     for code in sorted(statuses):
-        shown, more = list(causes[code])[:_CAUSES_SHOWN], len(causes[code]) - _CAUSES_SHOWN
-        text = "<br>".join(shown) + f" ({more} more in the spec)" * (more > 0)
+        text = _SUMMARIES.get(code) or " ".join(causes[code])
         rows.append((f"`{code}`", ", ".join(sorted(statuses[code])), text))
-    return _table(("Code", "Status", "Causes"), rows)
+    return _table(("Code", "Status", "Cause"), rows)
 
 
 def markers():
