@@ -26,7 +26,7 @@ QUICK_TESTS := $(addprefix tests/,sessions responses/test_create.py responses/te
 	adapters/test_parsing.py gateway/test_grants.py vaults/test_redaction.py \
 	webhooks/test_endpoints.py workspaces/test_files.py)
 
-.PHONY: help run cluster up deploy-check doctor test quick lint demo spec spec-diff viewer console-libraries clients fuzz contract chaos bench real lock dev tools system
+.PHONY: help run cluster up deploy-check doctor test quick lint demo docs spec spec-diff viewer console-libraries clients fuzz contract chaos bench real lock dev tools system
 
 help: ## List the targets
 	@awk -F ':.*## ' '/^[a-z-]+:.*## / { printf "  make %-12s %s\n", $$1, $$2 }' $(MAKEFILE_LIST)
@@ -64,6 +64,10 @@ lint: dev ## Run ruff, mypy and import-linter
 
 demo: dev tools ## Watch real Codex do a small task against a scripted model; needs no key
 	@$(BIN)/python -m examples.demo
+
+docs: dev ## Fill the generated parts of docs/reference/ from the code and the spec
+	$(BIN)/python -m tests.docs.reference
+	$(BIN)/python -m tests.contract.sdk --write >/dev/null
 
 spec: .venv/.run ## Write the document and a one-file reference to build/spec/
 	@$(BIN)/python -m clients.publish build/spec

@@ -1,7 +1,7 @@
 openapi: 3.1.0
 info:
   title: Agent Sandbox Server
-  version: 0.1.0
+  version: 0.2.0
   summary: A self-hosted OpenAI Agents API and Responses API, run by the Codex and Qwen Code CLIs.
   description: |
     Point an OpenAI SDK's `base_url` at `http://127.0.0.1:9000/v1`. Every operation is a local
@@ -2468,7 +2468,7 @@ paths:
       operationId: agents_vault_credentials_update
       tags: [Vaults]
       summary: Rotate a credential
-      description: Sessions use the new token from their next turn.
+      description: Sessions use the new token from their next call.
       requestBody:
         required: true
         content:
@@ -4953,7 +4953,7 @@ components:
         - {const: queued_not_steered, description: The input came during a turn and became a turn of its own.}
         - {const: usage_adapter_best_effort, description: 'Usage is what the CLI reported, or null.'}
         - {const: redaction_best_effort, description: Redaction covers registered secrets and common token shapes.}
-        - {const: native_tool, description: 'The call is to a tool of the CLI''s own, which has already run it.'}
+        - {const: native_tool, description: 'The call is to a tool of the CLI''s own, which has already run it. Send no result.'}
         - {const: not_isolated, description: The agent runs with all the rights of the server's user.}
         - const: landlock_only
           description: >-

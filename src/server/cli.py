@@ -92,8 +92,8 @@ def _parser() -> argparse.ArgumentParser:
     parser = argparse.ArgumentParser(
         prog="agent-sandbox",
         description="A self-hosted OpenAI Agents and Responses API, run by Codex and Qwen Code.",
-        epilog="Settings come from the environment, and docs/settings.md lists them. To start: "
-        "ABX_SERVER_ENABLED_GROUPS=agents OPENAI_API_KEY=... agent-sandbox",
+        epilog="Settings come from the environment, and docs/reference/settings.md lists them. "
+        "To start: ABX_SERVER_ENABLED_GROUPS=agents OPENAI_API_KEY=... agent-sandbox",
     )
     parser.add_argument(
         "--version", action="version", version=f"%(prog)s {version('agent-sandbox-server')}"

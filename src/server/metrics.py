@@ -72,8 +72,8 @@ class Metrics:
     async def response(self) -> Response:
         load, pending = await self._engine.load(), await self._webhooks.pending()
         self._gauges = [
-            GaugeMetricFamily("abx_turns_running", "Turns that hold a slot.", load.running),
-            GaugeMetricFamily("abx_turns_queued", "Turns that wait.", load.queued),
+            GaugeMetricFamily("abx_turns_running", "Turns running here.", load.running),
+            GaugeMetricFamily("abx_turns_queued", "Turns that wait, on any server.", load.queued),
             GaugeMetricFamily("abx_cli_processes", "Live CLI processes.", load.processes),
             GaugeMetricFamily("abx_cli_spares", "Spare CLIs that are ready.", load.spares),
             GaugeMetricFamily("abx_streams_open", "Streams and sockets.", self._open_streams()),
@@ -85,7 +85,7 @@ class Metrics:
         """The values that are read only when someone asks."""
         yield from self._gauges
         attempts = CounterMetricFamily(
-            "abx_webhook_attempts", "Deliveries tried.", labels=["outcome"]
+            "abx_webhook_attempts", "Attempts: delivered, retried or abandoned.", labels=["outcome"]
         )
         for outcome, count in self._webhooks.outcomes.items():
             attempts.add_metric([outcome], count)

@@ -49,18 +49,31 @@ class HttpConfig(Struct, frozen=True, kw_only=True):
     """Each field is filled from `ABX_SERVER_<FIELD>`."""
 
     enabled_groups: frozenset[Group] = frozenset()
+    """`agents` turns `/v1` on. `make run` sets it."""
     token: str | None = None
+    """The token of the owner `local`. Listening beyond loopback needs a token."""
     policy: str | None = None
+    """An access policy as JSON, unless `--policy` is given."""
     policy_file: Path | None = None
-    max_request_bytes: Count = 32 * MIB  # or what the largest file needs, if that is more
+    """A policy's file, unless there is one of those two."""
+    max_request_bytes: Count = 32 * MIB
+    """A body or a socket's message. Unless set, it rises to fit the largest file in base64."""
     max_json_depth: Count = 64
+    """Nesting in a body."""
     max_json_values: Count = 100_000
+    """Values in a body."""
     max_bytes_in_flight: Count = 256 * MIB
+    """What all requests and readers hold together. Past it: 503."""
     stall_timeout: Seconds = 30
+    """How long a client may make no progress."""
     drain_timeout: Annotated[float, Meta(ge=0)] = 25
+    """How long SIGTERM waits for running turns."""
     keepalive: Seconds = 15
+    """The time between keep-alive comments on a stream."""
     log_format: Literal["text", "json"] = "text"
+    """Lines of text, or a JSON object on each line."""
     log_level: Literal["debug", "info", "warning", "error"] = "info"
+    """The least that is logged."""
 
 
 class Settings(Struct, frozen=True):

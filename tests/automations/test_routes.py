@@ -5,8 +5,7 @@ from base64 import b64encode
 import pytest
 
 from tests.automations.driver import FAR, answer_of, existing, new_session, said
-from tests.docs.snippets import snippets
-from tests.support.model import DEFAULT_ANSWER, Run, Say
+from tests.support.model import Run, Say
 from tests.support.refusals import refusal
 from tests.support.sessions import Session, both_clis
 
@@ -170,14 +169,6 @@ def test_a_refused_update_changes_nothing(driver):
         driver.api.update(automation.id, name="Changed", target=new_session("New."), timezone="UTC")
 
     assert driver.api.retrieve(automation.id) == automation
-
-
-def test_the_docs_program_runs_as_printed(driver):
-    names = {"client": driver.server.client}
-
-    exec("".join(snippets("docs/automations.md", "python")), names)
-
-    assert answer_of(driver.server, names["invocation"].session_id) == DEFAULT_ANSWER
 
 
 def test_without_the_feature_the_routes_and_the_tool_name_the_switch(server):

@@ -1,4 +1,4 @@
-"""The recipes of docs/frameworks.md and docs/chat.md, as printed, on the unmodified clients."""
+"""The recipes of docs/guides/frameworks.md, as printed, on the unmodified clients."""
 
 import asyncio
 import socket
@@ -10,7 +10,7 @@ from tests.docs.snippets import snippets
 from tests.support.model import DEFAULT_ANSWER, Function, Run, Say, Think
 from tests.support.server import EVERYTHING
 
-PAGE = "docs/frameworks.md"
+PAGE = "docs/guides/frameworks.md"
 QUESTION, FOLLOW_UP = "Do I need a coat in Oslo?", "And tomorrow?"
 WEATHER = Function("weather", {"city": "Oslo"})
 OFFLINE = {
@@ -177,9 +177,3 @@ def test_a_response_has_the_fields_that_open_responses_wants(recipe_server):
     names = "temperature", "top_p", "frequency_penalty", "presence_penalty"
     assert [body[name] for name in names] == [1, 1, 0, 0]
     assert "phase" not in events[2].item.to_dict()  # which is known only at its end
-
-
-def test_the_chat_page_streams_its_second_answer(recipe_server, capsys):
-    run("".join(snippets("docs/chat.md", "python", recipe_server)))
-
-    assert capsys.readouterr().out == DEFAULT_ANSWER

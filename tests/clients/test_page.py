@@ -1,4 +1,4 @@
-"""The commands and the snippet of docs/clients.md, as printed. `make viewer` needs a network."""
+"""The commands and the snippet of docs/guides/clients.md, as printed."""
 
 import json
 import re
@@ -11,7 +11,7 @@ from tests.docs.snippets import run_script, snippets
 from tests.support.model import DEFAULT_ANSWER
 from tests.support.server import PINNED_CLIS, REPOSITORY, SYSTEM_PATH
 
-PAGE = "docs/clients.md"
+PAGE = "docs/guides/clients.md"
 TYPES, PUBLISH = snippets(PAGE, "sh")  # a block that is added needs a test
 
 # The installations are the repository's own, so nothing here may renew them.

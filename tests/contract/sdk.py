@@ -1,7 +1,7 @@
 """The pinned SDK's operations and request types, laid beside the spec.
 
 `python -m tests.contract.sdk` prints what is not served, with every feature on. With `--write` it
-brings the table in `docs/differences.md` up to date.
+brings the table in `docs/reference/differences.md` up to date.
 """
 
 import ast
@@ -28,7 +28,7 @@ from tests.contract.rules import operations_of
 from tests.support.server import REPOSITORY
 
 RESOURCES = ("beta.agents", "responses", "conversations", "skills", "files", "models", "webhooks")
-PAGE = REPOSITORY / "docs" / "differences.md"
+PAGE = REPOSITORY / "docs" / "reference" / "differences.md"
 _HEADING = "| API | What | Refused |\n"
 _VERBS = {"_get": "GET", "_get_api_list": "GET", "_post": "POST", "_delete": "DELETE"}
 

@@ -94,9 +94,3 @@ def test_each_error_code_has_an_example():
     assert {"agents.too_deep", "forbidden_host", "model_not_found"} <= in_source
     assert {"agents.overloaded", "invalid_type"} <= named
     assert (in_source | named) - shown == set()
-
-
-def test_each_difference_is_explained_in_the_docs():
-    page = (REPOSITORY / "docs" / "differences.md").read_text()
-
-    assert [code for code in DIFFERENCES if f"`{code}`" not in page] == []

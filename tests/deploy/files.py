@@ -9,7 +9,7 @@ from tests.support.server import REPOSITORY
 DEPLOY = REPOSITORY / "deploy"
 CHART = DEPLOY / "helm" / "agent-sandbox"
 UNIT = DEPLOY / "systemd" / "agent-sandbox.service"
-STOP_SECONDS = 10  # after the drain, as docs/operations.md has it
+STOP_SECONDS = 10  # after the drain, as docs/reference/server.md has it
 
 
 class Refused(Exception):

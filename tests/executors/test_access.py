@@ -118,7 +118,7 @@ def test_a_cli_that_the_server_did_not_send_is_not_vouched_for(remote):
 
 @pytest.fixture(scope="module")
 def guarded(serve_module):
-    [policy] = snippets("docs/executors.md", "json")
+    _, policy = snippets("docs/guides/access.md", "json")
     return serve_module(**EXECUTORS, **TOKENS, ABX_SERVER_POLICY=policy)
 
 

@@ -115,7 +115,7 @@ def test_a_file_saved_on_windows_works_and_info_logs_no_bodies(serve, saved, rel
 
 
 def test_the_recipes_in_the_docs_are_sound(saved):
-    for page in ("models.md", "bridge.md", "local-models.md"):
+    for page in ("guides/models.md", "reference/bridge.md"):
         assert recipes(page)
         for recipe in recipes(page):
             assert check(saved(recipe), keys_for(recipe)) == []

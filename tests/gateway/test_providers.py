@@ -1,4 +1,4 @@
-"""The recipes of docs/models.md, each against a relay that plays its provider."""
+"""The recipes of docs/guides/models.md, each against a relay that plays its provider."""
 
 import re
 from contextlib import ExitStack
@@ -88,7 +88,7 @@ def server(serve_module, tmp_path_factory, providers, relay, dead_url):
     routes = re.sub(
         r"https?://[^/]+",
         lambda host: origins.get(host[0], dead_url),
-        "\n".join(recipes("models.md")),
+        "\n".join(recipes("guides/models.md")),
     )
     file = tmp_path_factory.mktemp("recipes") / "config.toml"
     more = MORE_ROUTES.format(relay=relay.origin, dead=dead_url, written=WRITTEN_KEY)

@@ -75,7 +75,7 @@ def test_the_running_server_works_here_and_only_the_answer_is_on_standard_output
 
 
 def test_the_commands_in_the_docs_run(server, tmp_path):
-    [script] = snippets("docs/run.md", "sh")
+    [script] = snippets("docs/guides/console.md", "sh")
     env = server.env | {"PATH": f"{Path(sys.executable).parent}:{server.env['PATH']}"}
 
     *answers, result = run_script(f"exec </dev/null\n{script}", tmp_path, env).splitlines()

@@ -1,36 +1,16 @@
 """Variables and files, as an operator writes them."""
 
 import json
-import re
 
-import msgspec
 import pytest
 
-from agent_sandbox.runtime.domain.config import MIB, Config, Feature
+from agent_sandbox.runtime.domain.config import MIB, Feature
 from agent_sandbox.runtime.domain.errors import ConfigError
-from agent_sandbox.server.settings import HttpConfig, load_settings, variables
-from tests.support.server import REPOSITORY
-
-DOCS = (REPOSITORY / "docs" / "settings.md").read_text()
-DOCUMENTED = dict(re.findall(r"^\| `([A-Z_]+)` \| *(.*?) *\|", DOCS, re.MULTILINE))
+from agent_sandbox.server.settings import load_settings
 
 
 def with_tokens(*tokens):
     return json.dumps({"auth": {"tokens": tokens}})
-
-
-def test_the_docs_list_every_variable_and_no_other():
-    fields = [*variables(Config).values(), *variables(HttpConfig).values()]
-    assert set(DOCUMENTED) == {name for names in fields for name in names} | {"ABX_AGENTS_CONFIG"}
-
-
-@pytest.mark.parametrize("struct", [Config, HttpConfig])
-def test_the_docs_give_the_true_defaults(struct):
-    for field in msgspec.structs.fields(struct):
-        if field.name in variables(struct) and isinstance(field.default, int | float | str):
-            written = DOCUMENTED[variables(struct)[field.name][0]].split()[0].strip("`")
-            default = int(field.default) if isinstance(field.default, bool) else field.default
-            assert written == str(default), f"Mend the default of {field.name} in settings.md."
 
 
 def test_values_are_read_as_people_type_them(tmp_path):

@@ -1,4 +1,4 @@
-"""The tables and keys of `config.toml`. `docs/bridge.md` says what they mean."""
+"""The tables and keys of `config.toml`. `docs/reference/bridge.md` says what they mean."""
 
 import re
 import tomllib
