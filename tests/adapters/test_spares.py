@@ -166,10 +166,11 @@ def test_codex_resumes_whole_with_no_database_and_despite_a_lost_machines_lock(s
     prompt = model.script(Spawn(model.script(Say("The child's answer."))), Say("Done."))
     session.ask(prompt)
     child = json.loads(model.requests(prompt)[1].result)["task_name"]
-    locks = shared.state_dir.glob(f"homes/{session.id}/codex/thread-writer-locks/[0-9]*.lock")
-    held = [path.open("rb") for path in locks]
-    assert held
+    locks = list(shared.state_dir.glob(f"homes/{session.id}/codex/thread-writer-locks/[0-9]*"))
+    assert locks
     session.send(CANCEL)
+    eventually(lambda: session.id not in "".join(sandboxes(shared).values()), "its CLI to stop")
+    held = [path.open("ab") for path in locks]
     for lock in held:
         fcntl.flock(lock, fcntl.LOCK_EX)
     ready_spare(shared)
