@@ -6,6 +6,7 @@ process id, only labels it in a list of processes.
 """
 
 import ctypes
+import errno
 import fcntl
 import marshal
 import os
@@ -97,8 +98,18 @@ def _mount(namespace: int, mounts: list[Mount]) -> None:
     root = os.open("/", _DIRECTORY)
     _change(root, 0, without=READ_ONLY)
     for tree, place in trees:
-        _call(MOVE_MOUNT, tree, b"", _mount_point(root, place), b"", MOVE_MOUNT_BY_DESCRIPTORS)
+        _seal(point := _mount_point(root, place))
+        _call(MOVE_MOUNT, tree, b"", point, b"", MOVE_MOUNT_BY_DESCRIPTORS)
     _change(root, 0, having=READ_ONLY)
+
+
+def _seal(point: int) -> None:
+    """No limit sees a covered tmpfs, yet a process that began in it still leads there."""
+    try:
+        _change(point, 0, having=READ_ONLY)
+    except OSError as error:
+        if error.errno != errno.EINVAL:  # it is a plain directory
+            raise
 
 
 def _copy(path: str, identity: tuple[int, int], writable: bool) -> int:
