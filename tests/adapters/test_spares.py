@@ -15,6 +15,7 @@ import psutil
 import pytest
 
 from agent_sandbox.runtime.adapters.priming import STARTS_BEFORE_PRIMING
+from agent_sandbox.runtime.adapters.spares import REFILL_SECONDS
 from tests.adapters.agents import AGENTS, bound, function, start
 from tests.isolation.agents import TOKENS, TWO_OWNERS, Agent
 from tests.isolation.machines import give_to_user_of, server_of
@@ -134,6 +135,7 @@ def test_a_spare_serves_as_a_new_cli_does_and_brings_nothing_of_another_session(
         search = (
             f"find {places} -name 'walru[s]*'; env; cat /proc/[0-9]*/environ | grep -ac 'walru[s]';"
             f" grep -rls 'walru[s]' {places}; curl -s {site.origin}; touch /new {PINNED_CLIS}/new"
+            " /proc/1/cwd/new"  # where the spare began, which no limit looks at
         )
         prompt = model.script(Run(search), Say("Done."))
         stranger.ask(prompt)
@@ -143,7 +145,7 @@ def test_a_spare_serves_as_a_new_cli_does_and_brings_nothing_of_another_session(
         assert "walrus" not in json.dumps(last.body)
         assert not any(each.id in last.result for each in (started, adopter))
         assert "network.access is disabled" in last.result
-        assert last.result.count("Read-only file system") == 2
+        assert last.result.count("Read-only file system") == 3
         assert len(site.requests) == 2
 
     spare = ready_spare(shared, cli)
@@ -243,6 +245,37 @@ def test_a_spare_gives_way_at_the_process_limit(serve_standin):
     assert spare not in running
     assert len(running) == 3
     assert all(session.id in "".join(running.values()) for session in [*sessions, elsewhere])
+
+
+def test_idle_clis_give_way_to_a_spare_only_while_new_sessions_crowd_them_out(serve_standin):
+    server = serve_standin(ABX_AGENTS_MAX_PROCESSES=3, ABX_AGENTS_MAX_SPARES=1)
+
+    def live():
+        mounts = "".join(sandboxes(server).values())
+        return [session for session in sessions if session.id in mounts]
+
+    def begin(prompt="Hello."):
+        sessions.append(Session(server))
+        sessions[-1].ask(prompt)
+
+    sessions = []
+    for prompt in ("Hello.", "orphan", "Hello.", "Hello."):  # the last crowds out the first
+        begin(prompt)
+    spare = ready_spare(server)
+    assert live() == [sessions[1], sessions[3]]  # the longest idle still runs a command
+
+    begin()
+    assert has(sessions[4], spare)
+    spare = ready_spare(server)
+    assert live() == [sessions[1], sessions[4]]
+
+    assert sessions[3].ask("Hello.") == "ok"  # so these three are the ones in use, and they fit
+    assert has(sessions[3], spare)
+    settled = set(sandboxes(server))
+    for session in live():
+        session.ask(f"sleep={REFILL_SECONDS}")
+    assert len(settled) == 3
+    assert set(sandboxes(server)) == settled
 
 
 def test_spares_end_with_a_server_that_is_killed_and_leave_no_files(serve_standin):

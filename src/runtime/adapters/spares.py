@@ -82,8 +82,12 @@ class _Demand:
         bursts = (burst for at, burst in self._starts if at > since)
         return max(bursts, default=1) if self._repeated else 0
 
+    @property
+    def is_paused(self) -> bool:
+        return time.monotonic() < self._paused_until
+
     def add_spare(self) -> None:
-        if time.monotonic() >= self._paused_until:
+        if not self.is_paused:
             self.spares.append(asyncio.create_task(self._timed()))
 
     async def _timed(self) -> Spare:
@@ -96,6 +100,7 @@ class _Demand:
 class Spares:
     def __init__(self, config: Config) -> None:
         self.room: Callable[[], int] = lambda: 0  # the processes that sessions leave for spares
+        self.ask_for_room: Callable[[int], None] = lambda lacking: None
         self._most = config.max_spares
         self._idle_timeout = config.idle_timeout
         self._demands: dict[Kind, _Demand] = {}  # the latest last
@@ -167,7 +172,10 @@ class Spares:
 
     def _review(self) -> None:
         self._timer, since = None, time.monotonic() - self._idle_timeout
-        shares = self._shares([d for d in reversed(self._demands.values()) if d.last_at > since])
+        wanted = self._shares([d for d in reversed(self._demands.values()) if d.last_at > since])
+        shares = wanted[: max(0, self.room())]
+        if (lacking := sum(not demand.is_paused for demand in wanted) - len(shares)) > 0:
+            self.ask_for_room(lacking)
         for kind, demand in list(self._demands.items()):
             self._drop_faulty(demand)
             while len(demand.spares) > shares.count(demand):
@@ -180,10 +188,10 @@ class Spares:
         self._review_in(min(_REVIEW_SECONDS, self._idle_timeout))
 
     def _shares(self, demands: list[_Demand]) -> list[_Demand]:
-        """An entry for each spare to be kept. No kind gets a second before all have one."""
+        """An entry for each spare that is wanted. No kind gets a second before all have one."""
         places = [(place, demand) for demand in demands for place in range(demand.wanted)]
         places.sort(key=lambda each: each[0])
-        return [demand for _, demand in places[: max(0, min(self._most, self.room()))]]
+        return [demand for _, demand in places[: self._most]]
 
     def _drop_faulty(self, demand: _Demand) -> None:
         for spare in list(demand.spares):

@@ -104,6 +104,12 @@ class Cli:
     def _has_all_servers(self) -> bool:
         return not any(server.failure for server in self.grant.stdio.values())
 
+    async def is_at_rest(self) -> bool:
+        """Whether it is up, awaits no function, and has no command that is still running."""
+        if self.stopping or self.turn or not self._opened:
+            return False
+        return not await self.conversation.runs_commands()
+
     async def ready(self) -> None:
         await self._settled.wait()
         if not self._opened:
