@@ -70,7 +70,7 @@ def event_stream(runtime: Runtime, view: SessionView, after: int, creation: bool
         at_rest = False
         async with aclosing(runtime.sessions.follow(view.session, after)) as journal:
             async for entries, last, session in journal:
-                view, frames = view._replace(session=session or view.session), []
+                view, frames = view._replace(session=session) if session else view, []
                 for sequence, event in entries:
                     if isinstance(event, events.SessionChanged) and event.state.outcome:
                         view = await _with_outcome(runtime, view, event.state.outcome.id)

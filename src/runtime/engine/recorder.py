@@ -30,6 +30,7 @@ from agent_sandbox.runtime.domain.content import (
     Streamed,
 )
 from agent_sandbox.runtime.domain.errors import TurnFailed
+from agent_sandbox.runtime.domain.events import Delta, place_of
 from agent_sandbox.runtime.domain.records import Item, Turn
 from agent_sandbox.runtime.engine import transcript
 from agent_sandbox.runtime.engine.secrets import redacted
@@ -84,6 +85,8 @@ class Recorder:
 
     def notice(self, event: Recordable) -> None:
         """Keep `answer`, `written` and `has_used_tools` up to date, ahead of the store."""
+        if isinstance(event, ItemDelta):
+            return
         if isinstance(event, ItemStarted | ItemFinished):
             self.has_used_tools |= not isinstance(event.content, Answer | Reasoning)
         elif isinstance(event, FunctionCall):
@@ -94,12 +97,25 @@ class Recorder:
             ):
                 self._remember(content)
 
-    def record(self, session: SessionTransaction, events: Iterable[Recordable]) -> None:
-        """A waiting turn can be cancelled at any moment, and nothing is added to it after that."""
-        if self.turn.id in session.agenda.turns:
-            for event in _joined(events):
-                self._apply(session, event)
-                pause()
+    def record(self, session: SessionTransaction, events: Iterable[Recordable]) -> int | None:
+        """Gives the number of the session's latest event, or `None` if the turn has ended.
+
+        A waiting turn can be cancelled at any moment, and nothing is added to it after that.
+        """
+        if self.turn.id not in session.agenda.turns:
+            return None
+        for event in _joined(events):
+            self._apply(session, event)
+            pause()
+        return session.last_event
+
+    def delta_for(self, event: ItemDelta) -> Delta | None:
+        """In place of `record`, and for the caller to store. `None` if nothing is to be shown."""
+        if (opened := self._open.get(event.key)) is None:
+            return None
+        text, place = self._take(opened, event.text), place_of(opened.item)
+        opened.is_masked |= MASK in text
+        return Delta(place, text) if text and place else None
 
     def _apply(self, session: SessionTransaction, event: Recordable) -> None:
         match event:
@@ -157,12 +173,16 @@ class Recorder:
         for number, text in enumerate(texts):
             if number:
                 session.flush()  # or all slices of a long text would be in memory at once
-            data = text.encode()
-            self._spend(len(data))
-            opened.length += len(text)
-            opened.size += len(data)
-            opened.checksum = zlib.crc32(data, opened.checksum)
-            self._show(session, opened, opened.stream.feed(text))
+            self._show(session, opened, self._take(opened, text))
+
+    def _take(self, opened: _OpenItem, text: str) -> str:
+        """Count more of an item's text, and give what can be shown now."""
+        data = text.encode()
+        self._spend(len(data))
+        opened.length += len(text)
+        opened.size += len(data)
+        opened.checksum = zlib.crc32(data, opened.checksum)
+        return opened.stream.feed(text)
 
     def _show(self, session: SessionTransaction, opened: _OpenItem, text: str) -> None:
         opened.is_masked |= MASK in text

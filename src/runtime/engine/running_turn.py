@@ -18,6 +18,8 @@ LINGER_SECONDS = 0.01
 """How long an event may wait to share a commit, as with the turn's end. A call never waits, and
 text only if other text was written less than this long ago."""
 
+_SHORT_TEXT = 4096  # characters, too few to be worth a pause
+
 
 class RunningTurn:
     def __init__(
@@ -38,6 +40,7 @@ class RunningTurn:
         self._lingering: asyncio.TimerHandle | None = None
         self._loop = asyncio.get_running_loop()
         self._next_text_at = 0.0
+        self._last_event: int | None = None  # the session's, when this turn last wrote
         self._writer: asyncio.Task[None] | None = None
         self._calls: dict[str, asyncio.Future[FunctionResult]] = {}
         self._asked: set[str] = set()  # those of the calls that the store shows as required
@@ -128,17 +131,26 @@ class RunningTurn:
     async def _drain(self) -> None:
         try:
             while events := self._take():
-                for batch in _batches(events):
-                    await self._commit(batch)
+                if self._last_event and (text := _lone_short_text(events)):
+                    await self._stream(text, self._last_event)
+                else:
+                    for batch in _batches(events):
+                        await self._commit(batch)
         except Exception as error:
             self._take()
             self._fail(error)
         finally:
             self._writer = None
 
+    async def _stream(self, text: ItemDelta, after: int) -> None:
+        """Most commits are such, and they need nothing of the session."""
+        if delta := self.recorder.delta_for(text):
+            self._last_event = await self._sessions.stream(self.recorder.turn, after, delta)
+            self._next_text_at = self._loop.time() + LINGER_SECONDS
+
     async def _commit(self, events: list[Recordable]) -> None:
         record = partial(self.recorder.record, events=events)
-        await self._sessions.change(self.recorder.turn.session_id, record)
+        self._last_event = await self._sessions.change(self.recorder.turn.session_id, record)
         now = self._loop.time()
         for event in events:
             if isinstance(event, ItemDelta):
@@ -162,6 +174,18 @@ class RunningTurn:
         elif error := task.exception():
             self._fail(error)
         self._attention.set()
+
+
+def _lone_short_text(events: list[Recordable]) -> ItemDelta | None:
+    """The events as one delta, if they are only a little text of one item."""
+    first, texts = events[0], []
+    if not isinstance(first, ItemDelta):
+        return None
+    for event in events:
+        if not (isinstance(event, ItemDelta) and event.key == first.key):
+            return None
+        texts.append(event.text)
+    return ItemDelta(first.key, "".join(texts)) if sum(map(len, texts)) <= _SHORT_TEXT else None
 
 
 def _batches(events: Iterable[Recordable]) -> Iterator[list[Recordable]]:

@@ -143,6 +143,12 @@ class _SqliteTransaction(Transaction):
         self.has_written = True
         self._call(lambda: self._begun().executemany(compiled.sql, map(compiled.arguments, values)))
 
+    def finds_and_writes(self, statement: Statement, values: Values) -> bool:
+        compiled = statement.on(_DIALECT)
+        arguments = compiled.arguments(values)
+        self.has_written = True
+        return self._call(lambda: self._begun().execute(compiled.sql, arguments).rowcount > 0)
+
     def write_large(self, statement: Statement, row: Values) -> None:
         """SQLite would copy a bound value twice, and keep a copy until the statement next runs."""
         if (table := statement.on(_DIALECT).inserts_into) is None:
