@@ -1,6 +1,6 @@
 import pytest
 
-from tests.support.model import Say
+from tests.support.model import Gate, Say
 from tests.support.sessions import Session, name
 
 
@@ -64,3 +64,20 @@ def test_a_stalled_reader_holds_nobody_up_and_misses_nothing(serve_standin):
 
     assert answer.startswith("".join(f"{n} " for n in range(50_000)))
     assert "".join(e.delta for e in stalled if name(e) == "turn.output_text.delta") == answer
+
+
+def test_an_event_between_deltas_leaves_no_gap_and_a_replay_equals_the_stream(server, model):
+    session, gates, live = Session(server), [Gate(), Gate(), Gate()], []
+    session.send(model.script(Say("one ", gates[0], "two ", gates[1], "three ", gates[2], "four ")))
+
+    for event in session.stream():
+        live.append(event)
+        if name(event) == "turn.output_text.delta" and gates:
+            if len(gates) == 2:
+                session.send(model.script(Say("next")))
+            gates.pop(0).open()
+
+    assert [event.event_id for event in live] == [f"evt_{n + 1}" for n in range(len(live))]
+    assert live == session.events()
+    deltas = [event.delta for event in live if name(event) == "turn.output_text.delta"]
+    assert "".join(deltas) == "one two three four next"

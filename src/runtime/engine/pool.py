@@ -1,8 +1,8 @@
 """Which sessions have a live CLI. One stops when it is idle or crowded out, and resumes unseen."""
 
 import asyncio
-from collections import Counter
-from collections.abc import AsyncIterator, Callable
+from collections import Counter, deque
+from collections.abc import AsyncIterator, Callable, Iterable
 from contextlib import asynccontextmanager
 
 from agent_sandbox.runtime.domain.config import Config
@@ -22,6 +22,12 @@ class Pool:
         self._idle: dict[Cli, asyncio.TimerHandle] = {}  # longest idle first
         self.spares = factory.catalog.spares
         self.spares.room = lambda: config.max_processes - len(self._live)
+        self.spares.ask_for_room = self._make_way_soon
+        # Idle CLIs give way to spares only once sessions have proved too many for the limit, and
+        # then one for each start. That ends when a session that gave way is needed again.
+        self._places_owed: int | None = None
+        self._gave_way = deque[str](maxlen=config.max_processes)
+        self._making_way: asyncio.Task[None] | None = None
 
     def __len__(self) -> int:
         return len(self._live)
@@ -76,20 +82,43 @@ class Pool:
             elif self.has_room:
                 return self._start(session)
             else:
-                await self._least_needed().stopped()
+                if not (stopping := self._stopping):
+                    self._places_owed = self._places_owed or 0
+                await self._least_needed_first(stopping or self._idle)[0].stopped()
 
-    def _least_needed(self) -> Cli:
-        """One that is stopping anyway, else the longest idle of the owner who has the most.
+    @property
+    def _stopping(self) -> list[Cli]:
+        return [cli for cli in self._live.values() if cli.stopping]
 
-        One that awaits a function is that owner's last.
-        """
+    def _least_needed_first(self, clis: Iterable[Cli]) -> list[Cli]:
+        """The longest idle of the owner who has the most. Its last are those that await calls."""
         held = Counter(cli.session.owner for cli in self._live.values())
-        stopping = [cli for cli in self._live.values() if cli.stopping]
-        return min(
-            stopping or self._idle, key=lambda cli: (-held[cli.session.owner], cli.turn is not None)
-        )
+        return sorted(clis, key=lambda cli: (-held[cli.session.owner], cli.turn is not None))
+
+    def _make_way_soon(self, lacking: int) -> None:
+        if self._places_owed and (self._making_way is None or self._making_way.done()):
+            self._making_way = asyncio.create_task(self._make_way(lacking))
+
+    async def _make_way(self, lacking: int) -> None:
+        """Stop the CLIs that the next new sessions would crowd out, unless that loses any work."""
+        lacking -= len(self._stopping)
+        for cli in self._least_needed_first(self._idle):
+            if lacking <= 0 or not self._places_owed:
+                return
+            rest = self._idle.get(cli)
+            if rest and await cli.is_at_rest() and self._idle.get(cli) is rest:
+                if self._places_owed:
+                    self._places_owed -= 1
+                    self._gave_way.append(cli.session.id)
+                    cli.stop()
+                lacking -= 1
 
     def _start(self, session: Session) -> Cli:
+        if session.id in self._gave_way:
+            self._gave_way.remove(session.id)
+            self._places_owed = None
+        elif self._places_owed is not None:
+            self._places_owed = min(self._places_owed + 1, self._config.max_spares)
         cli = self._live[session.id] = Cli(self._factory, session, self._forget)
         return cli
 

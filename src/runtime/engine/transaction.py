@@ -80,6 +80,25 @@ class SessionStore:
 
         return await self.store.patiently(lambda: self.store.run(change), lambda: not has_begun)
 
+    async def stream(self, turn: Turn, after: int, delta: Delta) -> int | None:
+        """Append a delta, unless the turn has ended. Gives the number of its event.
+
+        The turn had not ended at event `after`, and its end is an event.
+        """
+        has_begun = False
+
+        def append(tx: Transaction) -> int | None:
+            nonlocal has_begun
+            if has_begun := self.journal.follow_on(tx, turn.session_id, after, delta):
+                return after + 1
+            session, has_begun = self.open(tx, turn.session_id), True
+            if turn.id not in session.agenda.turns:
+                return None
+            session.append(delta)
+            return session.last_event
+
+        return await self.store.patiently(lambda: self.store.run(append), lambda: not has_begun)
+
     def open(self, tx: Transaction, session_id: str) -> "SessionTransaction":
         if session_id not in tx.sessions:
             if (row := take_row(tx, session_id)) is None:

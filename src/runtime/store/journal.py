@@ -45,6 +45,12 @@ _DECODER: msgspec.json.Decoder[Event] = msgspec.json.Decoder(Event)
 _OF_SESSION = events.c.session_id == sa.bindparam("session_id")
 _AFTER = events.c.sequence > sa.bindparam("after")
 _APPEND = Statement(events.insert())
+_COUNT_ON = Statement(
+    sessions.update()
+    .where(sessions.c.id == sa.bindparam("session_id"))
+    .where(sessions.c.last_event == sa.bindparam("after"))
+    .values(last_event=sa.bindparam("sequence"))
+)
 _ERASE = Statement(
     events.delete().where(_OF_SESSION, _AFTER, events.c.sequence <= sa.bindparam("until"))
 )
@@ -123,6 +129,23 @@ class Journal:
                 session = None
             del batch
             await (asyncio.sleep(0) if behind else news.wait())
+
+    def follow_on(self, tx: Transaction, session_id: str, after: int, delta: Delta) -> bool:
+        """Append a small delta without reading the session, if `after` is its latest event."""
+        last_event, last_record = self.unflushed.get(session_id, (0, 0))
+        sequence, body = after + 1, msgspec.json.encode(delta)
+        row = {"session_id": session_id, "after": after, "sequence": sequence, "body": body}
+        if last_event > after or not tx.finds_and_writes(_COUNT_ON, row):
+            return False
+        tx.write(_APPEND, row)
+        tx.is_streaming = True
+
+        def publish() -> None:
+            self.unflushed[session_id] = sequence, last_record
+            self._publish(session_id, [Entry(sequence, delta)], len(body))
+
+        tx.after_commit(publish)
+        return True
 
     def write(self, tx: Transaction, session_id: str, entries: list[Entry], is_last: bool) -> None:
         """For `SessionRow`, as are the next three. Large entries are kept for the session's

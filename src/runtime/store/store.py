@@ -48,6 +48,10 @@ class Transaction(ABC):
     def write(self, statement: Statement, *values: Values) -> None:
         """Run the statement once for each of `values`."""
 
+    @abstractmethod
+    def finds_and_writes(self, statement: Statement, values: Values) -> bool:
+        """`write`, which tells whether the statement met a row."""
+
     def write_large(self, statement: Statement, row: Values) -> None:
         """`write`, for a row that is to be stored as it is and has a `body` of many megabytes."""
         self.write(statement, row)

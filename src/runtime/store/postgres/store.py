@@ -137,6 +137,12 @@ class _PostgresTransaction(Transaction):
         _wait(self._execute(compiled.sql, arguments))
         self.has_written = True
 
+    def finds_and_writes(self, statement: Statement, values: Values) -> bool:
+        compiled = statement.on(_DIALECT)
+        found = self._fetch(f"{compiled.sql} RETURNING 1", map(escaped, compiled.arguments(values)))
+        self.has_written = True
+        return bool(_wait(found))
+
     def lock(self, name: str) -> None:
         self.rows(_LOCK, {"name": name})
 
