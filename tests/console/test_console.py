@@ -1,6 +1,7 @@
 """Working with a session in the console, with the real CLIs behind it."""
 
 import re
+from base64 import b64encode
 
 from playwright.sync_api import expect
 
@@ -71,6 +72,28 @@ def test_a_queued_message_shows_and_a_cancel_says_that_it_starts(page, server, m
     expect(page.get_by_label("Message")).to_be_focused()
     expect(page.get_by_label("Message")).to_be_empty()
     assert output.evaluate("o => o.scrollTop > 0 && o.scrollHeight - o.scrollTop < 300")
+
+
+def test_a_cancel_warns_of_a_queued_turn_though_its_message_cannot_be_read(page, server, model):
+    session = Session(server)
+    session.send(model.script(gate := Gate()), "Go on")
+    page.route("**/inputs?*", lambda route: route.abort())
+
+    opened(page, session)
+
+    expect(page.get_by_role("button", name="Cancel")).to_have_text("Cancel, and start the next")
+    session.api.delete(session.id), gate.open()
+
+
+def test_markdown_too_deep_to_draw_is_shown_as_text(page, full_server):
+    text = ">" * 20_000 + " deep"
+    file = {"type": "inline", "path": "/workspace/a.md", "data": b64encode(text.encode()).decode()}
+    session = Session(full_server, environment={"type": "openai_hosted", "files": [file]})
+
+    visit(page, full_server, f"sessions/{session.id}/files")
+    page.get_by_text("a.md").click()
+
+    expect(page.get_by_label("Preview")).to_contain_text(text)
 
 
 def test_a_call_is_answered_a_call_approved_a_turn_steered_and_a_file_attached(
@@ -195,8 +218,11 @@ def test_the_token_is_asked_for_and_the_page_outlives_a_restart(page, serve, mod
     expect(answers(page)).to_have_text(["First.", "Second."])
     expect(page.get_by_role("alert")).to_have_count(0)
     assert not [url for url in urls if TOKEN in url]
+    page.get_by_label("Message").fill("Not for whoever comes next")
     press(page, "Forget token")
-    expect(page.get_by_label("Token")).to_be_visible()
+    give_token(page, TOKEN)
+    expect(answers(page)).to_have_count(2)
+    assert page.get_by_label("Message").input_value() == ""
 
 
 def test_a_running_session_that_is_deleted_elsewhere_says_so(page, server, model):

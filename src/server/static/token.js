@@ -7,8 +7,9 @@ let question = null;
 
 export const token = () => sessionStorage.getItem(KEY);
 
+/** The drafts go with it, since the next token may be another owner's. */
 export function forgetToken() {
-  sessionStorage.removeItem(KEY);
+  for (const key of Object.keys(sessionStorage)) if (key.startsWith("agent-sandbox-")) sessionStorage.removeItem(key);
   location.reload();
 }
 

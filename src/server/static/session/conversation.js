@@ -44,7 +44,7 @@ export function Conversation({ live }) {
         <${Button} kind="to-end" icon="ArrowDown" label="Go to the end" onClick=${() => (toEnd(), pane.current.focus())} />
       `}
       <${Problem} error=${session.error && { message: session.error }} />
-      ${!live.deleted && html`<${Reply} live=${live} hasNext=${behind.length > 0} onSent=${toEnd} />`}
+      ${!live.deleted && html`<${Reply} live=${live} hasNext=${behind.length > 0 || live.unfinished.length > 1} onSent=${toEnd} />`}
     </div>
   `;
 }

@@ -43,8 +43,12 @@ class LiveSession {
     return [...this.#items.keys()].sort().map((id) => this.#items.get(id));
   }
 
+  get unfinished() {
+    return [...this.turns.values()].filter((turn) => !turn.completed_at);
+  }
+
   get isBusy() {
-    return !this.deleted && [...this.turns.values()].some((turn) => !turn.completed_at);
+    return !this.deleted && this.unfinished.length > 0;
   }
 
   get isAtExecutor() {

@@ -2,7 +2,7 @@
 
 import DOMPurify from "../vendor/dompurify.min.js";
 import { Marked } from "../vendor/marked.min.js";
-import { html, useLayoutEffect, useMemo, useRef } from "../vendor/preact.min.js";
+import { html, useErrorBoundary, useLayoutEffect, useMemo, useRef } from "../vendor/preact.min.js";
 import { Code } from "./data.js";
 
 const MOST_CHARACTERS = 200_000; // more would hold up the page
@@ -24,9 +24,14 @@ const marked = new Marked({
   },
 });
 
+/** Text that is too long, or nested too deeply for the parser, shows as it is. */
 export function Markdown({ text }) {
-  const blocks = useMemo(() => (text.length > MOST_CHARACTERS ? null : marked.lexer(text)), [text]);
-  if (!blocks) return html`<div class="plain">${text}</div>`;
+  const [fault] = useErrorBoundary();
+  return fault || text.length > MOST_CHARACTERS ? html`<div class="plain">${text}</div>` : html`<${Blocks} text=${text} />`;
+}
+
+function Blocks({ text }) {
+  const blocks = useMemo(() => marked.lexer(text), [text]);
   const shown = blocks.filter(({ type }) => type !== "space" && type !== "def");
   const block = (token) => (token.type === "code" ? html`<${Code} text=${token.text} />` : html`<${Block} token=${token} />`);
   return html`<div class="markdown">${shown.map(block)}</div>`;
