@@ -81,6 +81,20 @@ def test_a_search_follows_metadata_and_deletion_and_is_paged(tenants):
     assert (found(http, query="cafe"), found(http, query="tea")) == ([tokyo.id], [cafe.id])
 
 
+def test_the_index_that_outlasts_a_deletion_cannot_spell_a_word_out(tenants):
+    def indexed(word):
+        id = Session(tenants, metadata={"note": word}, environment={"type": "none"}).id
+        [terms] = tenants.column(f"SELECT terms FROM search_terms WHERE session_id = '{id}'")
+        return id, set(terms.split())
+
+    (secret, its_terms), (other, other_terms) = indexed("hunter2secret"), indexed("hunchback")
+
+    assert its_terms == other_terms
+    assert found(tenants.http, query="hunt") == [secret]
+    assert found(tenants.http, query="hunc", limit=1, order="asc") == [other]
+    assert found(tenants.http, query="hu h") == [other, secret]
+
+
 @pytest.fixture(scope="module")
 def noted(tenants):
     return Session(tenants, environment={"type": "none"})

@@ -44,8 +44,8 @@ def sessions_having(
     if not metadata and not query:
         return SESSIONS.page(tx, window, **where)
     owner, most = str(where["owner"]), MANY_TO_SEARCH if query else MANY
-    terms = session_search.terms_of(owner, query)
-    if query and not terms:
+    words = session_search.words_of(query)
+    if query and not words:
         return Page([], has_more=False)
     counts = {
         key: _matches(tx, labels, {"owner": owner, "key": key, "value": value}, most)
@@ -53,16 +53,17 @@ def sessions_having(
     }
     keys = sorted(metadata, key=counts.__getitem__)
     values = {**where, **_entries({key: metadata[key] for key in keys})}
+    values |= session_search.patterns_for(words)
     shape, order, after = shape_of(where), window.order, window.after is not None
     by_labels = counts[keys[0]] if keys else most
     is_filtered = metadata or where.keys() & {"activity", "agent_id"}
     fewest = _matches(tx, sessions, where, by_labels) if is_filtered else most
-    if terms and fewest == most:
+    if words and fewest == most:
         tx.is_heavy = True  # filters that each match many, and seldom together, make a long walk
-        values |= session_search.values_for(terms, window)
-        return SESSIONS.read_page(tx, _found(shape, len(keys), order, after), window, values)
-    values |= {f"term{number}": term for number, term in enumerate(terms)}
-    statement = _page(shape, len(keys), len(terms), by_labels <= fewest, order, after)
+        values |= session_search.values_for(owner, words, window)
+        statement = _found(shape, len(keys), len(words), order, after)
+    else:
+        statement = _page(shape, len(keys), len(words), by_labels <= fewest, order, after)
     return SESSIONS.read_page(tx, statement, window, values)
 
 
@@ -94,7 +95,7 @@ def _count(table: sa.Table, shape: Shape) -> Statement:
 
 @cache
 def _page(
-    shape: Shape, entries: int, terms: int, by_label: bool, order: str, after: bool
+    shape: Shape, entries: int, words: int, by_label: bool, order: str, after: bool
 ) -> Statement:
     """With subqueries and no join, so that neither database can choose another index to walk."""
     tables = [labels.alias() for _ in range(entries)]
@@ -109,16 +110,16 @@ def _page(
         id = sessions.c.id
         query = sa.select(id, if_small(sessions.c.body)).where(*conditions(sessions, shape))
     others = (sa.exists().where(t.c.id == id, w) for t, w in zip(tables, wanted, strict=True))
-    words = [session_search.has_terms(id, terms)] if terms else []
-    return paged(query.where(*others, *words), [id], order, after)
+    worded = [session_search.has_words(id, words)] if words else []
+    return paged(query.where(*others, *worded), [id], order, after)
 
 
 @cache
-def _found(shape: Shape, entries: int, order: str, after: bool) -> Statement:
+def _found(shape: Shape, entries: int, words: int, order: str, after: bool) -> Statement:
     def select(id: sa.ColumnElement[str]) -> sa.Select[Any, Any]:
         body = sa.select(if_small(sessions.c.body)).where(sessions.c.id == id).scalar_subquery()
         fits = sa.exists().where(sessions.c.id == id, *conditions(sessions, shape))
         has = (sa.exists().where(labels.c.id == id, _is_entry(labels, n)) for n in range(entries))
         return sa.select(id, body).where(fits, *has)
 
-    return session_search.matches(select, order, after)
+    return session_search.matches(select, words, order, after)

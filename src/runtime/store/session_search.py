@@ -1,6 +1,8 @@
 """Finds sessions by how the words of their title, metadata and agent's name begin.
 
-It shares the full-text index with `search.py`, and likewise keeps only digests in it.
+It shares the full-text index with `search.py`, and likewise keeps only digests in it. Those outlast
+a deletion on SQLite, and the digests of all of a word's beginnings would spell it out letter by
+letter. So the index knows only the first letters, and the session's row in `search_terms` the rest.
 """
 
 import re
@@ -20,7 +22,7 @@ from agent_sandbox.runtime.store.statement import Statement
 from agent_sandbox.runtime.store.store import Transaction
 from agent_sandbox.runtime.store.table import Where
 
-_SHORTEST, _LONGEST = 2, 16  # of the beginnings of a word that are indexed
+_INDEXED_LETTERS = 3
 # Thai, Lao, kana, Han and Hangul do not mark where a word ends, so each character is a word.
 _UNSPACED = "\u0e00-\u0eff\u3040-\u30ff\u3400-\u9fff\uac00-\ud7a3"
 _WORD = re.compile(f"[{_UNSPACED}]|[^\\W_{_UNSPACED}]+")
@@ -39,8 +41,8 @@ def index(tx: Transaction, session: Session, before: Session | None) -> None:
 
 
 def row_of(id: str, owner: str, texts: Iterable[str]) -> dict[str, object]:
-    words = {word for text in texts for word in _words(text[:TITLE_CHARACTERS])}
-    starts = {word[:length] for word in words for length in range(_SHORTEST, len(word))}
+    words = {word for text in texts for word in words_of(text[:TITLE_CHARACTERS])}
+    starts = {word[: length + 1] for word in words for length in range(_INDEXED_LETTERS)}
     return {
         "number": _number(id),
         "store_id": "",
@@ -48,30 +50,40 @@ def row_of(id: str, owner: str, texts: Iterable[str]) -> dict[str, object]:
         "note_id": None,
         "enrollment_id": None,
         "session_id": id,
-        "terms": " ".join(_terms(owner, words | starts)),
+        "terms": _terms(owner, starts),
+        "words": "".join(f" {word}" for word in words),
     }
 
 
-def terms_of(owner: str, query: str) -> list[str]:
-    return _terms(owner, _words(query))
+def words_of(text: str) -> list[str]:
+    """Each once, without case and accents."""
+    plain = _ACCENTS.sub("", unicodedata.normalize("NFKD", text).casefold())
+    return list(dict.fromkeys(_WORD.findall(unicodedata.normalize("NFC", plain))))
 
 
-def has_terms(id: sa.ColumnElement[str], count: int) -> sa.ColumnElement[bool]:
-    """Whether one session has `term0` and those after it, found without the full-text index."""
-    wanted = (sa.bindparam(f"term{number}", type_=sa.Text) for number in range(count))
-    having = (search_terms.c.terms.contains(term) for term in wanted)
-    return sa.exists().where(search_terms.c.session_id == id, *having)
+def has_words(id: sa.ColumnElement[str], count: int) -> sa.ColumnElement[bool]:
+    """Whether one session has the words of `patterns_for`, found without the full-text index."""
+    return sa.exists().where(search_terms.c.session_id == id, *_having(count))
 
 
-def values_for(terms: Sequence[str], window: Window) -> Where:
-    """For a statement of `matches`."""
+def patterns_for(words: Sequence[str]) -> Where:
+    """A word has no character that means something to `LIKE`."""
+    return {f"word{number}": f"% {word}%" for number, word in enumerate(words)}
+
+
+def values_for(owner: str, words: Sequence[str], window: Window) -> Where:
+    """For a statement of `matches`, besides the patterns."""
     if window.after is not None and not is_id(window.after, Session.PREFIX):
         raise bad_cursor(window.param)
-    return {"query": " ".join(terms), "beyond": window.after and _number(window.after)}
+    query = _terms(owner, {word[:_INDEXED_LETTERS] for word in words})
+    return {"query": query, "beyond": window.after and _number(window.after)}
 
 
 def matches(
-    select: Callable[[sa.ColumnElement[str]], sa.Select[Any, Any]], order: str, after: bool
+    select: Callable[[sa.ColumnElement[str]], sa.Select[Any, Any]],
+    words: int,
+    order: str,
+    after: bool,
 ) -> Statement:
     """One page. `select` gets a match's id, and says what to read of it and what it must fit."""
     query, beyond = (
@@ -87,7 +99,7 @@ def matches(
     def on_sqlite() -> sa.Select[Any, Any]:
         fts = sa.table("search_index", sa.column("rowid"), sa.column("search_index"))
         joined = search_terms.join(fts, fts.c.rowid == search_terms.c.number)
-        found = select(search_terms.c.session_id).select_from(joined)
+        found = select(search_terms.c.session_id).select_from(joined).where(*_having(words))
         return ordered(found.where(fts.c.search_index.match(query)), fts.c.rowid)
 
     def on_postgresql() -> sa.Select[Any, Any]:
@@ -96,7 +108,7 @@ def matches(
         every = sa.cast(sa.func.replace(query, " ", "&"), TSQUERY)
         # By an expression, or the planner may walk the primary key and parse every row.
         place = search_terms.c.number + sa.literal_column("0")
-        found = sa.select(search_terms.c.session_id, place.label("place"))
+        found = sa.select(search_terms.c.session_id, place.label("place")).where(*_having(words))
         found = found.where(sa.literal_column(VECTOR).bool_op("@@")(every))
         # GIN has no order. Sorted first, only those matches are read that the page needs.
         rows = ordered(found, place).subquery()
@@ -113,15 +125,14 @@ def _texts(session: Session) -> list[str]:
     return [text for text in texts if text]
 
 
-def _words(text: str) -> list[str]:
-    """Without case and accents."""
-    plain = _ACCENTS.sub("", unicodedata.normalize("NFKD", text).casefold())
-    return [word[:_LONGEST] for word in _WORD.findall(unicodedata.normalize("NFC", plain))]
+def _having(count: int) -> list[sa.ColumnElement[bool]]:
+    patterns = (sa.bindparam(f"word{number}", type_=sa.Text) for number in range(count))
+    return [search_terms.c.words.like(pattern) for pattern in patterns]
 
 
-def _terms(owner: str, words: Iterable[str]) -> list[str]:
-    digests = (blake2b(f"sessions of {owner} {word}".encode(), digest_size=6) for word in words)
-    return [digest.hexdigest() for digest in digests]
+def _terms(owner: str, starts: Iterable[str]) -> str:
+    digests = (blake2b(f"sessions of {owner} {start}".encode(), digest_size=6) for start in starts)
+    return " ".join(digest.hexdigest() for digest in digests)
 
 
 def _number(id: str) -> int:
