@@ -94,7 +94,7 @@ paths:
           x-extension: true
           description: >-
             Only sessions in which each of these words begins a word of the title, of the agent's name or of a metadata value.
-            Case and accents do not count, nor does what follows a text's first 200 characters. One letter matches only itself.
+            Case and accents do not count, nor does what follows a text's first 200 characters.
           schema: {type: string, maxLength: 200}
         - name: fleet_id
           in: query

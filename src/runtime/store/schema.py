@@ -286,6 +286,7 @@ search_terms = Table(  # a row for each note, each session, and each item in a h
     _within("enrollment_id", "enrollments", nullable=True),
     _within("session_id", "sessions", nullable=True),
     _text("terms"),
+    Column("words", Text),  # a session's, each after a space
     Index("search_terms_by_session", "session_id"),
     Index("search_terms_by_note", "note_id"),
     Index("search_terms_by_enrollment", "enrollment_id", "target_id"),

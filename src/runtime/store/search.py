@@ -78,6 +78,7 @@ def add(tx: Transaction, store_id: str, entries: Iterable[Entry]) -> None:
             "enrollment_id": entry.enrollment_id,
             "session_id": None,
             "terms": " ".join(_terms(store_id, islice(entry.words, MOST_TERMS))),
+            "words": None,
         }
         for entry in entries
     ]

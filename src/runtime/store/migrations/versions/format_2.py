@@ -321,6 +321,7 @@ def _add_memory() -> None:
         within("enrollment_id", "enrollments", nullable=True),
         within("session_id", "sessions", nullable=True),
         text("terms"),
+        sa.Column("words", sa.Text),
     )
     op.create_index("search_terms_by_session", "search_terms", ["session_id"])
     op.create_index("search_terms_by_note", "search_terms", ["note_id"])
