@@ -1,5 +1,8 @@
 """The manual's programs, run as printed. Only addresses are changed, and prompts get a script."""
 
+import os
+import signal
+import subprocess
 import sys
 from pathlib import Path
 
@@ -107,6 +110,23 @@ def test_environments_are_bound_and_set_up(run, tmp_path):
     )
     assert [file.path for file in agents.environments.files.list(built)] == ["/workspace/AGENTS.md"]
     assert (tmp_path / "app").is_dir()
+
+
+def test_the_executors_command_connects(serve, tmp_path):
+    server = serve(ABX_AGENTS_FEATURES="executors")
+    agents = server.client.beta.agents
+    environment = agents.sessions.create(
+        environment={"type": "self_hosted", "workspace_directory": str(tmp_path)}
+    ).environment
+    _, script = snippets("docs/guides/environments.md", "sh")
+    env = {"REMOTE_URL": environment.remote_url, "ENVIRONMENT_ID": environment.id}
+    env |= {"EXECUTOR_TOKEN": "unused", "PATH": server.env["PATH"], "HOME": str(tmp_path)}
+
+    with subprocess.Popen(["sh", "-c", script], env=env, start_new_session=True) as executor:
+        try:
+            eventually(lambda: agents.environments.retrieve(environment.id).status == "connected")
+        finally:
+            os.killpg(executor.pid, signal.SIGKILL)
 
 
 def test_an_approved_mcp_call_has_its_header_and_the_rotated_token(run):

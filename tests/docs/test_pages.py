@@ -71,7 +71,7 @@ def test_each_page_with_a_program_is_named_by_a_test():
 def test_each_command_that_starts_the_server_has_sound_settings(tmp_path):
     """Nothing is started, since most of them name a provider. `make` only shows its variables."""
     scripts = [one for page in PAGES for one in snippets(page, "sh") if "make run" in one]
-    others = "ollama() { :; }; vllm() { :; }; alias llama-server=: agent-sandbox=:\n"
+    others = "ollama() { :; }; vllm() { :; }; alias llama-server=:\n"
     make = "make() { python3 -c 'import json, os; print(json.dumps(dict(os.environ)))'; }\n"
 
     assert len(scripts) > 1
