@@ -40,7 +40,7 @@ class Figure:
     def line(self) -> str:
         """Its row in a Markdown table."""
         target = "" if self.target is None else f"{'≥' if self.faster else '≤'} {self.target:g}×"
-        ratio = self.verdict if self.met else f"**{self.verdict}, missed**"
+        ratio = self.verdict if self.met else f"**{self.verdict}, target not met**"
         cells = (self.measure, self._amount(self.ours), self._amount(self.baseline), ratio, target)
         return f"| {' | '.join(cells)} |"
 
