@@ -2,6 +2,7 @@
 
 import shutil
 import subprocess
+from concurrent.futures import ThreadPoolExecutor
 
 import openai
 import psutil
@@ -59,12 +60,21 @@ def test_a_frozen_servers_cli_is_dead_before_its_session_moves_and_it_then_write
     session.send(model.script(moved, Run("echo moved"), Say("next")))
     processes = psutil.Process(frozen.process.pid).children(recursive=True)
 
+    unstored, held = ThreadPoolExecutor(1), Gate()
+    request = {"model": "codex", "input": model.script(held, Say("late")), "store": False}
+    answer = unstored.submit(frozen.http.post, "/v1/responses", json=request)
+    held.wait()
+
     frozen.freeze()
     gate.open()  # so the rest of the answer is waiting for it when it thaws
     moved.wait()
 
     assert processes and not any(map(is_alive, processes))
+    responses = "SELECT count(*) FROM sessions WHERE purpose = 'responses'"
+    eventually(lambda: other.column(responses) == ["0"], "the unstored response to be purged")
     frozen.thaw()
+    assert answer.result().status_code == 503
+    held.open()
     eventually(lambda: "has a lease again" in frozen.log, "the server to join again")
     moved.open()
     assert statuses(session) == ["failed", "completed"]

@@ -43,6 +43,7 @@ class Disconnects:
     ) -> None:
         self.abandonments = Workers(self._abandon)
         self.purges = purges
+        self.cluster = store.cluster
         self._longest_silence = config.lease_timeout + _NOTICE_SECONDS
         self._store = store
         self._engine = engine
@@ -188,6 +189,7 @@ class Client:
     ) -> None:
         self.has_left = has_left
         self._disconnects = disconnects
+        self._epoch = disconnects.cluster.epoch
         self._patience = RETRY_SECONDS if retries else 0
         self._attended: dict[Key, Callable[[], None]] = {}  # each with what releases its session
         self._foreground: set[Key] = set()
@@ -195,8 +197,12 @@ class Client:
     def __enter__(self) -> Self:
         return self
 
-    def __exit__(self, *_: object) -> None:
+    def __exit__(self, _: object, error: BaseException | None, __: object) -> None:
         self.leave()
+        cluster = self._disconnects.cluster
+        if isinstance(error, NotFound) and not (cluster.has_lease and cluster.epoch == self._epoch):
+            # The others took this server for dead, and have purged what it held.
+            raise StorageError("this server lost its lease during the request") from error
 
     def hold(self, response: Response) -> None:
         """The part of `attend` that is safe before the response is committed."""
