@@ -14,11 +14,12 @@ RUN_PATH := $(if $(filter qwen,$(MISSING)),$(CURDIR)/.tools/node:)$$PATH:$(CURDI
 PYTEST := $(BIN)/python -m pytest --numprocesses 3 --dist loadfile
 # Qwen Code takes ten times as long as Codex to start.
 CODEX_ONLY := -k 'not qwen'
-# What `make test` runs a second time, on PostgreSQL.
-STORE_TESTS := $(addprefix tests/,store sessions automations memory responses webhooks \
+# What `make test` runs a second time, on PostgreSQL. `tests/cluster` is always on PostgreSQL.
+STORE_TESTS := $(addprefix tests/,store sessions automations memory webhooks \
+	responses/test_chains.py responses/test_conversations.py responses/test_removal.py \
 	outcomes/test_interruptions.py vaults/test_vaults.py vaults/test_refresh.py \
 	workspaces/test_environments.py workspaces/test_uploads.py server/test_draining.py \
-	contract/test_ownership.py contract/test_cursors.py chaos/test_chaos.py)
+	contract/test_ownership.py contract/test_cursors.py)
 QUICK_TESTS := $(addprefix tests/,sessions responses/test_create.py responses/test_streams.py \
 	contract/test_document.py contract/test_ownership.py contract/test_cursors.py \
 	server/test_requests.py server/test_schemas.py server/test_settings.py \

@@ -33,7 +33,9 @@ def start(tmp_path):
     def start(server, *arguments, env=(), **options):
         pipes = {"stdin": subprocess.DEVNULL, "stdout": subprocess.PIPE, "stderr": subprocess.PIPE}
         options = pipes | {"cwd": tmp_path, "text": True, "env": server.env | dict(env)} | options
-        started.append(subprocess.Popen([*COMMAND, *arguments], **options))
+        # A suite that runs in the background ignores Ctrl-C, and its children would too.
+        hears_ctrl_c = ["env", "--default-signal=INT"]
+        started.append(subprocess.Popen([*hears_ctrl_c, *COMMAND, *arguments], **options))
         return started[-1]
 
     yield start
