@@ -1,4 +1,5 @@
 import time
+from contextlib import suppress
 
 import psutil
 
@@ -46,7 +47,8 @@ def test_no_queued_turn_begins_while_the_server_stops(serve_standin):
         server.process.terminate()
         list(stream)
         for process in family:
-            process.kill()
+            with suppress(psutil.NoSuchProcess):  # an idle one stops as the drain begins
+                process.kill()
         server.process.wait()
 
     server.start()
