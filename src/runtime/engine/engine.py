@@ -255,7 +255,7 @@ class Engine:
             await self._sessions.change(session_id, forget)
 
     def _streams_work_of_others(self, tx: Transaction) -> bool:
-        followed = self._sessions.journal.followed if len(leases.living(tx)) > 1 else []
+        followed = self._sessions.journal.followed if leases.has_company(tx) else []
         return any(queue.has_work(tx, session_id) for session_id in followed)
 
     def _warm(self, session: SessionTransaction) -> None:

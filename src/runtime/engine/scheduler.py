@@ -111,7 +111,8 @@ class Scheduler:
         elif self._is_free:
             self._occupy(session_id, partial(self._sessions.change, session_id, self._begin))
         else:
-            self._announce_queue()
+            self.look()
+            self._cluster.signal("queue")
 
     def _offer_if_held(self, session_id: str) -> None:
         if session_id in self._leases:
@@ -120,10 +121,6 @@ class Scheduler:
     def _hand_over_if_full(self, session_id: str) -> None:
         if not self.room:
             self._leases.hand_over(session_id)
-
-    def _announce_queue(self) -> None:
-        self.look()
-        self._cluster.signal("queue")
 
     async def _dispatch(self, _: None) -> None:
         while self.room:

@@ -66,7 +66,7 @@ class Disconnects:
     async def drain(self) -> None:
         """Wait for the responses that other servers are making for this one's clients."""
         with suppress(StorageError):
-            while any(self._clients.values()) and len(await self._store.read(leases.living)) > 1:
+            while any(self._clients.values()) and await self._store.read(leases.has_company):
                 await asyncio.sleep(_LOOK_SECONDS)
 
     def add(self, key: Key, client: "Client") -> None:

@@ -20,8 +20,7 @@ _SECOND_LOOKS = (0.02, 0.2)
 """A server reports a request's end just after its answer, which the next request can overtake."""
 
 _KEY, _NUMBER = sa.bindparam("key", type_=sa.Text), sa.bindparam("number", type_=sa.BigInteger)
-_NOW = sa.func.date_part("epoch", sa.func.clock_timestamp())
-_LATEST = Statement(sa.select(_NOW, sa.func.max(recent.c.number)).where(recent.c.key == _KEY))
+_LATEST = Statement(sa.select(leases.NOW, sa.func.max(recent.c.number)).where(recent.c.key == _KEY))
 _TIME = Statement(sa.select(recent.c.at).where(recent.c.key == _KEY, recent.c.number == _NUMBER))
 _ADD = Statement(recent.insert())
 _FORGET = Statement(recent.delete().where(recent.c.key == _KEY, recent.c.number <= _NUMBER))

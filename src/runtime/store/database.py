@@ -14,7 +14,7 @@ from agent_sandbox.runtime.disk.state_directory import StateDirectory
 from agent_sandbox.runtime.disk.syncing import write_synced
 from agent_sandbox.runtime.domain.config import LEASE_TIMEOUT
 from agent_sandbox.runtime.domain.errors import ConfigError
-from agent_sandbox.runtime.store import facts, formats, full_text, sqlite
+from agent_sandbox.runtime.store import facts, formats, full_text, leases, sqlite
 from agent_sandbox.runtime.store.schema import metadata, servers
 from agent_sandbox.runtime.store.store import Store
 
@@ -165,8 +165,7 @@ class _Postgres(Database):
         )
 
     async def count_servers(self) -> int:
-        now = func.date_part("epoch", func.clock_timestamp())
-        living = select(func.count()).where(servers.c.expires_at > now)
+        living = select(func.count()).where(servers.c.expires_at > leases.NOW)
         return await self._postgres.on_whole_database(
             self._url,
             lambda connection: (self._format(connection) and connection.scalar(living)) or 0,

@@ -12,6 +12,9 @@ def is_living(holder: sa.ColumnElement[int]) -> sa.ColumnElement[bool]:
     return sa.or_(holder == sa.bindparam("epoch"), holder.in_(sa.select(servers.c.epoch)))
 
 
+NOW = sa.func.date_part("epoch", sa.func.clock_timestamp())
+"""PostgreSQL's clock, in seconds."""
+
 _IS_IT = leases.c.name == sa.bindparam("name")
 _LIVING = Statement(sa.select(servers.c.epoch))
 _HOLDER = Statement(sa.select(leases.c.holder).where(_IS_IT, is_living(leases.c.holder)))
@@ -23,6 +26,11 @@ _LAPSED = Statement(sa.select(leases.c.name, leases.c.holder).where(~is_living(l
 def living(tx: Transaction) -> set[int]:
     """The epochs of the servers that may still be at work, this one included."""
     return {tx.epoch, *(epoch for (epoch,) in tx.rows(_LIVING, {}))}
+
+
+def has_company(tx: Transaction) -> bool:
+    """Whether another server may be at work."""
+    return len(living(tx)) > 1
 
 
 def holder(tx: Transaction, name: str) -> int | None:

@@ -170,7 +170,7 @@ class Webhooks:
         if due := next_due(tx, Delivery, endpoint_id=endpoint_id, lane=number):
             if (wait := due.at - time.time()) > 0:
                 tx.after_commit(partial(self._lanes.wake_after, wait, lane))
-            elif self._engine.is_stopping and len(leases.living(tx)) > 1:
+            elif self._engine.is_stopping and leases.has_company(tx):
                 tx.after_commit(partial(self._store.cluster.signal, _TOPIC))
             else:
                 with suppress(NotFound):  # its endpoint was deleted, and the delivery with it
