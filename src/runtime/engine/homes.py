@@ -20,7 +20,7 @@ from agent_sandbox.runtime.disk.removal import remove, remove_or_warn
 from agent_sandbox.runtime.disk.threads import run_to_end
 from agent_sandbox.runtime.domain.records import Session
 from agent_sandbox.runtime.store.cluster import Cluster
-from agent_sandbox.runtime.store.store import StorageError
+from agent_sandbox.runtime.store.store import LeaseLost
 
 log = logging.getLogger(__name__)
 
@@ -168,7 +168,7 @@ def _write_archive(target: Path, home: Path, history: Sequence[str]) -> None:
 def _unpack(home: Path, cluster: Cluster) -> None:
     def check_lease() -> None:
         if not cluster.has_lease:
-            raise StorageError("this server has lost its lease")
+            raise LeaseLost
 
     check_lease()
     remove(home)

@@ -23,7 +23,7 @@ from agent_sandbox.runtime.responses.records import RESPONSES, InTheWay, Respons
 from agent_sandbox.runtime.store import leases
 from agent_sandbox.runtime.store.due import unattended_responses
 from agent_sandbox.runtime.store.idempotency import has_key
-from agent_sandbox.runtime.store.store import StorageError, Store, T, Transaction
+from agent_sandbox.runtime.store.store import LeaseLost, StorageError, Store, T, Transaction
 from agent_sandbox.runtime.store.workers import Workers
 
 RETRY_SECONDS = 10
@@ -202,7 +202,7 @@ class Client:
         cluster = self._disconnects.cluster
         if isinstance(error, NotFound) and not (cluster.has_lease and cluster.epoch == self._epoch):
             # The others took this server for dead, and have purged what it held.
-            raise StorageError("this server lost its lease during the request") from error
+            raise LeaseLost from error
 
     def hold(self, response: Response) -> None:
         """The part of `attend` that is safe before the response is committed."""

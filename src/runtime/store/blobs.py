@@ -10,7 +10,7 @@ from urllib.parse import quote, unquote
 from agent_sandbox.runtime.disk.removal import remove_at_once, remove_or_warn
 from agent_sandbox.runtime.disk.state_directory import StateDirectory
 from agent_sandbox.runtime.store import leases
-from agent_sandbox.runtime.store.store import StorageError, Store, Transaction
+from agent_sandbox.runtime.store.store import LeaseLost, StorageError, Store, Transaction
 
 
 class Blobs:
@@ -61,7 +61,7 @@ class Blobs:
         The entry is removed if nothing wants it once the block has ended.
         """
         if not self._cluster.has_lease:
-            raise StorageError("this server has lost its lease, and is asking for another")
+            raise LeaseLost
         self._open[name] += 1
         try:
             self._marker(name).touch()

@@ -28,6 +28,11 @@ class StorageError(Unavailable):
         super().__init__("agents.storage_failed", f"The server cannot store its state: {cause}.")
 
 
+class LeaseLost(StorageError):
+    def __init__(self) -> None:
+        super().__init__("this server has lost its lease, and is asking for another")
+
+
 class Transaction(ABC):
     epoch = FIRST_EPOCH  # this server's. If that lease has run out, a write cannot commit.
 

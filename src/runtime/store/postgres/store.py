@@ -18,7 +18,7 @@ from agent_sandbox.runtime.store.postgres.connections import ASK_AGAIN_SECONDS, 
 from agent_sandbox.runtime.store.postgres.membership import NOW, Membership
 from agent_sandbox.runtime.store.postgres.whole import escaped
 from agent_sandbox.runtime.store.statement import Statement, Values
-from agent_sandbox.runtime.store.store import StorageError, Store, T, Transaction
+from agent_sandbox.runtime.store.store import LeaseLost, StorageError, Store, T, Transaction
 
 CONNECTIONS = 10
 STATEMENT_SECONDS = 30
@@ -48,7 +48,6 @@ _FATE = """
         THEN 'forgotten' ELSE pg_xact_status($1::text::xid8)
     END FROM pg_control_checkpoint()
 """
-_NO_LEASE = "this server has lost its lease, and is asking for another"
 
 
 class PostgresStore(Store):
@@ -166,7 +165,7 @@ class _PostgresTransaction(Transaction):
             return
         leased = _wait(self._fetch(_BEFORE_COMMIT, [self.is_streaming, self.epoch]))
         if not (leased and self._cluster.has_lease):
-            raise StorageError(_NO_LEASE)
+            raise LeaseLost
         [[id, _, *times]] = leased
         try:
             self._end("COMMIT")
