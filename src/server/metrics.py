@@ -1,6 +1,7 @@
 """What `/metrics` shows. No label holds anything that a caller chose."""
 
 from collections.abc import Callable, Iterator
+from contextlib import suppress
 from functools import cache, partial
 
 from prometheus_client import (
@@ -21,6 +22,7 @@ from agent_sandbox.runtime.domain.events import Event, TurnChanged
 from agent_sandbox.runtime.domain.records import Turn
 from agent_sandbox.runtime.engine import Engine, SessionTransaction
 from agent_sandbox.runtime.net.proxy.proxy import Proxy
+from agent_sandbox.runtime.store.store import StorageError
 from agent_sandbox.runtime.webhooks.outbox import Webhooks
 
 _REQUEST_SECONDS = (0.001, 0.005, 0.025, 0.1, 0.5, 2.5, 10, 60)
@@ -70,14 +72,21 @@ class Metrics:
         self._latency(endpoint).observe(seconds)
 
     async def response(self) -> Response:
-        load, pending = await self._engine.load(), await self._webhooks.pending()
+        """While the database is away, the counts that it holds are left out."""
+        shared = []
+        with suppress(StorageError):
+            queued, pending = await self._engine.count_queued(), await self._webhooks.pending()
+            shared = [
+                GaugeMetricFamily("abx_turns_queued", "Turns that wait, on any server.", queued),
+                GaugeMetricFamily("abx_webhooks_pending", "Deliveries due.", pending),
+            ]
+        load = self._engine.load
         self._gauges = [
+            *shared,
             GaugeMetricFamily("abx_turns_running", "Turns running here.", load.running),
-            GaugeMetricFamily("abx_turns_queued", "Turns that wait, on any server.", load.queued),
             GaugeMetricFamily("abx_cli_processes", "Live CLI processes.", load.processes),
             GaugeMetricFamily("abx_cli_spares", "Spare CLIs that are ready.", load.spares),
             GaugeMetricFamily("abx_streams_open", "Streams and sockets.", self._open_streams()),
-            GaugeMetricFamily("abx_webhooks_pending", "Deliveries due.", pending),
         ]
         return Response(generate_latest(self._registry), media_type=CONTENT_TYPE_PLAIN_0_0_4)
 

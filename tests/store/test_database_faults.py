@@ -110,6 +110,19 @@ def test_a_reader_misses_nothing_after_a_crash_took_the_last_deltas(server, trip
     assert session.dialogue()[1:] == [text]
 
 
+def test_it_is_no_outage_when_only_the_leases_connection_breaks(server, tripwire):
+    query = tripwire.postgres.query
+    renewing = r"FROM pg_stat_activity WHERE query ~ '^\s*UPDATE servers'"
+    first = eventually(lambda: query(f"SELECT pid {renewing}"), "a renewal")
+    await_writes(server)
+    outages = server.log.count("The database is away")
+
+    query(f"SELECT pg_terminate_backend({first})")
+    eventually(lambda: query(f"SELECT pid {renewing} AND pid <> {first}"), "a new connection")
+
+    assert server.log.count("The database is away") == outages
+
+
 def test_signals_come_back_after_the_database_took_no_connections(server, tripwire):
     query, database = tripwire.postgres.query, server.env["ABX_AGENTS_DATABASE_URL"].split("/")[-1]
     backends = f"FROM pg_stat_activity WHERE datname = '{database}'"
@@ -117,6 +130,8 @@ def test_signals_come_back_after_the_database_took_no_connections(server, tripwi
     query(f"ALTER DATABASE {database} ALLOW_CONNECTIONS false")
     query(f"SELECT pg_terminate_backend(pid, 5000) {backends}")
     assert server.http.get("/v1/agents").status_code == 503
+    metrics = server.http.get("/metrics").text
+    assert "abx_turns_running 0" in metrics and "abx_turns_queued" not in metrics
     eventually(lambda: tripwire.postgres.log.count("not currently accepting") >= 6)
     query(f"ALTER DATABASE {database} ALLOW_CONNECTIONS true")
 

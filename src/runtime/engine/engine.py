@@ -55,8 +55,9 @@ Attacher = Callable[[SessionTransaction, Agent | None], None]
 
 @dataclass(frozen=True, slots=True)
 class Load:
+    """This server's."""
+
     running: int
-    queued: int  # in the whole service; the others are this server's
     processes: int
     spares: int
 
@@ -150,9 +151,13 @@ class Engine:
         """Add a tool that the server itself runs."""
         self._factory.tool_providers.append(provider)
 
-    async def load(self) -> Load:
-        queued = await self._store.read(queue.length)
-        return Load(len(self._leases.slots), queued, len(self._pool), self._pool.spares.ready)
+    @property
+    def load(self) -> Load:
+        return Load(len(self._leases.slots), len(self._pool), self._pool.spares.ready)
+
+    async def count_queued(self) -> int:
+        """The turns that wait, on any server."""
+        return await self._store.read(queue.length)
 
     def open(self, tx: Transaction, session_id: str) -> SessionTransaction:
         """Take the session's row for the rest of the transaction. Raises `NotFound`."""

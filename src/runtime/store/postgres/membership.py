@@ -153,13 +153,17 @@ class Membership(Cluster):
     async def _stay_connected(self) -> None:
         """Returns if the database says that the lease has run out."""
         while True:
+            has_worked = False
             try:
                 async with connected(self._url) as connection:
                     await connection.execute(_DURABLE, timeout=_SILENCE * self._timeout)
                     while await self._renew(connection):
+                        has_worked = True
                         await asyncio.sleep(min(_RENEW_SECONDS, self._timeout / 10))
                     return
             except (*OUTAGES, asyncpg.PostgresError) as error:
+                if has_worked and not isinstance(error, TimeoutError):
+                    continue  # the database may be back already, or only this connection broke
                 self._note_outage(error)
                 await asyncio.sleep(ASK_AGAIN_SECONDS)
 
