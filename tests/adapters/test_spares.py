@@ -95,6 +95,7 @@ def test_a_spare_serves_as_a_new_cli_does_and_brings_nothing_of_another_session(
     one, two = (shared.client_for(token, strict=False) for token in TOKENS.values())
     agent = AGENTS[cli] | {"instructions": "The walrus's rules.", "tools": [function("walrus")]}
     files = [inline(name, "The walrus's notes.") for name in ("AGENTS.md", "walrus.txt")]
+    files.append(inline(".agents/skills/ice/SKILL.md", SKILL.replace("tide-tables", "ice-charts")))
     furnished = HOSTED | {
         "env": {"PRIVATE": "the walrus's variable"},
         "files": [*files, inline("kit/tides/SKILL.md", SKILL)],
@@ -127,6 +128,7 @@ def test_a_spare_serves_as_a_new_cli_does_and_brings_nothing_of_another_session(
         assert has(adopter, spare)
         assert comparable(request) == comparable(expected)
         assert all(word in request.text for word in ("walrus's notes", "walrus's rules", "tide-"))
+        assert cli != "codex" or "ice-charts" in request.text
 
         spare = ready_spare(shared, cli)
         closed = HOSTED | {"network": {"access": "disabled"}}

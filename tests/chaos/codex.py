@@ -21,7 +21,7 @@ def become_real():
 
 
 def requests():
-    """A spare has no workspace yet. If it is given a marked one, the real Codex hears all again."""
+    """A spare has no workspace yet. If it is given a marked one, the real Codex takes over."""
     heard = []
     for line in os.fdopen(0, "rb", buffering=0, closefd=False):
         heard.append(line)
@@ -29,7 +29,7 @@ def requests():
             theirs, ours = os.pipe()
             if os.fork() == 0:
                 os.dup2(ours, 1)
-                os.write(1, b"".join(heard))
+                os.write(1, b"".join([*heard[:2], line]))  # the handshake, and not the dry run
                 os.execvp("cat", ["cat"])
             os.dup2(theirs, 0)
             become_real()

@@ -9,8 +9,9 @@ from pathlib import Path
 from msgspec.structs import replace
 
 from agent_sandbox.runtime.adapters.adapter import Ability, Adapter, Conversation, Plan
-from agent_sandbox.runtime.adapters.codex import executor, rollout, settings, tools
+from agent_sandbox.runtime.adapters.codex import certificates, executor, rollout, settings, tools
 from agent_sandbox.runtime.adapters.codex.conversation import CodexConversation, initialize
+from agent_sandbox.runtime.adapters.codex.dry_run import dry_run
 from agent_sandbox.runtime.adapters.codex.schemas import spelled_out
 from agent_sandbox.runtime.adapters.home import ATTACHMENTS, discard, emptied, kept
 from agent_sandbox.runtime.adapters.installation import Installation, Requirement, errand, files_of
@@ -34,6 +35,7 @@ CODEX = Requirement(
 )
 # An earlier turn's agent may have written the first two. On NFS, a lock outlasts a lost machine.
 _NOT_KEPT = ("config.toml", "auth.json", "tmp", "thread-writer-locks")
+_AUTHORITY = {certificates.FILE.name: certificates.FILE.read_bytes()}
 _GREETING: tuple[str, Json] = ("thread/loaded/list", {})
 
 
@@ -139,8 +141,8 @@ class Codex(Adapter):
         launch = dataclasses.replace(
             launch,
             argv=_argv(program),
-            env=_variables(seen_at, scratch) | executor.variables(plan),
-            scratch_files={} if indexes else await self._databases(program),
+            env=self._variables(seen_at, scratch) | executor.variables(plan),
+            scratch_files=_AUTHORITY | ({} if indexes else await self._databases(program)),
         )
         return await converse(await self._spawn(launch))
 
@@ -148,16 +150,17 @@ class Codex(Adapter):
         assert outline.scratch
         return Program(
             argv=_argv(program),
-            env=_variables(outline.home / "codex", outline.scratch),
+            env=self._variables(outline.home / "codex", outline.scratch),
             cwd=outline.workspace,
             readable=[files_of(program)],
-            scratch_files=await self._databases(program),
+            scratch_files=_AUTHORITY | await self._databases(program),
             # There it makes the commands that it offers, such as `apply_patch`, and they must stay.
             home_files={"codex/tmp": outline.scratch},
         )
 
     async def _get_ready(self, rpc: Rpc) -> None:
         await initialize(rpc)
+        await dry_run(rpc)
 
     async def _databases(self, program: Path) -> dict[str, bytes]:
         """Empty ones, which Codex takes long to make."""
@@ -168,12 +171,24 @@ class Codex(Adapter):
         launch = errand(_argv(program), scratch, [files_of(program)])
         home, databases = kept(launch.home / "codex"), kept(scratch / "databases")
         seen_at = self._launcher.paths(launch).inside(home)
-        launch = dataclasses.replace(launch, env=_variables(seen_at, seen_at))
+        launch = dataclasses.replace(launch, env=self._variables(seen_at, seen_at))
         async with warm_up(self._launcher, launch, self.title) as rpc:
             await initialize(rpc)
         for file in (*home.glob("*.sqlite"), *home.glob("*.sqlite-wal")):
             file.rename(databases / file.name)
         return databases
+
+    def _variables(self, codex_home: Path, scratch: Path) -> dict[str, str]:
+        """Codex runs git outside its sandbox, so its own HOME is not that of its commands.
+
+        Its SQLite files only index the rollouts, by absolute path, and are in WAL mode, which
+        machines cannot share. So each process has new ones.
+        """
+        home = str(codex_home)
+        variables = {"CODEX_HOME": home, "HOME": home, "CODEX_SQLITE_HOME": str(scratch)}
+        if not self._config.cli_login:  # with one, it calls the provider by itself
+            variables[certificates.VARIABLE] = str(scratch / certificates.FILE.name)
+        return variables
 
     def _logins(self) -> dict[str, Path]:
         if not self._config.cli_login:
@@ -214,16 +229,6 @@ async def _with_spare_output(plan: Plan) -> Plan:
 
 def _argv(program: Path) -> list[str]:
     return [str(native_binary(program)), "app-server", *settings.ARGUMENTS]
-
-
-def _variables(codex_home: Path, databases: Path) -> dict[str, str]:
-    """Codex runs git outside its sandbox, so its own HOME is not that of its commands.
-
-    Its SQLite files only index the rollouts, by absolute path, and are in WAL mode, which machines
-    cannot share. So each process has new ones.
-    """
-    home = str(codex_home)
-    return {"CODEX_HOME": home, "HOME": home, "CODEX_SQLITE_HOME": str(databases)}
 
 
 def native_binary(program: Path) -> Path:

@@ -1,7 +1,7 @@
 """Codex's configuration. All of it is sent afresh at each start, and none is kept in a file."""
 
 from agent_sandbox.runtime.adapters.adapter import Plan
-from agent_sandbox.runtime.adapters.codex import executor, tools
+from agent_sandbox.runtime.adapters.codex import certificates, executor, tools
 from agent_sandbox.runtime.adapters.codex.rollout import framed
 from agent_sandbox.runtime.adapters.functions import FOREVER_MS, function_servers, mcp_urls
 from agent_sandbox.runtime.adapters.home import ATTACHMENTS
@@ -67,7 +67,9 @@ def thread_settings(config: Config, plan: Plan, launcher: Launcher, launch: Laun
         "agents.enabled": multi_agent(plan),
         "agents.max_concurrent_threads_per_session": agent.max_subagents,
         "mcp_servers": _mcp_servers(plan),
+        "shell_environment_policy.exclude": [certificates.VARIABLE],
         "shell_environment_policy.set": {
+            **certificates.for_commands(config, plan, launcher),
             **plan.env,
             "HOME": str(plan.paths.inside(launch.user_home)),
         },

@@ -1,0 +1,23 @@
+"""Keeps the machine's certificate authorities from Codex itself, and not from its commands.
+
+Codex 0.177 parses all of them in each turn, although the gateway is plain HTTP. It refuses an empty
+list, so it gets one authority, whose constraints let it vouch for no host.
+"""
+
+from pathlib import Path
+
+from agent_sandbox.runtime.adapters.adapter import Plan
+from agent_sandbox.runtime.domain.config import Config
+from agent_sandbox.runtime.isolation.launcher import Launcher
+from agent_sandbox.runtime.isolation.variables import inherited_variables
+
+VARIABLE = "SSL_CERT_FILE"
+FILE = Path(__file__).with_name("no_authority.pem")
+
+
+def for_commands(config: Config, plan: Plan, launcher: Launcher) -> dict[str, str]:
+    """The variable as any other program in this sandbox would have it."""
+    usual = inherited_variables(config)
+    if plan.network and launcher.proxied:
+        usual |= plan.network.variables()
+    return {VARIABLE: usual[VARIABLE]} if VARIABLE in usual else {}
