@@ -32,6 +32,9 @@ class Listeners:
         async def handle(accepted: socket.socket) -> None:
             await _handle(await stream_of(accepted), handler)
 
+        # BBR, some machines' default, would pace loopback with a timer for each few packets.
+        with suppress(AttributeError, OSError):  # only Linux has the choice
+            listener.setsockopt(socket.IPPROTO_TCP, socket.TCP_CONGESTION, b"reno")
         self._listen(listener, handle, lambda: len(self._connections))
 
     def serve_protocol(
