@@ -20,6 +20,7 @@ ROWS = {
     "later-turn": turns.later_turn,
     "first-turn": turns.first_turn,
     "resumed-turn": turns.resumed_turn,
+    "certificates": turns.with_certificates,
     "long-answer": turns.long_answer,
     "read": reads.read_session,
     "many-sessions": size.many_sessions,

@@ -15,6 +15,7 @@ from time import perf_counter
 
 import msgspec
 
+from agent_sandbox.runtime.adapters.codex import certificates
 from agent_sandbox.runtime.adapters.codex import settings as codex_settings
 from agent_sandbox.runtime.adapters.codex.adapter import native_binary
 from agent_sandbox.runtime.adapters.qwen import settings as qwen_settings
@@ -126,6 +127,7 @@ class Codex(Cli):
 
     def __init__(self, home: Path, model_url: str) -> None:
         super().__init__(home)
+        self.env[certificates.VARIABLE] = str(certificates.FILE)
         options = {
             "model": MODEL,
             "model_provider": "scripted",
@@ -166,6 +168,14 @@ class Codex(Cli):
         while (event := await pipe.receive())["type"] != "turn.completed":
             text = event.get("item", {}).get("text", text)
         return thread_id, text
+
+
+class CodexForHttps(Codex):
+    """With the machine's certificate authorities, which it needs where no gateway does its TLS."""
+
+    def __init__(self, home: Path, model_url: str) -> None:
+        super().__init__(home, model_url)
+        del self.env[certificates.VARIABLE]
 
 
 class QwenCode(Cli):

@@ -9,7 +9,7 @@ from benchmarks import release
 from benchmarks.client import Json, connected
 from benchmarks.figures import Figure, medians
 from benchmarks.model import MODEL, SHORT
-from benchmarks.rig import Rig, cpu_seconds, peak_bytes, resident_bytes
+from benchmarks.rig import Rig, cpu_seconds, peak_bytes, resident_bytes, settled
 from tests.support.server import Server
 from tests.support.standin import PROSE
 
@@ -25,7 +25,7 @@ async def large_text(rig: Rig) -> AsyncIterator[Figure]:
         async with connected(server.port) as client:
             session_id = await client.create()
             await client.turn(session_id, SHORT, checked=False)  # starts the CLI
-            await asyncio.sleep(_AFTERMATH)
+            await settled(server)
             before = cpu_seconds(server.process.pid)
             _check_length(await client.answer(session_id, prompt), answer_length)
             await asyncio.sleep(_AFTERMATH)

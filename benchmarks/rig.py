@@ -1,24 +1,30 @@
 """The processes and scratch directories of a run."""
 
+import asyncio
 import re
 import socket
 import subprocess
 import sys
 import time
 from collections.abc import Iterator
-from contextlib import contextmanager
+from contextlib import contextmanager, suppress
 from dataclasses import dataclass
 from pathlib import Path
 from tempfile import mkdtemp
 
 import psutil
 
+from agent_sandbox.runtime.adapters.spares import REFILL_SECONDS
 from benchmarks import release
 from benchmarks.direct import Cli, Codex, QwenCode
 from tests.support import standin
 from tests.support.cluster import Cluster
 from tests.support.postgres import Postgres
 from tests.support.server import PINNED_CLIS, REPOSITORY, SYSTEM_PATH, Server
+
+# The defaults, where tests have no spares. `auto` could do without the sandbox, and this cannot.
+_SETTINGS = {"ABX_AGENTS_MAX_SPARES": None, "ABX_AGENTS_ISOLATION": "bubblewrap"}
+_QUIET_CPU_SECONDS = 0.03
 
 
 @dataclass(frozen=True)
@@ -32,15 +38,13 @@ class Rig:
         return max(1, full // 20) if self.quick else full
 
     def server(self, **env: object) -> Server:
-        """With default settings, but an error where `auto` would do without the sandbox."""
-        return Server(self._directory(), self.model_url, ABX_AGENTS_ISOLATION="bubblewrap", **env)
+        return Server(self._directory(), self.model_url, **_SETTINGS | env)
 
     def server_with_standin(self, **env: object) -> Server:
         return self.server(PATH=self._standin_path(), **env)
 
     def cluster(self, postgres: Postgres, size: int, **env: object) -> Cluster:
-        env["ABX_AGENTS_ISOLATION"] = "bubblewrap"
-        return Cluster(self._directory(), self.model_url, postgres, size, **env)
+        return Cluster(self._directory(), self.model_url, postgres, size, **_SETTINGS | env)
 
     def cluster_with_standin(self, postgres: Postgres, size: int, **env: object) -> Cluster:
         return self.cluster(postgres, size, PATH=self._standin_path(), **env)
@@ -49,7 +53,10 @@ class Rig:
         return self.server_with_standin(PYTHONPATH=release.import_path(), **env)
 
     def clis(self) -> list[Cli]:
-        return [kind(self._directory(), self.model_url) for kind in (Codex, QwenCode)]
+        return [self.cli(Codex), self.cli(QwenCode)]
+
+    def cli(self, kind: type[Codex | QwenCode]) -> Cli:
+        return kind(self._directory(), self.model_url)
 
     def _standin_path(self) -> str:
         return f"{standin.install(self._directory())}:{PINNED_CLIS}:{SYSTEM_PATH}"
@@ -75,6 +82,21 @@ def service(module: str, *arguments: str) -> Iterator[Service]:
                 yield Service(process.pid, listener.getsockname()[1])
             finally:
                 process.kill()
+
+
+async def settled(server: Server) -> None:
+    """Wait until a spare that was taken has been replaced, so that this is not timed."""
+
+    def spent() -> float:
+        total = 0.0
+        for process in psutil.Process(server.process.pid).children(recursive=True):
+            with suppress(OSError):
+                total += cpu_seconds(process.pid)
+        return total
+
+    before = -1.0
+    while abs(before - (before := spent())) > _QUIET_CPU_SECONDS:
+        await asyncio.sleep(2 * REFILL_SECONDS)
 
 
 def cpu_seconds(pid: int) -> float:

@@ -45,11 +45,11 @@ class Case(NamedTuple):
 
 
 class Api:
-    """A server with every feature on."""
+    """A server with every feature on. It has no spares, whose starts would fall into any case."""
 
     def __init__(self, rig: Rig, stack: ExitStack, model: ScriptedModel, **env: object) -> None:
         self.rig, self.stack, self.script = rig, stack, model.script
-        settings = EVERYTHING | {"OPENAI_BASE_URL": model.url} | env
+        settings = EVERYTHING | {"OPENAI_BASE_URL": model.url, "ABX_AGENTS_MAX_SPARES": 0} | env
         self.server = stack.enter_context(rig.server(checked=False, **settings))
 
     def cpu(self, work: Callable[..., object], *arguments: object) -> Side:

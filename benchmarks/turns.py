@@ -1,6 +1,5 @@
 """Turns on the real CLIs: through the server, and without it."""
 
-import asyncio
 from collections.abc import AsyncIterator, Awaitable, Callable
 from contextlib import AsyncExitStack, suppress
 from functools import partial
@@ -11,12 +10,11 @@ import msgspec
 import psutil
 
 from agent_sandbox.runtime.adapters.priming import STARTS_BEFORE_PRIMING
-from agent_sandbox.runtime.adapters.spares import REFILL_SECONDS
 from benchmarks.client import SESSIONS, Client, connected
-from benchmarks.direct import Cli
+from benchmarks.direct import Cli, CodexForHttps
 from benchmarks.figures import Figure, interleaved, medians
 from benchmarks.model import LONG, MODEL, SHORT, check_answer
-from benchmarks.rig import Rig, cpu_seconds
+from benchmarks.rig import Rig, settled
 from tests.support.server import Server
 
 REST = 0.03
@@ -42,7 +40,6 @@ _FURNISHED = {
         ],
     },
 }
-_QUIET_CPU_SECONDS = 0.03
 
 
 async def later_turn(rig: Rig) -> AsyncIterator[Figure]:
@@ -56,6 +53,7 @@ async def later_turn(rig: Rig) -> AsyncIterator[Figure]:
                     session_id, _ = await client.first_turn(cli.id, SHORT)
                     async with cli.conversation() as pipe:
                         await cli.turn(pipe, SHORT)
+                        await settled(server)
                         for _ in range(rig.count(2)):
                             sides = partial(client.turn, session_id), partial(cli.turn, pipe)
                             samples = await interleaved(
@@ -79,11 +77,6 @@ async def later_turn(rig: Rig) -> AsyncIterator[Figure]:
 async def first_turn(rig: Rig) -> AsyncIterator[Figure]:
     """The baseline has no instructions or function, so it is the same for all three."""
 
-    async def session(cli: Cli, client: Client, **fields: object) -> float:
-        session_id, seconds = await client.first_turn(cli.id, SHORT, **fields)
-        await client.delete(session_id)
-        return seconds
-
     async def response(cli: Cli, client: Client) -> float:
         request, started = {"adapter": cli.id, "model": MODEL, "input": SHORT}, perf_counter()
         answer = await client.call("POST", "/v1/responses", request)
@@ -92,8 +85,8 @@ async def first_turn(rig: Rig) -> AsyncIterator[Figure]:
         return seconds
 
     for cli in rig.clis():
-        with _with_spares(rig, ABX_AGENTS_FEATURES="function_tools,hosted_environments") as server:
-            ours = session, response, partial(session, **_FURNISHED)
+        with rig.server(ABX_AGENTS_FEATURES="function_tools,hosted_environments") as server:
+            ours = _new_session, response, partial(_new_session, **_FURNISHED)
             sides = [partial(_then_quiet, server, partial(side, cli)) for side in ours]
             await interleaved(*sides, rounds=2)
             rounds = rig.count(_STARTS[cli.id])
@@ -110,7 +103,7 @@ async def resumed_turn(rig: Rig) -> AsyncIterator[Figure]:
         return seconds
 
     for cli in rig.clis():
-        with _with_spares(rig) as server:
+        with rig.server() as server:
             async with connected(server.port) as client:
                 turn = partial(turn_and_stop, await client.create(cli.id))
             async with cli.conversation() as pipe:
@@ -122,9 +115,26 @@ async def resumed_turn(rig: Rig) -> AsyncIterator[Figure]:
         yield Figure(name, *times, _RESUMED[cli.id])
 
 
-def _with_spares(rig: Rig, **env: object) -> Server:
-    """The tests' servers have none."""
-    return rig.server(ABX_AGENTS_MAX_SPARES=None, **env)
+async def with_certificates(rig: Rig) -> AsyncIterator[Figure]:
+    """What a user gains who has run Codex against a provider."""
+    cli, baseline = rig.cli(CodexForHttps), "over direct with the machine's certificates"
+    with rig.server() as server:
+        sides = partial(_then_quiet, server, partial(_new_session, cli)), partial(_start, cli)
+        await interleaved(*sides, rounds=STARTS_BEFORE_PRIMING)
+        times = await medians(*sides, rounds=rig.count(_STARTS[cli.id]))
+        yield Figure(f"New session and first turn on Codex, {baseline}", *times)
+        async with connected(server.port) as client, cli.conversation() as pipe:
+            session_id = await client.create(cli.id)
+            await settled(server)
+            sides = partial(client.turn, session_id, SHORT), partial(cli.turn, pipe, SHORT)
+            times = await medians(*sides, rounds=rig.count(40), rest=REST)
+        yield Figure(f"Later turn on Codex, {baseline}", *times)
+
+
+async def _new_session(cli: Cli, client: Client, **fields: object) -> float:
+    session_id, seconds = await client.first_turn(cli.id, SHORT, **fields)
+    await client.delete(session_id)
+    return seconds
 
 
 async def _start(cli: Cli, thread_id: str | None = None) -> float:
@@ -135,19 +145,9 @@ async def _start(cli: Cli, thread_id: str | None = None) -> float:
 
 
 async def _then_quiet(server: Server, measure: Callable[[Client], Awaitable[float]]) -> float:
-    """The spare that was taken is replaced while nothing is being timed."""
-
-    def spent() -> float:
-        total = 0.0
-        for process in psutil.Process(server.process.pid).children(recursive=True):
-            with suppress(OSError):
-                total += cpu_seconds(process.pid)
-        return total
-
     async with connected(server.port) as client:
-        seconds, before = await measure(client), -1.0
-    while abs(before - (before := spent())) > _QUIET_CPU_SECONDS:
-        await asyncio.sleep(2 * REFILL_SECONDS)
+        seconds = await measure(client)
+    await settled(server)
     return seconds
 
 
@@ -156,6 +156,7 @@ async def long_answer(rig: Rig) -> AsyncIterator[Figure]:
         for cli in rig.clis():
             async with connected(server.port) as client, cli.conversation() as pipe:
                 session_id = await client.create(cli.id)
+                await settled(server)
                 sides = partial(client.turn, session_id, LONG), partial(cli.turn, pipe, LONG)
                 times = await medians(*sides, rounds=rig.count(8), rest=4 * REST)
                 await client.delete(session_id)
@@ -165,7 +166,7 @@ async def long_answer(rig: Rig) -> AsyncIterator[Figure]:
 async def cli_memory(rig: Rig) -> AsyncIterator[Figure]:
     """What one more live CLI takes after a turn: the pages that its processes share with none."""
     for cli in rig.clis():
-        with rig.server() as server:
+        with rig.server(ABX_AGENTS_MAX_SPARES=0) as server:
             async with connected(server.port) as client, AsyncExitStack() as stack:
                 await cli.turn_in_new_process()
                 launchers = []

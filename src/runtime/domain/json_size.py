@@ -5,6 +5,7 @@ from typing import Any
 _PIECE = 256 * 1024  # one call into C on more would stop the event loop, even from a thread
 _VALUE_BYTES = 16
 _VALUES_WEIGHED = 50_000
+_NOT_STRUCTURE = bytes(set(range(256)) - set(b",[{"))
 
 
 def weight(value: object) -> int:
@@ -24,6 +25,9 @@ def weight(value: object) -> int:
 
 def holds_more_values(data: bytes | bytearray, limit: int) -> bool:
     """Whether the text alone shows that it does. Parsed, small values take 20 times their size."""
+    pieces = (data[start : start + _PIECE] for start in range(0, len(data), _PIECE))
+    if sum(len(piece.translate(None, _NOT_STRUCTURE)) for piece in pieces) <= limit:
+        return False  # even with those in its strings, which take far longer to tell apart
     quotes = commas = containers = start = 0
     while start < len(data):
         piece = bytes(data[start : start + _PIECE]).replace(b"\\\\", b"")
