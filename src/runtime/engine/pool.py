@@ -60,6 +60,7 @@ class Pool:
             raise
         if not cli.stopping:
             self._rest(cli)
+            self._trim_short_lived(session.owner)  # no sooner, or their exits would slow the turn
 
     def interrupt(self, session_id: str) -> None:
         if cli := self._live.get(session_id):
@@ -127,9 +128,11 @@ class Pool:
         awaited = cli.turn and not cli.session.short_lived
         patience = self._config.turn_timeout if awaited else self._config.idle_timeout
         self._idle[cli] = asyncio.get_running_loop().call_later(patience, cli.stop)
-        own = (c for c in self._idle if c.session.owner == cli.session.owner)
-        spare = [c for c in own if c.session.short_lived and not c.turn]
-        for oldest in spare[:-IDLE_SHORT_LIVED]:
+
+    def _trim_short_lived(self, owner: str) -> None:
+        own = (cli for cli in self._idle if cli.session.owner == owner)
+        unneeded = [cli for cli in own if cli.session.short_lived and not cli.turn]
+        for oldest in unneeded[:-IDLE_SHORT_LIVED]:
             oldest.stop()
 
     def _wake(self, cli: Cli) -> None:
