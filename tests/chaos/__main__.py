@@ -1,6 +1,7 @@
 """Inject faults into throw-away servers under mixed traffic, and check that nothing is lost."""
 
 import argparse
+import multiprocessing
 import shutil
 import signal
 import sys
@@ -34,6 +35,22 @@ def torment(kind, root, seed, faults):
     return problems, run.figures(), run.slowest_stop
 
 
+def on_stop(handler):
+    for number in (signal.SIGINT, signal.SIGTERM):
+        signal.signal(number, handler)
+
+
+def stop_workers(*_):
+    for worker in multiprocessing.active_children():
+        worker.terminate()
+
+
+def unwind(*_):
+    """A worker's answer, which stops its servers. A second signal must not break that off."""
+    on_stop(lambda *_: None)
+    sys.exit("The run was stopped.")
+
+
 def read_options():
     parser = argparse.ArgumentParser(prog="python -m tests.chaos", description=__doc__)
     parser.add_argument("--seed", type=int, default=1)
@@ -52,12 +69,12 @@ def read_options():
 
 def main():
     options = read_options()
-    signal.signal(signal.SIGTERM, signal.default_int_handler)  # so that the servers are stopped too
+    on_stop(stop_workers)
     kind, others = (cluster.ClusterRig, cluster.OTHERS) if options.cluster else (Rig, OTHERS)
     faults, servers = schedule(options.seed, options.faults, options.kills, others), options.servers
     root, started = Path(tempfile.mkdtemp(prefix="chaos-")).resolve(), time.monotonic()
     print(f"If anything breaks, each server's state and log stay in {root}.", flush=True)
-    with ProcessPoolExecutor(servers) as pool:
+    with ProcessPoolExecutor(servers, initializer=on_stop, initargs=[unwind]) as pool:
         shares = [
             pool.submit(torment, kind, root / str(n), f"{options.seed}/{n}", faults[n::servers])
             for n in range(servers)
