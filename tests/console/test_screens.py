@@ -35,14 +35,14 @@ def test_a_failed_session_is_found_and_deleted_by_keyboard(page, server, model):
     expect(page.get_by_role("alert")).to_contain_text("That model is retired.")
     assert model.requests(prompt)[0].model == "an-old-model"
     other = Session(server, metadata={"craft": "zeppelin"})
-    expect(rows(page)).to_contain_text(["Untitled session", "Polish the zeppelin"])
     page.route("**/sessions?*query=zepp*", lambda route: route.abort(), times=1)  # and is retried
 
     page.keyboard.press("/")
-    with page.expect_event("requestfailed", lambda request: "query=zepp" in request.url):
+    with page.expect_response(lambda response: "query=zepp" in response.url):
         page.keyboard.type("zepp")
-        page.keyboard.press("ArrowDown")
-        page.keyboard.press("ArrowDown")
+    expect(rows(page)).to_contain_text(["Untitled session", "Polish the zeppelin"])
+    page.keyboard.press("ArrowDown")
+    page.keyboard.press("ArrowDown")
     other.api.delete(other.id)
     expect(rows(page)).to_have_count(1)
     expect(rows(page)).to_be_focused()

@@ -26,8 +26,7 @@ export function useLoad(key, load, { every, once, keep } = {}) {
       const { data, error } = await load().then((data) => ({ data }), (error) => ({ error }));
       if (life.signal.aborted) return;
       // What was loaded outlasts a passing fault, but not a refusal such as a 404.
-      const passing = error && !error.lasting;
-      setState((old) => ({ key, error, data: passing && (keep || old.key === key) ? old.data : data }));
+      setState((old) => ({ key, error, data: error && !error.lasting && old.key === key ? old.data : data }));
       const wait = again ? 1 : error ? !error.lasting && RETRY_MS : !document.hidden && every;
       running = again = false;
       if (wait) timer = setTimeout(run, wait);
