@@ -14,7 +14,7 @@ from agent_sandbox.runtime.domain.config import LEASE_TIMEOUT
 from benchmarks.client import SESSIONS, connected
 from benchmarks.figures import Figure, interleaved
 from benchmarks.model import SHORT
-from benchmarks.rig import Rig, cpu_seconds
+from benchmarks.rig import Rig, cpu_seconds, settled
 from tests.support.cluster import Cluster
 from tests.support.postgres import Postgres
 
@@ -38,6 +38,7 @@ async def later_turn(rig: Rig) -> AsyncIterator[Figure]:
             for _ in range(rig.count(4)):  # processes differ a little among themselves
                 makers = sqlite, here, here
                 ids = [(await maker.first_turn("codex", SHORT))[0] for maker in makers]
+                await asyncio.gather(*map(settled, (lone, *cluster)))
                 callers = zip((sqlite, here, there), ids, strict=True)
                 sides = [partial(caller.turn, id, SHORT) for caller, id in callers]
                 samples = await interleaved(*sides, rounds=rig.count(25), rest=REST)
@@ -91,6 +92,7 @@ async def database_cost(rig: Rig) -> AsyncIterator[Figure]:
     with _postgres() as postgres, rig.cluster_with_standin(postgres, 2) as cluster:
         ids = await _sessions(cluster, 8)
         await _turns(cluster, ids, "deltas=1", 4)
+        await asyncio.gather(*map(settled, cluster))
         database = psutil.Process(postgres.process.pid)
 
         def cpu() -> list[float]:

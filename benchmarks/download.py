@@ -2,6 +2,7 @@
 
 import asyncio
 import re
+import socket
 from collections.abc import AsyncIterator
 from functools import partial
 
@@ -44,6 +45,8 @@ async def download(rig: Rig) -> AsyncIterator[Figure]:
 
     megabytes = rig.count(200)
     with ScriptedModel() as model, Site(handler=_Zeros) as site:
+        # As on the proxy's own listener. BBR would slow the baseline, and so flatter the proxy.
+        site.socket.setsockopt(socket.IPPROTO_TCP, socket.TCP_CONGESTION, b"reno")
         url = f"http://{OPEN}:{site.server_port}/{megabytes}"
         settings = {"OPENAI_BASE_URL": model.url, "ABX_AGENTS_ALLOW_HOSTS": OPEN_RANGE}
         with rig.server(**EVERYTHING, **settings) as server:

@@ -94,9 +94,11 @@ async def settled(server: Server) -> None:
                 total += cpu_seconds(process.pid)
         return total
 
-    before = -1.0
-    while abs(before - (before := spent())) > _QUIET_CPU_SECONDS:
+    while True:
+        before = spent()
         await asyncio.sleep(2 * REFILL_SECONDS)
+        if abs(spent() - before) <= _QUIET_CPU_SECONDS:
+            return
 
 
 def cpu_seconds(pid: int) -> float:

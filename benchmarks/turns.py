@@ -116,7 +116,7 @@ async def resumed_turn(rig: Rig) -> AsyncIterator[Figure]:
 
 
 async def with_certificates(rig: Rig) -> AsyncIterator[Figure]:
-    """What a user gains who has run Codex against a provider."""
+    """Against Codex as it must be set up to call a provider by itself."""
     cli, baseline = rig.cli(CodexForHttps), "over direct with the machine's certificates"
     with rig.server() as server:
         sides = partial(_then_quiet, server, partial(_new_session, cli)), partial(_start, cli)
