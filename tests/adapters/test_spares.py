@@ -163,6 +163,16 @@ def test_a_spare_serves_as_a_new_cli_does_and_brings_nothing_of_another_session(
     assert ("/apply_patch" in ran.result) == (cli == "codex")
 
 
+def test_a_codex_spare_has_had_a_dry_run_and_keeps_no_thread_of_it(shared):
+    for _ in range(2):
+        Session(shared, client=shared.client_for(TOKENS["ann"], strict=False))
+
+    inside = Path(f"/proc/{ready_spare(shared).pid}/root/agent")
+
+    assert list(inside.glob("scratch/thread_history_*.sqlite"))  # which a first turn makes
+    assert not list(inside.glob("home/codex/sessions/**/*.jsonl"))
+
+
 def test_codex_resumes_whole_with_no_database_and_despite_a_lost_machines_lock(shared, model):
     client = shared.client_for(TOKENS["ann"], strict=False)
     for _ in range(STARTS_BEFORE_PRIMING):  # so that there are spares, and empty databases to copy

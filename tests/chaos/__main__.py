@@ -46,7 +46,7 @@ def stop_workers(*_):
 
 
 def unwind(*_):
-    """A worker's answer, which stops its servers. A second signal must not break that off."""
+    """Exit a worker, which stops its servers. A second signal must not break that off."""
     on_stop(lambda *_: None)
     sys.exit("The run was stopped.")
 

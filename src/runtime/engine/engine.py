@@ -55,7 +55,7 @@ Attacher = Callable[[SessionTransaction, Agent | None], None]
 
 @dataclass(frozen=True, slots=True)
 class Load:
-    """This server's."""
+    """What this one server is running."""
 
     running: int
     processes: int

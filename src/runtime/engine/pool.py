@@ -60,7 +60,7 @@ class Pool:
             raise
         if not cli.stopping:
             self._rest(cli)
-            self._trim_short_lived(session.owner)  # no sooner, or their exits would slow the turn
+            self._trim_short_lived(session.owner)
 
     def interrupt(self, session_id: str) -> None:
         if cli := self._live.get(session_id):
@@ -130,6 +130,7 @@ class Pool:
         self._idle[cli] = asyncio.get_running_loop().call_later(patience, cli.stop)
 
     def _trim_short_lived(self, owner: str) -> None:
+        """For the end of a turn. At its start, the CLIs that exit would slow it."""
         own = (cli for cli in self._idle if cli.session.owner == owner)
         unneeded = [cli for cli in own if cli.session.short_lived and not cli.turn]
         for oldest in unneeded[:-IDLE_SHORT_LIVED]:

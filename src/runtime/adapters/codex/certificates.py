@@ -1,7 +1,8 @@
 """Keeps the machine's certificate authorities from Codex itself, and not from its commands.
 
 Codex 0.177 parses all of them in each turn, although the gateway is plain HTTP. It refuses an empty
-list, so it gets one authority, whose constraints let it vouch for no host.
+list, so it gets one self-signed certificate. That has expired, is constrained to names under
+`.invalid`, and its key was never saved.
 """
 
 from pathlib import Path

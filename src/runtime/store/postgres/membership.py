@@ -163,7 +163,9 @@ class Membership(Cluster):
                     return
             except (*OUTAGES, asyncpg.PostgresError) as error:
                 if has_worked and not isinstance(error, TimeoutError):
-                    continue  # the database may be back already, or only this connection broke
+                    # The database may be back already, or only this connection broke.
+                    log.info("The lease's connection broke (%s)", type(error).__name__)
+                    continue
                 self._note_outage(error)
                 await asyncio.sleep(ASK_AGAIN_SECONDS)
 
