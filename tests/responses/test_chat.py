@@ -6,8 +6,10 @@ import pytest
 
 from tests.contract import sdk
 from tests.responses.traces import await_gone, files_holding, refused, word
+from tests.support import standin
 from tests.support.model import Fail, Function, Run, Say, Think, Together, Tokens
 from tests.support.owners import TWO_OWNERS
+from tests.support.server import EVERYTHING, SYSTEM_PATH
 
 ADD = {"type": "function", "function": {"name": "add", "parameters": {"type": "object"}}}
 PIXEL = (
@@ -48,6 +50,18 @@ def test_a_chat_goes_on_in_the_cli_that_did_the_work(chat, model, cli):
     [request] = model.requests(again)
     assert printed in request.result  # which the caller never saw
     assert "Be a pirate." in request.instructions
+
+
+def test_a_chat_goes_on_if_its_last_words_were_stored_with_the_turns_end(serve, tmp_path):
+    server = serve(**EVERYTHING, PATH=f"{standin.install(tmp_path)}:{SYSTEM_PATH}")
+    messages = []
+
+    for _ in range(5):  # the second delta comes too soon for a commit of its own
+        messages.append(user("deltas=1 sleep=0.004 deltas=1"))
+        completion = server.client.chat.completions.create(model="codex", messages=messages)
+        messages.append(reply(completion))
+
+        assert not rebuilt(completion)
 
 
 def test_streamed_parallel_calls_are_answered_within_their_turn(chat, model, cli):
