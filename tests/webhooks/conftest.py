@@ -18,7 +18,10 @@ def subscribe():
             endpoint = client.webhooks.create(
                 name="receiver",
                 url=receiver.url.replace("127.0.0.1", host),
-                event_types=[f"agent.session.{event}" for event in events or LIFECYCLE],
+                event_types=[
+                    event if "." in event else f"agent.session.{event}"
+                    for event in events or LIFECYCLE
+                ],
             )
             stack.callback(_unsubscribe, client, endpoint.id)
             return receiver, endpoint

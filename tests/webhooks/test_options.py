@@ -13,12 +13,6 @@ ENDINGS = [f"response.{status}" for status in ("completed", "failed", "cancelled
 SDK = openai.OpenAI(api_key="unused")  # verifies, and sends nothing
 
 
-def subscribed(server, subscribe):
-    receiver, endpoint = subscribe(server)
-    server.client.webhooks.update(endpoint.id, event_types=ENDINGS)
-    return receiver, endpoint
-
-
 def verifies(post, endpoint):
     try:
         SDK.webhooks.verify_signature(post.body, post.headers, secret=endpoint.signing_secret)
@@ -28,7 +22,7 @@ def verifies(post, endpoint):
 
 
 def test_each_background_response_is_announced_as_it_ended(full_server, model, subscribe):
-    receiver, endpoint = subscribed(full_server, subscribe)
+    receiver, endpoint = subscribe(full_server, *ENDINGS)
     responses, gate = full_server.client.responses, Gate()
     responses.create(input="In the foreground.")
     ids = {
@@ -48,7 +42,7 @@ def test_each_background_response_is_announced_as_it_ended(full_server, model, s
 
 def test_a_response_that_a_crash_cut_off_is_announced_as_failed(serve, model, subscribe):
     server, gate = serve(**EVERYTHING), Gate()
-    receiver, _ = subscribed(server, subscribe)
+    receiver, _ = subscribe(server, *ENDINGS)
     response = server.client.responses.create(input=model.script(gate), background=True)
     gate.wait()
 
@@ -61,7 +55,7 @@ def test_a_response_that_a_crash_cut_off_is_announced_as_failed(serve, model, su
 
 def test_old_secrets_sign_too_until_a_rotation_with_no_overlap(full_server, subscribe):
     webhooks = full_server.client.webhooks
-    receiver, first = subscribed(full_server, subscribe)
+    receiver, first = subscribe(full_server, *ENDINGS)
     secrets = [first]
 
     for overlap, valid in ((True, [1, 1]), (True, [1, 1, 1]), (False, [0, 0, 0, 1])):
