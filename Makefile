@@ -42,7 +42,7 @@ cluster: dev tools system ## Serve on 127.0.0.1:9000 from two servers and a thro
 	@exec $(BIN)/python -m tests.cluster $(ARGS)
 
 up: ## Serve there from containers, with Compose; ISOLATION=bubblewrap, and ARGS names a service
-	@umask 077; for name in ABX_SERVER_TOKEN POSTGRES_PASSWORD; do grep -qs "^$$name=" deploy/.env || \
+	@umask 077; for name in ABX_SERVER_TOKEN POSTGRES_PASSWORD; do grep -qs "^[^#=]*$$name *[=:]" deploy/.env || \
 		printf '\n%s=%s\n' $$name "$$(od -An -N24 -tx1 /dev/urandom | tr -d ' \n')" >> deploy/.env; done
 	docker compose --file deploy/compose.yaml $(if $(filter-out landlock,$(ISOLATION)),--file deploy/compose.$(ISOLATION).yaml) \
 		up --build --wait $(ARGS)

@@ -1,8 +1,12 @@
 """What a change to the server could leave behind in deploy/, unnoticed until someone deploys."""
 
+import os
 import re
+import shutil
+import subprocess
 import tomllib
 
+import pytest
 import yaml
 
 from agent_sandbox.runtime.domain.config import Config
@@ -58,3 +62,19 @@ def test_the_chart_has_the_projects_version():
     project = tomllib.loads((REPOSITORY / "pyproject.toml").read_text())["project"]
 
     assert yaml.safe_load((CHART / "Chart.yaml").read_text())["appVersion"] == project["version"]
+
+
+@pytest.mark.parametrize("lead", ["", "\ufeff", "export ", "  "])
+def test_make_up_generates_only_the_secrets_that_are_missing(tmp_path, lead):
+    (variables := tmp_path / "deploy/.env").parent.mkdir()
+    variables.write_text(written := f"{lead}ABX_SERVER_TOKEN=mine\n# POSTGRES_PASSWORD=old\n")
+    (tmp_path / "docker").symlink_to(shutil.which("true"))
+    env = {"PATH": f"{tmp_path}:{os.defpath}"}
+
+    subprocess.run(
+        ["make", "-f", DEPLOY.parent / "Makefile", "up"], cwd=tmp_path, env=env, check=True
+    )
+
+    assert re.fullmatch(
+        r"\nPOSTGRES_PASSWORD=\w{48}\n", variables.read_text().removeprefix(written)
+    )
