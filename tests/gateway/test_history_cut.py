@@ -2,6 +2,7 @@
 
 from tests.support.model import Say, ScriptedModel
 from tests.support.model_rules import POISON, Refuses
+from tests.support.server import EVERYTHING
 from tests.support.sessions import Session
 
 
@@ -20,3 +21,15 @@ def test_the_turns_and_responses_that_lacked_some_history_are_marked(serve):
 
     assert [is_marked(turn) for turn in session.turns()] == [False, True, True]
     assert [is_marked(response) for response in (first, second)] == [False, True]
+
+
+def test_a_summary_that_lacks_some_history_is_marked(serve):
+    with ScriptedModel(rules=[Refuses(POISON)]) as provider:
+        responses = serve(OPENAI_BASE_URL=provider.url, **EVERYTHING).client.responses
+        histories = (
+            [{"role": "user", "content": "Hello."}, {"role": "assistant", "content": said}]
+            for said in ("Noted.", POISON)
+        )
+        summaries = [responses.compact(model="codex", input=history) for history in histories]
+
+    assert [is_marked(summary) for summary in summaries] == [False, True]

@@ -67,6 +67,7 @@ async def compaction_object(call: Call, response: Response) -> Json:
         "local_process",
         "summary_not_encrypted_compaction",
         "usage_adapter_best_effort",
+        "history_cut" if response.history_cut else None,
         original_token_count=summary.tokens_before,
         new_token_count=summary.tokens_after,
     )
