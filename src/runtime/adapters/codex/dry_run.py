@@ -1,4 +1,4 @@
-"""A turn that reaches no model, after which a spare's first real turn costs as a later one does.
+"""A turn that reaches no model, and takes much of the cost out of a spare's first real one.
 
 Codex 0.177 makes two of its databases, and much else, only when a thread is first saved.
 """
