@@ -64,8 +64,8 @@ class BubblewrapLauncher(Launcher):
 
     def __init__(self, bwrap: str, config: Config, state: StateDirectory, spawner: Spawner) -> None:
         self._bwrap = bwrap
-        self._inherited = inherited_variables(config)
-        self._view = View(config, state, self._inherited)
+        self.inherited = inherited_variables(config)
+        self._view = View(config, state, self.inherited)
         self._max_pids = config.max_pids
         self._spawner = spawner
         self._state = state
@@ -86,7 +86,7 @@ class BubblewrapLauncher(Launcher):
         home = mounts.paths.inside(launch.user_home)
         process, _ = await self._start(
             launch.argv,
-            variables_for(launch.env, self._inherited, home, mounts.temp),
+            variables_for(launch.env, self.inherited, home, mounts.temp),
             mounts.options,
             account,
             launch.size,
@@ -116,7 +116,7 @@ class BubblewrapLauncher(Launcher):
         own = {**dict(outline.variables), **program.env}
         process, namespaces = await self._start(
             program.argv,
-            variables_for(own, self._inherited, outline.user_home, outline.temp),
+            variables_for(own, self.inherited, outline.user_home, outline.temp),
             partial(standby_options, outline, program, layout),
             outline.account,
             outline.size,

@@ -62,8 +62,8 @@ class LandlockLauncher(Launcher):
     isolation: Isolation = "landlock"
 
     def __init__(self, config: Config, state: StateDirectory, spawner: Spawner) -> None:
-        self._inherited = inherited_variables(config)
-        self._view = View(config, state, self._inherited)
+        self.inherited = inherited_variables(config)
+        self._view = View(config, state, self.inherited)
         self._spawner = spawner
         self._state = state
         self.proxied = config.network == "proxy"
@@ -73,7 +73,7 @@ class LandlockLauncher(Launcher):
         await prepare_directories(launch)
         account = await account_of(launch, self._state)
         layout = self._view.layout(launch)
-        variables = variables_for(launch.env, self._inherited, launch.user_home, launch.temp)
+        variables = variables_for(launch.env, self.inherited, launch.user_home, launch.temp)
         with Descriptors() as descriptors:
             try:
                 ruleset = descriptors.enter_context(_ruleset(layout, self._open_ports(launch)))

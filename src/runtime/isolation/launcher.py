@@ -149,6 +149,9 @@ class Launcher(ABC):
     isolation: Isolation
     """With `cli_sandbox` nothing is confined here, and a CLI that has a sandbox should use it."""
 
+    inherited: Mapping[str, str]
+    """The server's own variables that every launch gets."""
+
     hidden: Sequence[Path] = ()
     """What such a CLI must keep its commands from reading, their own directories aside."""
 

@@ -29,7 +29,7 @@ class PlainLauncher(Launcher):
     isolation: Isolation = "none"
 
     def __init__(self, config: Config, spawner: Spawner) -> None:
-        self._inherited = inherited_variables(config)
+        self.inherited = inherited_variables(config)
         self._spawner = spawner
 
     async def spawn(self, launch: Launch) -> Process:
@@ -37,7 +37,7 @@ class PlainLauncher(Launcher):
         return await self._spawner.spawn(
             launch,
             reaper_command(*launch.argv),
-            variables_for(launch.env, self._inherited, launch.user_home, launch.temp),
+            variables_for(launch.env, self.inherited, launch.user_home, launch.temp),
             launch.cwd or launch.workspace,
         )
 

@@ -8,17 +8,15 @@ list, so it gets one self-signed certificate. That has expired, is constrained t
 from pathlib import Path
 
 from agent_sandbox.runtime.adapters.adapter import Plan
-from agent_sandbox.runtime.domain.config import Config
 from agent_sandbox.runtime.isolation.launcher import Launcher
-from agent_sandbox.runtime.isolation.variables import inherited_variables
 
 VARIABLE = "SSL_CERT_FILE"
 FILE = Path(__file__).with_name("no_authority.pem")
 
 
-def for_commands(config: Config, plan: Plan, launcher: Launcher) -> dict[str, str]:
+def for_commands(plan: Plan, launcher: Launcher) -> dict[str, str]:
     """The variable as any other program in this sandbox would have it."""
-    usual = inherited_variables(config)
+    usual = dict(launcher.inherited)
     if plan.network and launcher.proxied:
         usual |= plan.network.variables()
     return {VARIABLE: usual[VARIABLE]} if VARIABLE in usual else {}

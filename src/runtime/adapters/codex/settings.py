@@ -69,7 +69,7 @@ def thread_settings(config: Config, plan: Plan, launcher: Launcher, launch: Laun
         "mcp_servers": _mcp_servers(plan),
         "shell_environment_policy.exclude": [certificates.VARIABLE],
         "shell_environment_policy.set": {
-            **certificates.for_commands(config, plan, launcher),
+            **certificates.for_commands(plan, launcher),
             **plan.env,
             "HOME": str(plan.paths.inside(launch.user_home)),
         },
