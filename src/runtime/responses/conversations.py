@@ -239,8 +239,8 @@ class Conversations:
             return
         with suppress(NotFound):  # it was deleted meanwhile
             conversation = CONVERSATIONS.take(tx, response.owner, id)
-            session.flush()
-            output, listed = self._outputs.read(tx, response), response.settings.listed
+            output = self._outputs.read_as_it_ends(session, response)
+            listed = response.settings.listed
             unmasked = (
                 replace(i, content=as_written(i, self._sealer)) for i in output if i.guesses
             )

@@ -37,8 +37,8 @@ def question_key(request: Request, count: int | None = None) -> str:
 def file_under_history(outputs: Outputs, session: SessionTransaction, response: Response) -> None:
     """For a response that has just ended."""
     if response.question_key and response.ending == "completed":
-        session.flush()  # its last words may be in this transaction
-        text = said(response.settings, (i.content for i in outputs.read(session.tx, response)))
+        output = outputs.read_as_it_ends(session, response)
+        text = said(response.settings, (item.content for item in output))
         key = _history_key(response.question_key, text, response.calls)
         RESPONSES.put(session.tx, replace(response, history_key=key))
 

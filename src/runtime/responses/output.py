@@ -19,6 +19,7 @@ from agent_sandbox.runtime.domain.events import (
     place_of,
 )
 from agent_sandbox.runtime.domain.records import Item
+from agent_sandbox.runtime.engine import SessionTransaction
 from agent_sandbox.runtime.responses.records import RESPONSES, Response
 from agent_sandbox.runtime.store.journal import Journal
 from agent_sandbox.runtime.store.store import Store, Transaction
@@ -52,6 +53,11 @@ class Outputs:
                 span.close()
                 break
         return span.items
+
+    def read_as_it_ends(self, session: SessionTransaction, response: Response) -> list[Item]:
+        """`read`, in the transaction that ends it, which may not have written its last events."""
+        session.flush()
+        return self.read(session.tx, response)
 
     async def follow(self, response: Response) -> AsyncGenerator[list[Change]]:
         """Every change from the first, the same for each reader. The last is `Ended`."""
