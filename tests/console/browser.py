@@ -27,7 +27,7 @@ def chromium():
 def start_session(page, server, prompt, cli="codex"):
     """Through the console. Returns the session's id."""
     visit(page, server, "sessions/new")
-    page.get_by_label("Agent").select_option(cli)
+    page.get_by_label(re.compile("^Agent")).select_option(cli)
     send(page, prompt)
     page.wait_for_url(re.compile("/sess_"))
     return page.url.rpartition("/")[2]

@@ -64,7 +64,7 @@ def test_the_request_runs_as_it_is_copied_in_each_language(page, server):
     prompt = """It's "$HOME" `a`\\n\n€"""
     page.context.grant_permissions(["clipboard-read", "clipboard-write"])
     visit(page, server, "sessions/new")
-    page.get_by_label("Agent").select_option("codex")
+    page.get_by_label(re.compile("^Agent")).select_option("codex")
     page.get_by_label("Model").fill("a-model")
     page.get_by_label("Message").fill(prompt)
     runners = {
@@ -100,7 +100,7 @@ def test_a_saved_agent_starts_a_session_from_a_template(page, full_server):
     fill_in(page, name="Reviewer", instructions="Be strict.")
     expect(page.locator(".facts")).to_contain_text("Be strict.")
     press(page, "Start a session")
-    expect(page.get_by_label("Agent")).to_have_value(re.compile("agent_"))
+    expect(page.get_by_label(re.compile("^Agent"))).to_have_value(re.compile("agent_"))
     visit(page, full_server, f"templates/{template.id}")
     expect(page.locator(".facts")).to_contain_text("seed.txt")
     press(page, "Start a session")

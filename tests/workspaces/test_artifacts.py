@@ -197,7 +197,8 @@ def test_a_turn_that_is_cut_off_as_it_copies_publishes_nothing(full_server, mode
     [cut] = session.turns()
     count = len(published(full_server.client, session))
     assert (cut.status, count) in (("cancelled", 0), ("cancelled", 3000), ("completed", 3000))
-    eventually(lambda: sum(path.is_file() for path in snapshots.rglob("*")) == count)
+    # Unlike `rglob`, it passes over a directory that the server removes meanwhile.
+    eventually(lambda: sum(len(files) for _, _, files in os.walk(snapshots)) == count)
 
 
 def test_outputs_behind_a_link_are_not_read(full_server, model, outside):
