@@ -4,9 +4,10 @@ from contextlib import ExitStack
 
 import pytest
 
+from tests.support import standin
 from tests.support.model import ScriptedModel
 from tests.support.postgres import Postgres
-from tests.support.server import EVERYTHING, Server
+from tests.support.server import EVERYTHING, PINNED_CLIS, SYSTEM_PATH, Server
 
 
 def pytest_addoption(parser):
@@ -77,6 +78,13 @@ def _factory(model, tmp_path_factory):
 def serve(model, tmp_path_factory):
     """`serve(**env)` starts a server that lasts for this test. See `Server` for the options."""
     yield from _factory(model, tmp_path_factory)
+
+
+@pytest.fixture
+def serve_standin(serve, tmp_path):
+    """`serve`, with a stand-in for Codex that misbehaves on request."""
+    path = f"{standin.install(tmp_path / 'bin')}:{PINNED_CLIS}:{SYSTEM_PATH}"
+    return lambda **env: serve(PATH=path, **env)
 
 
 @pytest.fixture(scope="module")

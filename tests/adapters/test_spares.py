@@ -20,9 +20,8 @@ from tests.adapters.agents import AGENTS, bound, function, start
 from tests.isolation.agents import TOKENS, TWO_OWNERS, Agent
 from tests.isolation.machines import give_to_user_of, server_of
 from tests.network.sites import OPEN, OPEN_RANGE, Site
-from tests.support import standin
 from tests.support.model import Function, Native, Run, Say, Spawn
-from tests.support.server import EVERYTHING, PINNED_CLIS, SYSTEM_PATH, eventually
+from tests.support.server import EVERYTHING, PINNED_CLIS, eventually
 from tests.support.sessions import CANCEL, HOSTED, Session, both_clis
 
 SKILL = "---\nname: tide-tables\ndescription: Reads tide tables.\n---\nLook at the moon.\n"
@@ -35,9 +34,8 @@ def shared(serve_module):
 
 
 @pytest.fixture
-def serve_standin(serve, tmp_path):
-    path = f"{standin.install(tmp_path)}:{PINNED_CLIS}:{SYSTEM_PATH}"
-    return lambda **env: serve(PATH=path, **{"ABX_AGENTS_MAX_SPARES": None, **env})
+def serve_standin(serve_standin):
+    return partial(serve_standin, ABX_AGENTS_MAX_SPARES=None)
 
 
 def sandboxes(server):

@@ -6,10 +6,9 @@ import pytest
 
 from tests.contract import sdk
 from tests.responses.traces import await_gone, files_holding, refused, word
-from tests.support import standin
 from tests.support.model import Fail, Function, Run, Say, Think, Together, Tokens
 from tests.support.owners import TWO_OWNERS
-from tests.support.server import EVERYTHING, SYSTEM_PATH
+from tests.support.server import EVERYTHING
 
 ADD = {"type": "function", "function": {"name": "add", "parameters": {"type": "object"}}}
 PIXEL = (
@@ -52,8 +51,8 @@ def test_a_chat_goes_on_in_the_cli_that_did_the_work(chat, model, cli):
     assert "Be a pirate." in request.instructions
 
 
-def test_a_chat_goes_on_if_its_last_words_were_stored_with_the_turns_end(serve, tmp_path):
-    server = serve(**EVERYTHING, PATH=f"{standin.install(tmp_path)}:{SYSTEM_PATH}")
+def test_a_chat_goes_on_if_its_last_words_were_stored_with_the_turns_end(serve_standin):
+    server = serve_standin(**EVERYTHING)
     messages = []
 
     for _ in range(5):  # the second delta comes too soon for a commit of its own

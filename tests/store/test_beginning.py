@@ -6,8 +6,6 @@ from contextlib import closing
 import openai
 import pytest
 
-from tests.support import standin
-from tests.support.server import PINNED_CLIS, SYSTEM_PATH
 from tests.support.sessions import Session
 
 pytestmark = pytest.mark.sqlite_only
@@ -23,9 +21,8 @@ def refuse_rows(server, table):
     alter(server, f"CREATE TRIGGER refusal BEFORE INSERT ON {table} BEGIN {refusal}; END")
 
 
-def test_its_input_needs_no_row_and_a_failed_commit_frees_its_slot(serve, tmp_path):
-    path = f"{standin.install(tmp_path)}:{PINNED_CLIS}:{SYSTEM_PATH}"
-    server = serve(PATH=path, ABX_AGENTS_MAX_TURNS=1, checked=False)
+def test_its_input_needs_no_row_and_a_failed_commit_frees_its_slot(serve_standin):
+    server = serve_standin(ABX_AGENTS_MAX_TURNS=1, checked=False)
     first, second = Session(server), Session(server)
 
     refuse_rows(server, "inputs")

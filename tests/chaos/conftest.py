@@ -1,1 +1,0 @@
-from tests.sessions.conftest import serve_standin as serve_standin
